@@ -1,0 +1,1 @@
+//! Timers, deadlines and serial order on top of any executor.

@@ -1,0 +1,1 @@
+//! Compares Shiftwork with its peers and replays traces through its queues.

@@ -1,0 +1,1 @@
+//! Stackful fibers on one thread, with an event loop.

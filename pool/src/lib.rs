@@ -1,0 +1,1 @@
+//! Thread pools with priorities, bounds, timers, deadlines and clean shutdown.

@@ -1,0 +1,1 @@
+//! Tasks, join handles and a generic executor: any queue plus N workers.

@@ -1,0 +1,1 @@
+//! Closable blocking queues: FIFO, priority, lanes, or an order of your own.

@@ -1,0 +1,1 @@
+//! Blocking queues ordered by time: delays and deadlines.
