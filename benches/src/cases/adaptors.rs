@@ -1,0 +1,18 @@
+//! Executors that borrow another's threads.
+
+use super::MILLION;
+use super::pools::outside;
+use crate::contenders::pool::Channel;
+use crate::output::count;
+use crate::{Case, Group, Setup, Unit};
+
+pub(super) fn cases(setup: Setup) -> Vec<Case> {
+    let tasks = setup.size(MILLION);
+    let title = format!("{} tasks, one at a time and in order", count(tasks));
+    vec![
+        Case::new(Group::Adaptors, "serial", title, Unit::Ns)
+            .peer("crossbeam-channel + a thread", move || {
+                outside::<Channel>(1, tasks)
+            }),
+    ]
+}

@@ -1,0 +1,56 @@
+//! Executors that run the earliest deadline first.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{MILLION, seeded};
+use crate::contenders::heap::BlockingHeap;
+use crate::contenders::pool::{Boxed, Crew};
+use crate::output::count;
+use crate::probe::{self, Tally, time_per};
+use crate::{Case, Group, Setup, Unit};
+
+pub(super) fn cases(setup: Setup) -> Vec<Case> {
+    let workers = setup.workers;
+    let jobs = setup.size(MILLION);
+    let title = format!("{} jobs with deadlines, from outside", count(jobs));
+    vec![
+        Case::new(Group::Deadlines, "deadline-outside", title, Unit::Ns)
+            .peer("Mutex<BinaryHeap> + threads", move || {
+                locked_heap(workers, jobs)
+            }),
+    ]
+}
+
+/// Times `submit(allowance, number)` for each job, until all have run. The allowances are of three
+/// classes, mixed at random, and too long for any job to expire.
+fn outside(jobs: usize, submit: impl Fn(Duration, usize)) -> f64 {
+    let allowances = [10, 40, 200].map(|minutes| Duration::from_secs(60 * minutes));
+    let mut rng = seeded();
+    let tally = Tally::start();
+    probe::settle();
+    time_per(jobs, || {
+        for number in 0..jobs {
+            submit(allowances[rng.usize(..allowances.len())], number);
+        }
+        tally.wait_for(jobs);
+    })
+}
+
+/// Threads on a heap of boxes, which keep no account of who was on time.
+fn locked_heap(workers: usize, jobs: usize) -> f64 {
+    let heap = Arc::new(BlockingHeap::<_, Option<Boxed>>::new(None));
+    let shared = Arc::clone(&heap);
+    let _crew = Crew::start(workers, move || {
+        while let Some(job) = shared.pop() {
+            job();
+        }
+    });
+    let cost = outside(jobs, |allowance, number| {
+        let job = Box::new(move || Tally::mark(number));
+        heap.push(Reverse(Instant::now() + allowance), Some(job));
+    });
+    (0..workers).for_each(|_| heap.push(Reverse(Instant::now()), None));
+    cost
+}

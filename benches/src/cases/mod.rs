@@ -1,0 +1,36 @@
+//! The jobs, a file for each family.
+
+mod adaptors;
+mod deadlines;
+mod memory;
+mod pools;
+mod priorities;
+mod scaling;
+mod timers;
+mod transfers;
+
+use crate::contenders::conduit::Entrant;
+use crate::{Case, Setup};
+
+/// The usual size of a case.
+const MILLION: usize = 1_000_000;
+
+/// Every case, with the user's `queues` entered where they fit.
+pub(crate) fn all(setup: Setup, queues: &[Entrant]) -> Vec<Case> {
+    let families = [
+        pools::cases(setup),
+        transfers::cases(setup, queues),
+        priorities::cases(setup),
+        timers::cases(setup),
+        deadlines::cases(setup),
+        adaptors::cases(setup),
+        memory::cases(setup),
+        scaling::cases(setup),
+    ];
+    families.into_iter().flatten().collect()
+}
+
+/// The same random numbers for every contender and every run.
+fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(1)
+}

@@ -1,0 +1,151 @@
+//! Thread pools: throughput, latency, and the cost of waking.
+
+use std::thread;
+use std::time::Duration;
+
+use super::MILLION;
+use crate::contenders::enter;
+use crate::contenders::pool::{
+    BOUND, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
+};
+use crate::output::count;
+use crate::probe::{Tally, checksum, cpu_time_per, median, time_per};
+use crate::{Case, Group, Setup, Unit};
+
+pub(super) fn cases(setup: Setup) -> Vec<Case> {
+    let workers = setup.workers;
+    let tasks = setup.size(MILLION);
+    let depth = setup.size(1 << 18).ilog2();
+    let handles = setup.size(100_000);
+    let wakes = setup.size(200);
+    let case = |name, title: String, unit| Case::new(Group::Pools, name, title, unit);
+
+    let outside_title = format!("{} small closures from outside", count(tasks));
+    let bounded_title = format!("{outside_title}, bounded at {}", count(BOUND));
+    let tree_title = format!("tasks that spawn tasks, a tree of depth {depth}");
+    let join_title = format!("spawn {} with handles, then join all", count(handles));
+    let trip_title = "round trip to a pool idle for 2 ms, median".to_owned();
+    let trickle_title = "processor time at one task a millisecond".to_owned();
+    vec![
+        enter!(
+            case("pool-outside", outside_title, Unit::Ns),
+            outside(workers, tasks),
+            [Channel, Rayon, Tokio, Threadpool]
+        ),
+        enter!(
+            case("pool-bounded", bounded_title, Unit::Ns),
+            outside(workers, tasks),
+            [BoundedChannel]
+        ),
+        enter!(
+            case("pool-tree", tree_title, Unit::Ns),
+            tree(workers, depth),
+            [Channel, Rayon, Tokio, Threadpool]
+        )
+        .peer("rayon scope", move || tree_in_rayon_scope(workers, depth)),
+        enter!(
+            case("pool-join", join_title, Unit::Ns),
+            spawn_and_join(workers, handles),
+            [Channel, Rayon, Tokio, Threadpool]
+        ),
+        enter!(
+            case("pool-round-trip", trip_title, Unit::Ns),
+            round_trip(workers, wakes),
+            [Channel, Rayon, Tokio, TokioBlocking, Threadpool]
+        ),
+        enter!(
+            case("pool-trickle", trickle_title, Unit::CpuNs),
+            trickle(workers, wakes),
+            [Channel, Rayon, Tokio, TokioBlocking, Threadpool]
+        ),
+    ]
+}
+
+/// One thread submits every task. The time runs until the last has finished.
+pub(super) fn outside<P: Pool>(workers: usize, tasks: usize) -> f64 {
+    let pool = P::ready(workers);
+    time_per(tasks, || run_tasks(&pool, tasks, || ()))
+}
+
+/// Submits tasks that only mark the tally, calling `between` after each, and waits for them.
+pub(super) fn run_tasks(pool: &impl Pool, tasks: usize, between: impl Fn()) {
+    let tally = Tally::start();
+    for number in 0..tasks {
+        pool.execute(move || Tally::mark(number));
+        between();
+    }
+    tally.wait_for(tasks);
+}
+
+/// The children of `node` in a complete binary tree of `nodes`, numbered level by level.
+fn children(node: usize, nodes: usize) -> impl Iterator<Item = usize> {
+    2 * node + 1..(2 * node + 3).min(nodes)
+}
+
+/// Times a tree of tasks, which `plant` starts when given the number of nodes.
+fn time_tree(depth: u32, plant: impl FnOnce(usize)) -> f64 {
+    let nodes = (2 << depth) - 1;
+    let tally = Tally::start();
+    time_per(nodes, || {
+        plant(nodes);
+        tally.wait_for(nodes);
+    })
+}
+
+/// Tasks reach their pool by plain reference, since cloning a handle for each would measure the
+/// contention on its reference count.
+#[allow(unsafe_code)]
+fn tree<P: Pool>(workers: usize, depth: u32) -> f64 {
+    fn grow<P: Pool>(pool: &'static P, node: usize, nodes: usize) {
+        for child in children(node, nodes) {
+            pool.execute(move || grow(pool, child, nodes));
+        }
+        Tally::mark(node);
+    }
+    let owner = Box::into_raw(Box::new(P::ready(workers)));
+    // SAFETY: the pointer is a live box's, which is freed only below.
+    let pool: &'static P = unsafe { &*owner };
+    let cost = time_tree(depth, |nodes| pool.execute(move || grow(pool, 0, nodes)));
+    // SAFETY: marking the tally is the last thing that a task does, and every mark has been seen,
+    // so no task will use the reference again. Had the tally failed, the pool would have leaked.
+    drop(unsafe { Box::from_raw(owner) });
+    cost
+}
+
+fn tree_in_rayon_scope(workers: usize, depth: u32) -> f64 {
+    fn grow(scope: &rayon::Scope<'_>, node: usize, nodes: usize) {
+        for child in children(node, nodes) {
+            scope.spawn(move |scope| grow(scope, child, nodes));
+        }
+        Tally::mark(node);
+    }
+    let pool = Rayon::ready(workers);
+    time_tree(depth, |nodes| pool.scope(|scope| grow(scope, 0, nodes)))
+}
+
+fn spawn_and_join<P: Pool>(workers: usize, tasks: usize) -> f64 {
+    let pool = P::ready(workers);
+    time_per(tasks, || gather(&pool, tasks))
+}
+
+fn gather(pool: &impl Pool, tasks: usize) {
+    let sum = pool.gather((0..tasks as u64).map(|number| move || number));
+    assert_eq!(sum, checksum(tasks), "a handle gave the wrong result");
+}
+
+fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {
+    let pool = P::ready(workers);
+    median((0..trips as u64).map(|number| {
+        thread::sleep(Duration::from_millis(2));
+        time_per(1, || {
+            assert_eq!(pool.gather(std::iter::once(move || number)), number);
+        })
+    }))
+}
+
+/// The figure includes the submitter's own sleeping and waking, which is the same for all.
+fn trickle<P: Pool>(workers: usize, tasks: usize) -> f64 {
+    let pool = P::ready(workers);
+    let pause = || thread::sleep(Duration::from_millis(1));
+    cpu_time_per(tasks, || run_tasks(&pool, tasks, pause))
+}

@@ -1,0 +1,166 @@
+//! Cliffs: the longest single operation on a large queue, and what ten times the items cost.
+
+use std::time::{Duration, Instant};
+
+use super::memory::burst;
+use super::priorities::{Client, Pattern};
+use super::timers::{far_off, remove};
+use super::{MILLION, seeded};
+use crate::contenders::enter;
+use crate::contenders::ordered::{LockedHeap, Ordered};
+use crate::contenders::pool::{Channel, Pool, Rayon};
+use crate::contenders::timer::{Delays, TokioDelayQueue};
+use crate::output::count;
+use crate::probe::{HeapGauge, nanos, time_per};
+use crate::{Case, Group, Setup, Unit};
+
+pub(super) fn cases(setup: Setup) -> Vec<Case> {
+    let workers = setup.workers;
+    let items = setup.size(MILLION);
+    let stall = |name: &str, what: &str| {
+        let title = format!("the longest operation, up to {} {what}", count(items));
+        Case::new(Group::Memory, format!("stall-{name}"), title, Unit::Ns)
+    };
+    let mut cases = vec![enter!(
+        stall("delay", "delays"),
+        delay_stall(items),
+        [TokioDelayQueue]
+    )];
+    for pattern in Pattern::ALL {
+        let keys = pattern.name();
+        let case = enter!(
+            stall(&format!("priority-{keys}"), &format!("{keys} keys")),
+            priority_stall(pattern, items),
+            [LockedHeap]
+        );
+        cases.push(match pattern {
+            Pattern::Random => case,
+            _ => case.variation(),
+        });
+    }
+
+    let few = items.div_ceil(10);
+    for (label, cost) in [("time", Cost::Time), ("memory", Cost::Memory)] {
+        let growth = |name: &str, what: &str| {
+            let (many, few) = (count(10 * few), count(few));
+            let title = format!("the {label} for {many} {what}, over that for {few}");
+            let name = format!("growth-{label}-{name}");
+            Case::new(Group::Memory, name, title, Unit::Times).variation()
+        };
+        cases.extend([
+            enter!(
+                growth("pool", "queued tasks"),
+                pool_growth(cost, workers, few),
+                [Channel, Rayon]
+            ),
+            enter!(
+                growth("priority", "random keys"),
+                priority_growth(cost, few),
+                [LockedHeap]
+            ),
+            enter!(
+                growth("delay", "delays"),
+                delay_growth(cost, few),
+                [TokioDelayQueue]
+            ),
+        ]);
+    }
+    cases
+}
+
+/// Fills a priority queue, turns its contents over, and empties it, calling `lap` at each step.
+fn cycle_keys<Q: Ordered>(pattern: Pattern, items: usize, mut lap: impl FnMut()) {
+    let queue = Q::empty();
+    let mut client = Client::new(&queue, pattern);
+    for (pop, push) in [(false, true), (true, true), (true, false)] {
+        for _ in 0..items {
+            if pop {
+                client.pop();
+                lap();
+            }
+            if push {
+                client.push();
+                lap();
+            }
+        }
+    }
+    client.finish();
+}
+
+/// Fills a delay queue and removes every item, calling `lap` at each step.
+fn cycle_delays<Q: Delays>(queue: &mut Q, items: usize, mut lap: impl FnMut()) {
+    let mut rng = seeded();
+    let mut tickets = Vec::with_capacity(items);
+    for item in 0..items as u64 {
+        tickets.push(queue.insert(far_off(&mut rng), item));
+        lap();
+    }
+    for (item, &ticket) in tickets.iter().enumerate() {
+        remove(queue, ticket, item);
+        lap();
+    }
+}
+
+/// The longest time between two of the calls that `job` makes to its argument.
+///
+/// This is time on the wall clock, so it includes any spell for which the thread was not running.
+fn longest_lap(job: impl FnOnce(&mut dyn FnMut())) -> f64 {
+    let (mut last, mut longest) = (Instant::now(), Duration::ZERO);
+    job(&mut || {
+        let now = Instant::now();
+        longest = longest.max(now - last);
+        last = now;
+    });
+    nanos(longest)
+}
+
+fn priority_stall<Q: Ordered>(pattern: Pattern, items: usize) -> f64 {
+    longest_lap(|lap| cycle_keys::<Q>(pattern, items, lap))
+}
+
+fn delay_stall<Q: Delays>(items: usize) -> f64 {
+    Q::with(|queue| longest_lap(|lap| cycle_delays(queue, items, lap)))
+}
+
+#[derive(Clone, Copy)]
+enum Cost {
+    Time,
+    Memory,
+}
+
+impl Cost {
+    fn of(self, job: impl FnOnce()) -> f64 {
+        match self {
+            Self::Time => time_per(1, job),
+            Self::Memory => {
+                let heap = HeapGauge::start();
+                job();
+                heap.peak().max(1) as f64
+            }
+        }
+    }
+}
+
+fn tenfold(items: usize, cost: impl Fn(usize) -> f64) -> f64 {
+    let base = cost(items);
+    cost(10 * items) / base
+}
+
+fn pool_growth<P: Pool>(cost: Cost, workers: usize, tasks: usize) -> f64 {
+    tenfold(tasks, |tasks| {
+        let pool = P::ready(workers);
+        cost.of(|| burst(&pool, tasks))
+    })
+}
+
+fn priority_growth<Q: Ordered>(cost: Cost, items: usize) -> f64 {
+    tenfold(items, |items| {
+        cost.of(|| cycle_keys::<Q>(Pattern::Random, items, || ()))
+    })
+}
+
+fn delay_growth<Q: Delays>(cost: Cost, items: usize) -> f64 {
+    tenfold(items, |items| {
+        Q::with(|queue| cost.of(|| cycle_delays(queue, items, || ())))
+    })
+}

@@ -1,0 +1,92 @@
+//! Queues that carry items from producer threads to consumer threads.
+
+use std::ops::Range;
+
+use super::MILLION;
+use crate::contenders::conduit::{self, Entrant, LEVELS};
+use crate::output::count;
+use crate::probe::{checksum, nanos, race};
+use crate::{Case, Conduit, Group, Setup, Unit};
+
+const DEPTH: usize = 1024;
+
+#[derive(Clone, Copy)]
+struct Shape {
+    producers: usize,
+    consumers: usize,
+    capacity: Option<usize>,
+    items: usize,
+}
+
+pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
+    let shape = |producers, consumers, capacity| Shape {
+        producers,
+        consumers,
+        capacity,
+        // A shallow queue puts its threads to sleep so often that fewer items tell as much.
+        items: setup.size(match capacity {
+            Some(..DEPTH) => MILLION / 10,
+            _ => MILLION,
+        }),
+    };
+    let fifo = |shape: Shape| {
+        let field = conduit::channels(shape.consumers);
+        shape.case("fifo", "first in, first out", &field, guests)
+    };
+    let lanes = |shape: Shape| {
+        let field = [conduit::locked_heap()];
+        shape.case("lanes", &format!("{LEVELS} priorities"), &field, guests)
+    };
+    vec![
+        fifo(shape(1, 1, Some(DEPTH))),
+        fifo(shape(2, 2, Some(DEPTH))),
+        fifo(shape(4, 1, Some(DEPTH))).variation(),
+        fifo(shape(1, 4, Some(DEPTH))).variation(),
+        fifo(shape(4, 4, Some(DEPTH))).variation(),
+        fifo(shape(1, 1, Some(16))).variation(),
+        fifo(shape(2, 2, Some(16))).variation(),
+        fifo(shape(1, 1, None)).variation(),
+        fifo(shape(2, 2, None)).variation(),
+        lanes(shape(2, 2, None)),
+        lanes(shape(2, 2, Some(DEPTH))).variation(),
+    ]
+}
+
+impl Shape {
+    fn case(self, family: &str, what: &str, field: &[Entrant], guests: &[Entrant]) -> Case {
+        let (producers, consumers) = (self.producers, self.consumers);
+        let (suffix, depth) = match self.capacity {
+            Some(capacity) => (
+                capacity.to_string(),
+                format!("bounded at {}", count(capacity)),
+            ),
+            None => ("unbounded".to_owned(), "unbounded".to_owned()),
+        };
+        let name = format!("{family}-{producers}x{consumers}-{suffix}");
+        let items = count(self.items);
+        let title = format!("{items} items, {what}, {producers}→{consumers} threads, {depth}");
+        let case = Case::new(Group::Queues, name, title, Unit::Ns);
+        (field.iter().chain(guests).cloned()).fold(case, |case, Entrant { name, side, make }| {
+            case.enter(side, name, move || self.transfer(&*make(self.capacity)))
+        })
+    }
+
+    fn transfer(self, queue: &dyn Conduit) -> f64 {
+        let (time, sum) = race(self.producers + self.consumers, |thread| {
+            match thread.checked_sub(self.producers) {
+                None => {
+                    let items = self.share(thread, self.producers);
+                    queue.produce(items.start as u64..items.end as u64);
+                    0
+                }
+                Some(consumer) => queue.consume(self.share(consumer, self.consumers).len()),
+            }
+        });
+        assert_eq!(sum, checksum(self.items), "an item was lost or repeated");
+        nanos(time) / self.items as f64
+    }
+
+    fn share(self, index: usize, of: usize) -> Range<usize> {
+        self.items * index / of..self.items * (index + 1) / of
+    }
+}

@@ -1,0 +1,184 @@
+//! How a case's contenders fared, from medians of interleaved rounds.
+
+use std::fmt;
+
+use comfy_table::Table;
+use serde::Serialize;
+
+use crate::output::{self, figure};
+use crate::probe::median;
+use crate::{Case, Group, Side, Unit};
+
+#[derive(Debug, Serialize)]
+pub(super) struct Standings {
+    pub(super) group: Group,
+    pub(super) name: String,
+    title: String,
+    pub(super) unit: Unit,
+    #[serde(skip)]
+    pub(super) headline: bool,
+    /// The ratio of the first contender of ours.
+    pub(super) ratio: Option<f64>,
+    pub(super) best_peer: Option<String>,
+    contenders: Vec<Score>,
+}
+
+#[derive(Debug, Serialize)]
+struct Score {
+    name: String,
+    side: Side,
+    median: f64,
+    /// The best peer's median over this one, unless there is no peer or this one is zero.
+    ratio: Option<f64>,
+    samples: Vec<f64>,
+}
+
+impl Standings {
+    /// Runs every contender once a round, so that a slow spell of the machine falls on all alike.
+    /// Each round starts one contender further on, so that none always goes first.
+    pub(super) fn measure(case: &Case, rounds: usize, mut step: impl FnMut()) -> Self {
+        let field = case.contenders.len();
+        let mut samples = vec![Vec::new(); field];
+        for round in 0..rounds {
+            for index in (round..round + field).map(|turn| turn % field) {
+                samples[index].push(case.contenders[index].measure());
+                step();
+            }
+        }
+        Self::from_samples(case, samples)
+    }
+
+    fn from_samples(case: &Case, samples: Vec<Vec<f64>>) -> Self {
+        let mut scores: Vec<Score> = (case.contenders.iter().zip(samples))
+            .map(|(contender, samples)| Score {
+                name: contender.name().to_owned(),
+                side: contender.side(),
+                median: median(samples.iter().copied()),
+                ratio: None,
+                samples,
+            })
+            .collect();
+        let (best_peer, mark) = (scores.iter())
+            .filter(|score| score.side == Side::Peer)
+            .min_by(|a, b| a.median.total_cmp(&b.median))
+            .map(|best| (best.name.clone(), best.median))
+            .unzip();
+        for score in &mut scores {
+            score.ratio = (mark.map(|mark| mark / score.median)).filter(|ratio| ratio.is_finite());
+        }
+        scores.sort_by_key(|score| score.side == Side::Peer);
+        Self {
+            group: case.group,
+            name: case.name.clone(),
+            title: case.title.clone(),
+            unit: case.unit,
+            headline: case.headline,
+            ratio: (scores.iter().find(|score| score.side == Side::Ours)).and_then(|s| s.ratio),
+            best_peer,
+            contenders: scores,
+        }
+    }
+
+    /// The multiple of the unit that suits the lowest median, so that a table needs only one.
+    fn scale(&self) -> (f64, &'static str) {
+        let medians = self.contenders.iter().map(|score| score.median);
+        self.unit.scale(medians.fold(f64::INFINITY, f64::min))
+    }
+
+    fn cost(&self, value: f64) -> String {
+        let (divisor, symbol) = self.scale();
+        format!("{} {symbol}", figure(value / divisor))
+    }
+}
+
+impl fmt::Display for Standings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (divisor, _) = self.scale();
+        let rows = self.contenders.iter().map(|score| {
+            let samples = || score.samples.iter().map(|sample| sample / divisor);
+            let least = samples().fold(f64::INFINITY, f64::min);
+            let most = samples().fold(f64::NEG_INFINITY, f64::max);
+            let side = match score.side {
+                Side::Ours => "ours",
+                Side::Peer => "peer",
+            };
+            vec![
+                side.to_owned(),
+                score.name.clone(),
+                self.cost(score.median),
+                format!("{} – {}", figure(least), figure(most)),
+                ratio(score.ratio),
+            ]
+        });
+        let table = output::table(&["", "contender", "median", "range", "ratio"], 2, rows);
+        write!(f, "{}: {}\n{table}", self.name, self.title)
+    }
+}
+
+/// One line for each case: our first contender beside the best peer.
+pub(super) fn summary(all: &[Standings]) -> Table {
+    let rows = all.iter().map(|case| {
+        let cost = |score: Option<&Score>| score.map_or_else(String::new, |s| case.cost(s.median));
+        let mut scores = case.contenders.iter();
+        let ours = scores.clone().find(|score| score.side == Side::Ours);
+        let peer = scores.find(|score| Some(&score.name) == case.best_peer.as_ref());
+        vec![
+            case.name.clone(),
+            case.best_peer.clone().unwrap_or_default(),
+            cost(peer),
+            cost(ours),
+            ratio(case.ratio),
+        ]
+    });
+    output::table(&["case", "best peer", "theirs", "ours", "ratio"], 2, rows)
+}
+
+pub(super) fn ratio(ratio: Option<f64>) -> String {
+    ratio.map_or_else(|| "–".to_owned(), |ratio| format!("{ratio:.2}×"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::rc::Rc;
+
+    use super::*;
+
+    fn case() -> Case {
+        Case::new(Group::Pools, "job", "a job", Unit::Ns)
+    }
+
+    #[test]
+    fn ratios_are_medians_against_the_best_peer_and_losses_show() {
+        let case = (case().peer("slow", || 0.0).peer("fast", || 0.0))
+            .ours("winner", || 0.0)
+            .ours("loser", || 0.0);
+        let samples = [[90., 1., 80.], [40., 41., 39.], [10., 900., 9.], [50.; 3]];
+        let standings = Standings::from_samples(&case, samples.map(Vec::from).into());
+        assert_eq!(standings.best_peer.as_deref(), Some("fast"));
+        assert_eq!(standings.ratio, Some(4.0));
+        assert!(standings.to_string().contains("0.80×"), "{standings}");
+    }
+
+    #[test]
+    fn there_is_no_ratio_without_a_peer_or_to_a_cost_of_zero() {
+        let alone = case().ours("a", || 1.0);
+        assert_eq!(Standings::measure(&alone, 1, || ()).ratio, None);
+        let free = case().ours("a", || 0.0).peer("b", || 1.0);
+        assert_eq!(Standings::measure(&free, 1, || ()).ratio, None);
+    }
+
+    #[test]
+    fn rounds_interleave_and_rotate() {
+        let order = Rc::new(RefCell::new(String::new()));
+        let case = "abc".chars().fold(case(), |case, name| {
+            let order = Rc::clone(&order);
+            case.peer(name, move || {
+                order.borrow_mut().push(name);
+                1.0
+            })
+        });
+        Standings::measure(&case, 3, || ());
+        assert_eq!(*order.borrow(), "abcbcacab");
+    }
+}

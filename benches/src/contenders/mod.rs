@@ -1,0 +1,38 @@
+//! Shiftwork's types and the peer crates behind common traits, so that each job is written once.
+
+pub(crate) mod conduit;
+pub(crate) mod heap;
+pub(crate) mod ordered;
+pub(crate) mod pool;
+pub(crate) mod timer;
+
+use crate::Side;
+
+/// A type that stands for a contender.
+pub(crate) trait Named {
+    const NAME: &str;
+    const SIDE: Side;
+}
+
+/// Names contenders: `named!(Peer: Rayon = "rayon")`.
+macro_rules! named {
+    ($side:ident: $($contender:ty = $name:literal),+ $(,)?) => {$(
+        impl $crate::contenders::Named for $contender {
+            const NAME: &str = $name;
+            const SIDE: $crate::Side = $crate::Side::$side;
+        }
+    )+};
+}
+
+/// Enters `job::<C>(args)` in a case for each contender `C`: `enter!(case, job(args), [A, B])`.
+macro_rules! enter {
+    ($case:expr, $job:ident $args:tt, [$($contender:ty),+ $(,)?]) => {
+        $case$(.enter(
+            <$contender as $crate::contenders::Named>::SIDE,
+            <$contender as $crate::contenders::Named>::NAME,
+            move || $job::<$contender> $args,
+        ))+
+    };
+}
+
+pub(crate) use {enter, named};

@@ -1,0 +1,31 @@
+//! Priority queues, as seen by a job that never has to wait.
+
+use parking_lot::Mutex;
+
+use super::heap::StableHeap;
+use super::named;
+
+/// A shared queue that gives the greatest key first. Each item is a copy of its key.
+pub(crate) trait Ordered: Sync {
+    fn empty() -> Self;
+    fn put(&self, key: u64);
+    fn take(&self) -> Option<u64>;
+}
+
+pub(crate) type LockedHeap = Mutex<StableHeap<u64, u64>>;
+
+named!(Peer: LockedHeap = "Mutex<BinaryHeap>");
+
+impl Ordered for LockedHeap {
+    fn empty() -> Self {
+        Mutex::new(StableHeap::new())
+    }
+
+    fn put(&self, key: u64) {
+        self.lock().push(key, key);
+    }
+
+    fn take(&self) -> Option<u64> {
+        self.lock().pop()
+    }
+}

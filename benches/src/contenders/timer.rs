@@ -1,0 +1,101 @@
+//! Delay queues, and executors that run closures at a set time.
+
+use std::time::{Duration, Instant};
+
+use scheduled_thread_pool::ScheduledThreadPool;
+use tokio::runtime::Runtime;
+use tokio_util::time::delay_queue;
+
+use super::named;
+
+/// A queue of pending items, any of which can be taken back.
+pub(crate) trait Delays {
+    type Ticket: Copy;
+
+    /// Lends an empty queue to `job`, in whatever surroundings the queue needs.
+    fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R;
+    fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket;
+    fn cancel(&mut self, ticket: Self::Ticket) -> u64;
+}
+
+/// An executor of delayed closures.
+pub(crate) trait Timers: Sized {
+    type Handle;
+
+    fn start(workers: usize) -> Self;
+    fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle;
+    fn cancel(handle: Self::Handle);
+
+    fn execute_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) {
+        self.spawn_at(due, task);
+    }
+}
+
+pub(crate) type TokioDelayQueue = delay_queue::DelayQueue<u64>;
+
+/// A tokio task for each timer, which sleeps and then runs the closure.
+pub(crate) struct TokioSleep(Runtime);
+
+named!(Peer:
+    TokioDelayQueue = "tokio-util DelayQueue",
+    TokioSleep = "tokio spawn + sleep",
+    ScheduledThreadPool = "scheduled-thread-pool",
+);
+
+impl Delays for TokioDelayQueue {
+    type Ticket = delay_queue::Key;
+
+    fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_time().build().expect("tokio starts");
+        runtime.block_on(async { job(&mut Self::new()) })
+    }
+
+    fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket {
+        self.insert(item, delay)
+    }
+
+    fn cancel(&mut self, ticket: Self::Ticket) -> u64 {
+        self.remove(&ticket).into_inner()
+    }
+}
+
+impl Timers for TokioSleep {
+    type Handle = tokio::task::JoinHandle<()>;
+
+    fn start(workers: usize) -> Self {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.worker_threads(workers).enable_time();
+        Self(builder.build().expect("tokio starts"))
+    }
+
+    fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
+        self.0.spawn(async move {
+            tokio::time::sleep_until(due.into()).await;
+            task();
+        })
+    }
+
+    fn cancel(handle: Self::Handle) {
+        handle.abort();
+    }
+}
+
+impl Timers for ScheduledThreadPool {
+    type Handle = scheduled_thread_pool::JobHandle;
+
+    fn start(workers: usize) -> Self {
+        Self::builder()
+            .num_threads(workers)
+            .on_drop_behavior(scheduled_thread_pool::OnPoolDropBehavior::DiscardPendingScheduled)
+            .build()
+    }
+
+    fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
+        self.execute_after(due.saturating_duration_since(Instant::now()), task)
+    }
+
+    fn cancel(handle: Self::Handle) {
+        handle.cancel();
+    }
+}
