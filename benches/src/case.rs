@@ -229,11 +229,7 @@ impl Case {
         name: impl Into<String>,
         run: impl Fn() -> f64 + 'static,
     ) -> Self {
-        self.contenders.push(Contender {
-            name: name.into(),
-            side,
-            run: Box::new(run),
-        });
+        self.contenders.push(Contender { name: name.into(), side, run: Box::new(run) });
         self
     }
 }

@@ -43,9 +43,7 @@ pub(crate) fn main(suite: &Suite) -> ExitCode {
 
 /// Whether the reader of our output has merely seen enough, as `head` does.
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Parses a whole number from 1 to `most`.

@@ -15,10 +15,7 @@ pub(crate) fn table(
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> Table {
     let mut table = Table::new();
-    table
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(header)
-        .add_rows(rows);
+    table.load_style(presets::UTF8_FULL_CONDENSED).set_header(header).add_rows(rows);
     for column in table.column_iter_mut().skip(labels) {
         column.set_cell_alignment(CellAlignment::Right);
     }
@@ -61,7 +58,5 @@ pub(crate) fn save(path: &Path, text: &str) -> anyhow::Result<()> {
 pub(crate) fn progress(steps: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3} {wide_msg}")
         .expect("the template is well formed");
-    ProgressBar::new(steps as u64)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear)
+    ProgressBar::new(steps as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }

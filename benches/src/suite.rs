@@ -16,10 +16,7 @@ pub struct Suite {
 impl Suite {
     /// The cases that come with the tool.
     pub fn standard() -> Self {
-        Self {
-            queues: Vec::new(),
-            cases: Vec::new(),
-        }
+        Self { queues: Vec::new(), cases: Vec::new() }
     }
 
     /// Enters a queue in every case that moves items from producers to consumers.

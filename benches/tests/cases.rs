@@ -22,10 +22,7 @@ fn every_contender_passes_its_checks_and_reports_a_figure() {
         for contender in case.contenders() {
             let figure = contender.measure();
             let (case, name) = (case.name(), contender.name());
-            assert!(
-                figure.is_finite() && figure >= 0.0,
-                "{case}, {name}: {figure}"
-            );
+            assert!(figure.is_finite() && figure >= 0.0, "{case}, {name}: {figure}");
         }
     }
 }

@@ -1,1 +1,29 @@
 //! Closable blocking queues: FIFO, priority, lanes, or an order of your own.
+
+mod clock;
+mod discipline;
+mod error;
+mod family;
+#[doc(hidden)]
+pub mod internal;
+mod locked;
+mod lockless;
+mod order;
+mod queue;
+mod ticket;
+mod wait;
+
+pub use clock::{Alarm, Clock, SystemClock};
+pub use discipline::{Context, Discipline, Pop, WhenFull};
+pub use error::{PopError, Reason, Refused};
+pub use locked::{PriorityQueue, SyncQueue};
+pub use lockless::{FifoQueue, LaneError, LaneQueue};
+pub use order::{Fifo, Lifo, Priority};
+pub use queue::{Iter, Queue};
+pub use ticket::Ticket;
+pub use wait::Wait;
+
+/// The traits, for `use shiftwork_sync_queue::prelude::*`.
+pub mod prelude {
+    pub use crate::{Clock, Discipline, Queue};
+}

@@ -11,8 +11,6 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let title = format!("{} tasks, one at a time and in order", count(tasks));
     vec![
         Case::new(Group::Adaptors, "serial", title, Unit::Ns)
-            .peer("crossbeam-channel + a thread", move || {
-                outside::<Channel>(1, tasks)
-            }),
+            .peer("crossbeam-channel + a thread", move || outside::<Channel>(1, tasks)),
     ]
 }

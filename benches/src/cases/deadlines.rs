@@ -17,9 +17,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let title = format!("{} jobs with deadlines, from outside", count(jobs));
     vec![
         Case::new(Group::Deadlines, "deadline-outside", title, Unit::Ns)
-            .peer("Mutex<BinaryHeap> + threads", move || {
-                locked_heap(workers, jobs)
-            }),
+            .peer("Mutex<BinaryHeap> + threads", move || locked_heap(workers, jobs)),
     ]
 }
 

@@ -48,11 +48,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             [TokioSleep, ScheduledThreadPool]
         ),
         enter!(
-            case(
-                "timer-bytes-handle",
-                &format!("{pending}, with its handle"),
-                Unit::Bytes
-            ),
+            case("timer-bytes-handle", &format!("{pending}, with its handle"), Unit::Bytes),
             timer_and_handle_bytes(workers, many),
             [TokioSleep, ScheduledThreadPool]
         ),

@@ -50,14 +50,7 @@ impl<'a, Q: Ordered> Client<'a, Q> {
     const ORIGIN: u64 = 1 << 62;
 
     pub(super) fn new(queue: &'a Q, pattern: Pattern) -> Self {
-        Self {
-            queue,
-            pattern,
-            rng: seeded(),
-            pushes: 0,
-            head: Self::ORIGIN,
-            balance: 0,
-        }
+        Self { queue, pattern, rng: seeded(), pushes: 0, head: Self::ORIGIN, balance: 0 }
     }
 
     pub(super) fn push(&mut self) {

@@ -21,11 +21,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         let title = format!("the longest operation, up to {} {what}", count(items));
         Case::new(Group::Memory, format!("stall-{name}"), title, Unit::Ns)
     };
-    let mut cases = vec![enter!(
-        stall("delay", "delays"),
-        delay_stall(items),
-        [TokioDelayQueue]
-    )];
+    let mut cases = vec![enter!(stall("delay", "delays"), delay_stall(items), [TokioDelayQueue])];
     for pattern in Pattern::ALL {
         let keys = pattern.name();
         let case = enter!(
@@ -53,16 +49,8 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
                 pool_growth(cost, workers, few),
                 [Channel, Rayon]
             ),
-            enter!(
-                growth("priority", "random keys"),
-                priority_growth(cost, few),
-                [LockedHeap]
-            ),
-            enter!(
-                growth("delay", "delays"),
-                delay_growth(cost, few),
-                [TokioDelayQueue]
-            ),
+            enter!(growth("priority", "random keys"), priority_growth(cost, few), [LockedHeap]),
+            enter!(growth("delay", "delays"), delay_growth(cost, few), [TokioDelayQueue]),
         ]);
     }
     cases
@@ -154,13 +142,9 @@ fn pool_growth<P: Pool>(cost: Cost, workers: usize, tasks: usize) -> f64 {
 }
 
 fn priority_growth<Q: Ordered>(cost: Cost, items: usize) -> f64 {
-    tenfold(items, |items| {
-        cost.of(|| cycle_keys::<Q>(Pattern::Random, items, || ()))
-    })
+    tenfold(items, |items| cost.of(|| cycle_keys::<Q>(Pattern::Random, items, || ())))
 }
 
 fn delay_growth<Q: Delays>(cost: Cost, items: usize) -> f64 {
-    tenfold(items, |items| {
-        Q::with(|queue| cost.of(|| cycle_delays(queue, items, || ())))
-    })
+    tenfold(items, |items| Q::with(|queue| cost.of(|| cycle_delays(queue, items, || ()))))
 }

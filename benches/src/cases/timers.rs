@@ -30,11 +30,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             insert_then_remove(timers),
             [TokioDelayQueue]
         ),
-        enter!(
-            case("delay-churn", churn_title, Unit::Ns),
-            churn(timers),
-            [TokioDelayQueue]
-        ),
+        enter!(case("delay-churn", churn_title, Unit::Ns), churn(timers), [TokioDelayQueue]),
         enter!(
             case("timer-fire", fire_title, Unit::CpuNs),
             fire(workers, timers),
@@ -73,9 +69,8 @@ fn insert_then_remove<Q: Delays>(items: usize) -> f64 {
 fn churn<Q: Delays>(items: usize) -> f64 {
     let mut rng = seeded();
     Q::with(|queue| {
-        let mut tickets: Vec<_> = (0..items as u64)
-            .map(|item| queue.insert(far_off(&mut rng), item))
-            .collect();
+        let mut tickets: Vec<_> =
+            (0..items as u64).map(|item| queue.insert(far_off(&mut rng), item)).collect();
         time_per(items, || {
             for _ in 0..items {
                 let item = rng.usize(..items);

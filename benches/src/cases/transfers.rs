@@ -56,10 +56,7 @@ impl Shape {
     fn case(self, family: &str, what: &str, field: &[Entrant], guests: &[Entrant]) -> Case {
         let (producers, consumers) = (self.producers, self.consumers);
         let (suffix, depth) = match self.capacity {
-            Some(capacity) => (
-                capacity.to_string(),
-                format!("bounded at {}", count(capacity)),
-            ),
+            Some(capacity) => (capacity.to_string(), format!("bounded at {}", count(capacity))),
             None => ("unbounded".to_owned(), "unbounded".to_owned()),
         };
         let name = format!("{family}-{producers}x{consumers}-{suffix}");

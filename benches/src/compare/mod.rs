@@ -59,9 +59,8 @@ pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
     let setup = Setup::new(args.workers, args.scale);
     let cases = select(suite.cases(setup), args)?;
     if args.list {
-        let rows = cases
-            .into_iter()
-            .map(|case| vec![case.group.to_string(), case.name, case.title]);
+        let rows =
+            cases.into_iter().map(|case| vec![case.group.to_string(), case.name, case.title]);
         let table = output::table(&["group", "case", "measures"], 3, rows);
         return Ok(writeln!(io::stdout(), "{table}")?);
     }
@@ -143,9 +142,5 @@ fn measure(
     if all.len() > 1 {
         writeln!(out, "{}\n", standings::summary(&all))?;
     }
-    Ok(Report {
-        setup,
-        rounds,
-        cases: all,
-    })
+    Ok(Report { setup, rounds, cases: all })
 }

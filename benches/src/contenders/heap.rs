@@ -38,10 +38,7 @@ pub(crate) struct StableHeap<K, T> {
 
 impl<K: Ord, T> StableHeap<K, T> {
     pub(crate) fn new() -> Self {
-        Self {
-            entries: BinaryHeap::new(),
-            arrivals: 0,
-        }
+        Self { entries: BinaryHeap::new(), arrivals: 0 }
     }
 
     pub(crate) fn push(&mut self, key: K, item: T) {

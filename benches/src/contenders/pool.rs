@@ -31,9 +31,7 @@ pub(crate) trait Pool: Sized + Sync + 'static {
             receiver
         };
         let handles: Vec<_> = tasks.map(spawn).collect();
-        (handles.into_iter())
-            .map(|handle| handle.blocking_recv().expect(RUNS))
-            .sum()
+        (handles.into_iter()).map(|handle| handle.blocking_recv().expect(RUNS)).sum()
     }
 
     /// A pool whose threads are up and idle.
@@ -98,12 +96,7 @@ fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u
 impl Pool for Tokio {
     fn start(workers: usize) -> Self {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        Self(
-            builder
-                .worker_threads(workers)
-                .build()
-                .expect("tokio starts"),
-        )
+        Self(builder.worker_threads(workers).build().expect("tokio starts"))
     }
 
     fn execute(&self, task: impl FnOnce() + Send + 'static) {

@@ -35,9 +35,7 @@ pub(crate) fn race(threads: usize, job: impl Fn(usize) -> u64 + Sync) -> (Durati
         (Instant::now(), job(index), Instant::now())
     };
     let (start, sum, finish) = thread::scope(|scope| {
-        let runners: Vec<_> = (0..threads)
-            .map(|index| scope.spawn(move || lap(index)))
-            .collect();
+        let runners: Vec<_> = (0..threads).map(|index| scope.spawn(move || lap(index))).collect();
         (runners.into_iter())
             .map(|runner| runner.join().expect("a contender panicked"))
             .reduce(|a, b| (a.0.min(b.0), a.1.wrapping_add(b.1), a.2.max(b.2)))

@@ -75,16 +75,10 @@ impl Tally {
             } else if count > progress.0 {
                 progress = (count, Instant::now());
             }
-            assert!(
-                progress.1.elapsed() < PATIENCE,
-                "only {count} of {tasks} tasks ran"
-            );
+            assert!(progress.1.elapsed() < PATIENCE, "only {count} of {tasks} tasks ran");
             thread::sleep(POLL);
         };
-        assert!(
-            (count, sum) == (tasks as u64, checksum(tasks)),
-            "a task ran more than once"
-        );
+        assert!((count, sum) == (tasks as u64, checksum(tasks)), "a task ran more than once");
     }
 
     fn totals() -> Self {

@@ -1,0 +1,151 @@
+//! Sources of time.
+
+use std::fmt;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use crate::internal::Signal;
+
+/// A source of time for queues and executors.
+///
+/// Its methods are called under a queue's lock, so they must not use the queue.
+///
+/// A clock that can go back would fire timers twice or out of order, so giving one to a queue or a
+/// builder fails to build:
+///
+/// ```compile_fail,E0080
+/// # use shiftwork_sync_queue::{Clock, Fifo, SyncQueue};
+/// # use std::time::Instant;
+/// struct Wall;
+/// impl Clock for Wall {
+///     const STEADY: bool = false;
+///     fn now(&self) -> Instant { Instant::now() }
+/// }
+/// let queue = SyncQueue::new(Fifo::<u8>::new()).with_clock(Wall);
+/// ```
+///
+/// The same with `STEADY = true` builds:
+///
+/// ```
+/// # use shiftwork_sync_queue::{Clock, Fifo, SyncQueue};
+/// # use std::time::Instant;
+/// struct Monotonic;
+/// impl Clock for Monotonic {
+///     const STEADY: bool = true;
+///     fn now(&self) -> Instant { Instant::now() }
+/// }
+/// let queue = SyncQueue::new(Fifo::<u8>::new()).with_clock(Monotonic);
+/// ```
+pub trait Clock: Send + Sync + 'static {
+    /// Whether [`now`](Self::now) never goes back.
+    const STEADY: bool;
+
+    /// The present time.
+    fn now(&self) -> Instant;
+
+    /// How long to sleep, in real time, for this clock to reach `time`: zero if it has, and `None`
+    /// if only an [`Alarm`] will tell. The default suits a clock that runs at the real rate.
+    fn real_time_until(&self, time: Instant) -> Option<Duration> {
+        Some(time.saturating_duration_since(self.now()))
+    }
+
+    /// Hands the clock an alarm to ring after each jump. The default suits a clock that never jumps.
+    fn subscribe(&self, alarm: Alarm) {
+        drop(alarm);
+    }
+}
+
+/// The system's steady clock, [`Instant::now`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    const STEADY: bool = true;
+
+    #[inline]
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+}
+
+/// Tells the threads that wait on one queue that its [`Clock`] has jumped.
+#[derive(Clone, Debug)]
+pub struct Alarm(Weak<Signal>);
+
+impl Alarm {
+    pub(crate) fn new(signal: &Arc<Signal>) -> Self {
+        Self(Arc::downgrade(signal))
+    }
+
+    /// Makes the waiters look at the clock again. Call it once the new time can be read.
+    pub fn ring(&self) {
+        if let Some(signal) = self.0.upgrade() {
+            signal.notify_all();
+        }
+    }
+
+    /// Whether the queue is gone, so that the clock can forget this alarm.
+    pub fn is_orphaned(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+}
+
+/// [`Clock`] without its constant, so that it can be a trait object.
+trait Steady: Send + Sync {
+    fn now(&self) -> Instant;
+    fn real_time_until(&self, time: Instant) -> Option<Duration>;
+    fn subscribe(&self, alarm: Alarm);
+}
+
+impl<C: Clock> Steady for C {
+    fn now(&self) -> Instant {
+        Clock::now(self)
+    }
+
+    fn real_time_until(&self, time: Instant) -> Option<Duration> {
+        Clock::real_time_until(self, time)
+    }
+
+    fn subscribe(&self, alarm: Alarm) {
+        Clock::subscribe(self, alarm);
+    }
+}
+
+/// Any steady clock, with its type erased. `None` is the system's, which then costs no allocation
+/// and no shared count.
+#[derive(Clone, Default)]
+pub struct AnyClock(Option<Arc<dyn Steady>>);
+
+impl AnyClock {
+    /// The system's clock.
+    pub const SYSTEM: Self = Self(None);
+
+    /// Erases `clock`. This is the one place that checks for steadiness.
+    pub fn new<C: Clock>(clock: C) -> Self {
+        const { assert!(C::STEADY, "Shiftwork needs a steady clock: one that never goes back") };
+        Self(Some(Arc::new(clock)))
+    }
+}
+
+impl Clock for AnyClock {
+    const STEADY: bool = true;
+
+    #[inline]
+    fn now(&self) -> Instant {
+        self.0.as_ref().map_or_else(Instant::now, |clock| clock.now())
+    }
+
+    fn real_time_until(&self, time: Instant) -> Option<Duration> {
+        self.0.as_deref().unwrap_or(&SystemClock).real_time_until(time)
+    }
+
+    fn subscribe(&self, alarm: Alarm) {
+        self.0.as_deref().unwrap_or(&SystemClock).subscribe(alarm);
+    }
+}
+
+impl fmt::Debug for AnyClock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_some() { "CustomClock" } else { "SystemClock" })
+    }
+}

@@ -1,0 +1,224 @@
+//! An order of work, as a plain single-threaded structure.
+
+use std::fmt;
+use std::time::Instant;
+
+use crate::internal::AnyClock;
+use crate::{Clock, Reason, Ticket};
+
+/// Decides which item leaves next. It has no lock and never waits:
+/// [`SyncQueue`](crate::SyncQueue) adds the lock, the waiting, a capacity and closing.
+///
+/// # Contract
+///
+/// - Every item that is pushed leaves exactly once: by [`pop`](Self::pop),
+///   [`remove`](Self::remove), [`drain`](Self::drain) or [`Context::discard`].
+/// - [`len`](Self::len) counts all the items held, ready or not.
+/// - The methods run under the queue's lock. They must not block or use the queue, and they should
+///   not drop an item, whose destructor might: that is what [`Context::discard`] is for.
+/// - A panic unlocks the queue, which stays as usable as the discipline left itself.
+///
+/// # Example
+///
+/// A queue that lets an item out at most every ten milliseconds:
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Discipline, Pop, SyncQueue, Ticket};
+/// use std::collections::VecDeque;
+/// use std::time::{Duration, Instant};
+///
+/// #[derive(Default)]
+/// struct Paced {
+///     items: VecDeque<u32>,
+///     next: Option<Instant>,
+/// }
+///
+/// impl Discipline for Paced {
+///     type Key = ();
+///     type Item = u32;
+///     type Output = u32;
+///
+///     fn push(&mut self, (): (), item: u32, _: &mut Context<u32>) -> Option<Ticket> {
+///         self.items.push_back(item);
+///         None
+///     }
+///
+///     fn pop(&mut self, cx: &mut Context<u32>) -> Pop<u32> {
+///         if let Some(next) = self.next.filter(|&next| cx.now() < next && !self.is_empty()) {
+///             return Pop::Until(next);
+///         }
+///         let Some(item) = self.items.pop_front() else { return Pop::Empty };
+///         self.next = Some(cx.now() + Duration::from_millis(10));
+///         Pop::Ready(item)
+///     }
+///
+///     fn len(&self) -> usize {
+///         self.items.len()
+///     }
+///
+///     fn drain(&mut self) -> Vec<u32> {
+///         self.items.drain(..).collect()
+///     }
+/// }
+///
+/// let queue = SyncQueue::new(Paced::default());
+/// let start = Instant::now();
+/// queue.push_batch([((), 1), ((), 2)])?;
+/// assert_eq!([queue.pop()?, queue.pop()?], [1, 2]);
+/// assert!(start.elapsed() >= Duration::from_millis(10));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait Discipline {
+    /// What an item is pushed with: `()`, a priority, a time, a tenant.
+    type Key;
+    /// What is queued.
+    type Item;
+    /// What a pop gives: the item, perhaps with something more.
+    type Output;
+
+    /// Takes an item in. A discipline that can [`remove`](Self::remove) returns its ticket.
+    fn push(
+        &mut self,
+        key: Self::Key,
+        item: Self::Item,
+        cx: &mut Context<'_, Self::Item>,
+    ) -> Option<Ticket>;
+
+    /// Lets the next item out, or says why none may leave.
+    fn pop(&mut self, cx: &mut Context<'_, Self::Item>) -> Pop<Self::Output>;
+
+    /// How many items it holds.
+    fn len(&self) -> usize;
+
+    /// Gives up every item, ready or not.
+    fn drain(&mut self) -> Vec<Self::Item>;
+
+    /// Whether it holds no item.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Takes out the item that `ticket` names, if it is still here.
+    fn remove(&mut self, ticket: Ticket) -> Option<Self::Item> {
+        let _ = ticket;
+        None
+    }
+
+    /// May refuse an item. It is asked before every push and before any wait for room, except for
+    /// work that is [already admitted](crate::Wait::ADMITTED).
+    fn admit(&mut self, key: &Self::Key, cx: &mut Context<'_, Self::Item>) -> Result<(), Reason> {
+        let _ = (key, cx);
+        Ok(())
+    }
+
+    /// Called when an item with `key` finds the queue full. It may [discard](Context::discard) items
+    /// to make room; its answer counts only if the queue is still full afterwards.
+    fn make_room(&mut self, key: &Self::Key, cx: &mut Context<'_, Self::Item>) -> WhenFull {
+        let _ = (key, cx);
+        WhenFull::Wait
+    }
+
+    /// A time before which [`pop`](Self::pop) is sure to give nothing, if one is known. It spares a
+    /// sleeping consumer from being woken to ask after every push.
+    fn not_before(&mut self) -> Option<Instant> {
+        None
+    }
+}
+
+/// The answer of [`Discipline::pop`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "this may hold an item"]
+pub enum Pop<T> {
+    /// The next item.
+    Ready(T),
+    /// It holds items, but none may leave before this time unless something changes.
+    Until(Instant),
+    /// It holds items, but none may leave until a push, a removal or an
+    /// [`update`](crate::SyncQueue::update).
+    Blocked,
+    /// It holds no item.
+    Empty,
+}
+
+impl<T> From<Option<T>> for Pop<T> {
+    #[inline]
+    fn from(item: Option<T>) -> Self {
+        item.map_or(Self::Empty, Self::Ready)
+    }
+}
+
+/// The answer of [`Discipline::make_room`]: what becomes of an item that finds no room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WhenFull {
+    /// It waits for as long as its pusher allows.
+    Wait,
+    /// It waits, but the discipline is asked again at this time.
+    AskAgain(Instant),
+    /// It is refused now.
+    Refuse(Reason),
+}
+
+/// What a [`Discipline`] is handed with each call: the time, and a place for what it throws out.
+pub struct Context<'a, T> {
+    clock: &'a AnyClock,
+    now: Option<Instant>,
+    discarded: Vec<(T, Reason)>,
+}
+
+impl<'a, T> Context<'a, T> {
+    /// A context that reads the system's clock if it is asked the time.
+    #[inline]
+    pub fn new() -> Self {
+        static SYSTEM: AnyClock = AnyClock::SYSTEM;
+        Self::on(&SYSTEM, None)
+    }
+
+    /// A context in which it is `now`: for driving a discipline in virtual time.
+    #[inline]
+    pub fn at(now: Instant) -> Self {
+        Self { now: Some(now), ..Self::new() }
+    }
+
+    #[inline]
+    pub(crate) fn on(clock: &'a AnyClock, now: Option<Instant>) -> Self {
+        Self { clock, now, discarded: Vec::new() }
+    }
+
+    /// The present time. The clock is read on the first call only.
+    #[inline]
+    pub fn now(&mut self) -> Instant {
+        *self.now.get_or_insert_with(|| self.clock.now())
+    }
+
+    /// Throws out an item that had been accepted. The queue reports and drops it after unlocking.
+    pub fn discard(&mut self, item: T, reason: Reason) {
+        self.discarded.push((item, reason));
+    }
+
+    /// Takes what has been thrown out so far, oldest first.
+    #[inline]
+    pub fn take_discarded(&mut self) -> Vec<(T, Reason)> {
+        std::mem::take(&mut self.discarded)
+    }
+
+    #[inline]
+    pub(crate) fn has_discarded(&self) -> bool {
+        !self.discarded.is_empty()
+    }
+}
+
+impl<T> Default for Context<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Context<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("now", &self.now)
+            .field("discarded", &self.discarded.len())
+            .finish()
+    }
+}

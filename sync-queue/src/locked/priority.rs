@@ -1,0 +1,108 @@
+//! The blocking priority queue.
+
+use crate::{PopError, Priority, Queue, Refused, SyncQueue, Ticket, Wait};
+
+/// A queue that gives the item with the greatest key first, and equal keys in arrival order.
+///
+/// For least first, wrap the keys in [`Reverse`](std::cmp::Reverse). A key's `Ord` runs under the
+/// queue's lock. If it panics, an item that was being pushed is dropped and all the others stay.
+///
+/// ```
+/// use shiftwork_sync_queue::PriorityQueue;
+///
+/// let queue = PriorityQueue::unbounded();
+/// queue.push(1, "later")?;
+/// queue.push(9, "first")?;
+/// queue.push(9, "second")?;
+///
+/// assert_eq!(queue.peek_key(), Some(9));
+/// assert_eq!(queue.pop()?, "first");
+/// assert_eq!(queue.pop_with_key()?, (9, "second"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct PriorityQueue<K: Ord, T>(SyncQueue<Priority<K, T>>);
+
+impl<K: Ord, T> PriorityQueue<K, T> {
+    /// A queue that is never full.
+    pub fn unbounded() -> Self {
+        Self(SyncQueue::default())
+    }
+
+    /// A queue that is full at `capacity` items. Nothing is allocated for them in advance.
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[track_caller]
+    pub fn bounded(capacity: usize) -> Self {
+        Self(SyncQueue::bounded(Priority::new(), capacity))
+    }
+
+    crate::push_family!(key: K; T => ());
+    crate::batch_family!((K, T));
+    crate::pop_family!(T => T);
+
+    /// As [`pop`](Self::pop), and gives the key too.
+    #[inline]
+    pub fn pop_with_key(&self) -> Result<(K, T), PopError> {
+        self.0.pop()
+    }
+
+    /// As [`try_pop`](Self::try_pop), and gives the key too.
+    #[inline]
+    pub fn try_pop_with_key(&self) -> Result<(K, T), PopError> {
+        self.0.try_pop()
+    }
+
+    /// A copy of the greatest key, made under the queue's lock.
+    pub fn peek_key(&self) -> Option<K>
+    where
+        K: Clone,
+    {
+        self.0.update(|order| order.peek().map(|(key, _)| key.clone()))
+    }
+
+    /// Copies of the key and the item that leave next, made under the queue's lock.
+    pub fn peek(&self) -> Option<(K, T)>
+    where
+        K: Clone,
+        T: Clone,
+    {
+        self.0.update(|order| order.peek().map(|(key, item)| (key.clone(), item.clone())))
+    }
+
+    /// Whether the queue has been closed. It may still hold items.
+    pub fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+
+    #[inline]
+    fn put(&self, key: K, item: T, wait: Wait) -> Result<(), Refused<T>> {
+        self.0.offer(key, item, wait).map(drop)
+    }
+
+    fn put_all(&self, entries: Vec<(K, T)>, wait: Wait) -> Result<(), Refused<Vec<(K, T)>>> {
+        self.0.put_all(entries, wait)
+    }
+}
+
+impl<K: Ord, T> Queue for PriorityQueue<K, T> {
+    type Key = K;
+    type Item = T;
+    type Output = T;
+
+    #[inline]
+    fn offer(&self, key: K, item: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
+        self.0.offer(key, item, wait)
+    }
+
+    crate::delegate_queue!(self => self.0, |(_, item)| item);
+
+    fn take_ready(&self, into: &mut Vec<T>, max: usize) {
+        let mut entries = Vec::new();
+        self.0.take_ready(&mut entries, max);
+        into.extend(entries.into_iter().map(|(_, item)| item));
+    }
+}
+
+crate::queue_traits!([K: Ord, T] PriorityQueue<K, T>);

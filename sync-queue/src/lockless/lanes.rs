@@ -1,0 +1,210 @@
+//! A few fixed priority levels, each a lock-free lane.
+
+use std::error::Error;
+use std::fmt;
+
+use crossbeam_queue::SegQueue;
+
+use super::blocking::Blocking;
+use super::store::{Bound, Store};
+use crate::internal::checked_capacity;
+use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
+use crate::{Queue, Reason, Refused, Ticket, Wait};
+
+/// The most lanes that a queue may have. Every pop may look at each.
+const MAX_LANES: usize = 64;
+
+/// A queue of a few fixed levels, each first in, first out, and with no lock between threads.
+///
+/// Lanes are numbered from 0. A [strict](Self::strict) queue serves a lane only when those before it
+/// are empty. A [weighted](Self::weighted) one takes turns, so that no lane starves. For more than a
+/// handful of levels, use a [`PriorityQueue`](crate::PriorityQueue).
+///
+/// ```
+/// use shiftwork_sync_queue::LaneQueue;
+///
+/// let queue = LaneQueue::weighted(&[2, 1])?.with_capacity(100);
+/// queue.push_batch([(0, "read"); 4])?;
+/// queue.push_batch([(1, "flush"); 2])?;
+/// assert_eq!(queue.drain(), ["read", "read", "flush", "read", "read", "flush"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct LaneQueue<T>(Blocking<Lanes<T>>);
+
+impl<T> LaneQueue<T> {
+    /// An unbounded queue of `lanes` lanes that always serves the first lane with an item.
+    pub fn strict(lanes: usize) -> Result<Self, LaneError> {
+        Self::new(lanes, Box::default())
+    }
+
+    /// An unbounded queue with a lane for each weight. In each round a lane gives as many items as
+    /// its weight, or as it has. With several consumers the shares hold on average.
+    pub fn weighted(weights: &[u32]) -> Result<Self, LaneError> {
+        if let Some(lane) = weights.iter().position(|&weight| weight == 0) {
+            return Err(LaneError::ZeroWeight(lane));
+        }
+        Self::new(weights.len(), weights.into())
+    }
+
+    fn new(count: usize, weights: Box<[u32]>) -> Result<Self, LaneError> {
+        if !(1..=MAX_LANES).contains(&count) {
+            return Err(LaneError::Count(count));
+        }
+        Ok(Self(Blocking::new(Lanes {
+            lanes: (0..count).map(|_| SegQueue::new()).collect(),
+            weights,
+            turn: CachePadded::new(AtomicU64::new(0)),
+            bound: Bound::new(None),
+        })))
+    }
+
+    /// Makes the queue full at `capacity` items in all lanes together.
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[must_use]
+    #[track_caller]
+    pub fn with_capacity(mut self, capacity: usize) -> Self {
+        let bound = Bound::new(Some(checked_capacity(capacity)));
+        (0..self.len()).for_each(|_| _ = bound.claim(true));
+        self.0.store.bound = bound;
+        self
+    }
+
+    /// How many lanes the queue has. A push to any other is refused with [`Reason::NoSuchLane`].
+    pub fn lanes(&self) -> usize {
+        self.0.store.lanes.len()
+    }
+
+    crate::push_family!(lane: usize; T => ());
+    crate::batch_family!((usize, T));
+    crate::pop_family!(T => T);
+
+    /// Whether the queue has been closed. It may still hold items.
+    pub fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+
+    #[inline]
+    fn put(&self, lane: usize, item: T, wait: Wait) -> Result<(), Refused<T>> {
+        self.offer(lane, item, wait).map(drop)
+    }
+
+    fn put_all(
+        &self,
+        mut entries: Vec<(usize, T)>,
+        wait: Wait,
+    ) -> Result<(), Refused<Vec<(usize, T)>>> {
+        let valid = entries.iter().take_while(|(lane, _)| *lane < self.lanes()).count();
+        let after = entries.split_off(valid);
+        match self.0.put_all(entries, wait) {
+            Ok(()) if after.is_empty() => Ok(()),
+            Ok(()) => Err(Refused::new(after, Reason::NoSuchLane)),
+            Err(refused) => Err(refused.map(|rest| rest.into_iter().chain(after).collect())),
+        }
+    }
+}
+
+impl<T> Queue for LaneQueue<T> {
+    type Key = usize;
+    type Item = T;
+    type Output = T;
+
+    #[inline]
+    fn offer(&self, lane: usize, item: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
+        if lane >= self.lanes() {
+            return Err(Refused::new(item, Reason::NoSuchLane));
+        }
+        self.0.offer(lane, item, wait)
+    }
+
+    crate::delegate_queue!(self => self.0);
+}
+
+crate::queue_traits!([T] LaneQueue<T>);
+
+struct Lanes<T> {
+    lanes: Box<[SegQueue<T>]>,
+    /// Empty for strict service.
+    weights: Box<[u32]>,
+    /// The lane whose turn it is, in the high half, and how many items it has given in this turn.
+    turn: CachePadded<AtomicU64>,
+    bound: Bound,
+}
+
+impl<T> Lanes<T> {
+    /// Serves the lane whose turn it is or, if that is empty, the next that is not.
+    fn pop_weighted(&self) -> Option<T> {
+        // Relaxed: the turn publishes nothing. Two consumers may both be served on one count.
+        let turn = self.turn.load(Ordering::Relaxed);
+        let (first, given) = ((turn >> 32) as usize, turn as u32);
+        let mut round = (first..self.lanes.len()).chain(0..first);
+        let (lane, item) = round.find_map(|lane| Some((lane, self.lanes[lane].pop()?)))?;
+        let given = if lane == first { given + 1 } else { 1 };
+        let next = if given < self.weights[lane] {
+            (lane as u64) << 32 | u64::from(given)
+        } else {
+            (((lane + 1) % self.lanes.len()) as u64) << 32
+        };
+        // Only ever forwards: a consumer that was delayed must not turn the round back.
+        _ = self.turn.compare_exchange(turn, next, Ordering::Relaxed, Ordering::Relaxed);
+        Some(item)
+    }
+}
+
+impl<T> Store for Lanes<T> {
+    type Key = usize;
+    type Item = T;
+
+    #[inline]
+    fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), (usize, T)> {
+        if !self.bound.claim(admitted) {
+            return Err((lane, item));
+        }
+        self.lanes[lane].push(item);
+        Ok(())
+    }
+
+    #[inline]
+    fn pop(&self) -> Option<T> {
+        let item = if self.weights.is_empty() {
+            self.lanes.iter().find_map(|lane| if lane.is_empty() { None } else { lane.pop() })
+        } else {
+            self.pop_weighted()
+        };
+        item.inspect(|_| self.bound.release())
+    }
+
+    fn len(&self) -> usize {
+        self.lanes.iter().map(SegQueue::len).sum()
+    }
+
+    #[inline]
+    fn capacity(&self) -> Option<usize> {
+        self.bound.limit
+    }
+}
+
+/// Why a [`LaneQueue`] could not be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LaneError {
+    /// This many lanes were asked for, and a queue has from 1 to 64.
+    Count(usize),
+    /// This lane has a weight of zero, so it would never be served.
+    ZeroWeight(usize),
+}
+
+impl fmt::Display for LaneError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => write!(f, "a queue has from 1 to {MAX_LANES} lanes, not {count}"),
+            Self::ZeroWeight(lane) => {
+                write!(f, "lane {lane} has a weight of zero, so it would never be served")
+            }
+        }
+    }
+}
+
+impl Error for LaneError {}

@@ -1,0 +1,75 @@
+//! Orders that go by arrival alone.
+
+use std::collections::VecDeque;
+
+use crate::{Context, Discipline, Pop, Ticket};
+
+macro_rules! by_arrival {
+    ($(#[$doc:meta])* $name:ident, $push:ident) => {
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub struct $name<T>(VecDeque<T>);
+
+        impl<T> $name<T> {
+            /// An empty one.
+            pub const fn new() -> Self {
+                Self(VecDeque::new())
+            }
+        }
+
+        impl<T> Default for $name<T> {
+            fn default() -> Self {
+                Self::new()
+            }
+        }
+
+        impl<T> Discipline for $name<T> {
+            type Key = ();
+            type Item = T;
+            type Output = T;
+
+            #[inline]
+            fn push(&mut self, (): (), item: T, _: &mut Context<'_, T>) -> Option<Ticket> {
+                self.0.$push(item);
+                None
+            }
+
+            #[inline]
+            fn pop(&mut self, _: &mut Context<'_, T>) -> Pop<T> {
+                // Gives the memory of a burst back.
+                if self.0.capacity() / 4 > self.0.len().max(256) {
+                    self.0.shrink_to(2 * self.0.len());
+                }
+                self.0.pop_front().into()
+            }
+
+            fn len(&self) -> usize {
+                self.0.len()
+            }
+
+            fn drain(&mut self) -> Vec<T> {
+                std::mem::take(&mut self.0).into()
+            }
+        }
+    };
+}
+
+by_arrival! {
+    /// First in, first out. Between threads, [`FifoQueue`](crate::FifoQueue) does this without a lock.
+    Fifo, push_back
+}
+
+by_arrival! {
+    /// Last in, first out.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Lifo, SyncQueue};
+    ///
+    /// let stack = SyncQueue::new(Lifo::new());
+    /// stack.push((), "old")?;
+    /// stack.push((), "new")?;
+    /// assert_eq!(stack.pop()?, "new");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    Lifo, push_front
+}

@@ -1,0 +1,7 @@
+//! The disciplines that come with this crate.
+
+mod arrival;
+mod priority;
+
+pub use arrival::{Fifo, Lifo};
+pub use priority::Priority;

@@ -1,0 +1,118 @@
+//! Greatest key first.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use crate::internal::Ranked;
+use crate::{Context, Discipline, Pop, Reason, Ticket};
+
+/// Greatest key first, and equal keys in arrival order: the discipline of
+/// [`PriorityQueue`](crate::PriorityQueue). A pop gives the key with the item.
+pub struct Priority<K, T> {
+    entries: Ranked<Entry<K, T>>,
+    arrivals: u64,
+}
+
+impl<K: Ord, T> Priority<K, T> {
+    /// An empty one.
+    pub fn new() -> Self {
+        Self { entries: Ranked::default(), arrivals: 0 }
+    }
+
+    /// The key and the item that leave next. It takes `&mut self` because sorting is put off until
+    /// it is needed.
+    pub fn peek(&mut self) -> Option<(&K, &T)> {
+        self.entries.first(|_| true).map(|entry| (&entry.key, &entry.item))
+    }
+}
+
+impl<K: Ord, T> Discipline for Priority<K, T> {
+    type Key = K;
+    type Item = T;
+    type Output = (K, T);
+
+    #[inline]
+    fn push(&mut self, key: K, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
+        self.arrivals += 1;
+        let mut held = Held { entry: Some(Entry { key, arrival: self.arrivals, item }), cx };
+        let place = self.entries.locate(held.entry.as_ref()?);
+        self.entries.insert(place, held.entry.take()?);
+        None
+    }
+
+    #[inline]
+    fn pop(&mut self, _: &mut Context<'_, T>) -> Pop<(K, T)> {
+        self.entries.first(|_| true);
+        self.entries.pop_first().map(|entry| (entry.key, entry.item)).into()
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.entries.count()
+    }
+
+    fn drain(&mut self) -> Vec<T> {
+        self.entries.drain().map(|entry| entry.item).collect()
+    }
+}
+
+impl<K: Ord, T> Default for Priority<K, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K: Ord, T> fmt::Debug for Priority<K, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Priority").field("len", &self.len()).finish()
+    }
+}
+
+/// An entry on its way in. If a comparison panics, its item is not dropped under the queue's lock.
+struct Held<'a, 'cx, K, T> {
+    entry: Option<Entry<K, T>>,
+    cx: &'a mut Context<'cx, T>,
+}
+
+impl<K, T> Drop for Held<'_, '_, K, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(entry) = self.entry.take() {
+            self.cx.discard(entry.item, Reason::Dropped);
+        }
+    }
+}
+
+/// Ordered by when it leaves.
+struct Entry<K, T> {
+    key: K,
+    arrival: u64,
+    item: T,
+}
+
+impl<K: Ord, T> Ord for Entry<K, T> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.key.cmp(&self.key).then(self.arrival.cmp(&other.arrival))
+    }
+}
+
+impl<K: Ord, T> PartialOrd for Entry<K, T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    /// As `cmp`, in a form that compiles without a branch for plain keys.
+    #[inline]
+    fn lt(&self, other: &Self) -> bool {
+        (other.key.cmp(&self.key) as i8) < i8::from(self.arrival < other.arrival)
+    }
+}
+
+impl<K: Ord, T> PartialEq for Entry<K, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<K: Ord, T> Eq for Entry<K, T> {}

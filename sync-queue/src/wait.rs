@@ -1,0 +1,78 @@
+//! How long a call may block.
+
+use std::time::Duration;
+
+use crate::{PopError, Reason};
+
+/// How long one call on a queue or an executor may block, in real time.
+///
+/// ```
+/// use shiftwork_sync_queue::Wait;
+/// use std::time::Duration;
+///
+/// let own_default = Duration::from_secs(1);
+/// assert_eq!(Wait::DEFAULT.limit(own_default), own_default);
+/// assert_eq!(Wait::NONE.limit(own_default), Duration::ZERO);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait(Kind);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Default,
+    None,
+    AtMost(Duration),
+    Admitted,
+}
+
+impl Wait {
+    /// Whatever the callee does unless told: a queue waits without limit, and an executor for the
+    /// `max_wait` that it was built with.
+    pub const DEFAULT: Self = Self(Kind::Default);
+
+    /// No wait at all.
+    pub const NONE: Self = Self(Kind::None);
+
+    /// For work that passed a bound once already, such as a timer that has fallen due. It never
+    /// waits, and Shiftwork's queues and executors take it even when they are full.
+    pub const ADMITTED: Self = Self(Kind::Admitted);
+
+    /// A wait of at most `limit`. A limit too large to add to the present time is no limit.
+    pub const fn at_most(limit: Duration) -> Self {
+        Self(Kind::AtMost(limit))
+    }
+
+    /// How long to wait, given the callee's own default.
+    #[inline]
+    pub const fn limit(self, default: Duration) -> Duration {
+        match self.0 {
+            Kind::Default => default,
+            Kind::AtMost(limit) => limit,
+            Kind::None | Kind::Admitted => Duration::ZERO,
+        }
+    }
+
+    /// Whether this is [`Wait::ADMITTED`].
+    #[inline]
+    pub const fn is_admitted(self) -> bool {
+        matches!(self.0, Kind::Admitted)
+    }
+
+    /// The reason to give when this wait has ended without room.
+    #[doc(hidden)]
+    pub const fn no_room(self) -> Reason {
+        match self.0 {
+            Kind::None | Kind::Admitted => Reason::Full,
+            Kind::Default | Kind::AtMost(_) => Reason::TimedOut,
+        }
+    }
+
+    /// The error to give when this wait has ended without an item.
+    #[doc(hidden)]
+    pub const fn no_item(self) -> PopError {
+        match self.no_room() {
+            Reason::Full => PopError::Empty,
+            _ => PopError::TimedOut,
+        }
+    }
+}
