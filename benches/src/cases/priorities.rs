@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{MILLION, seeded};
 use crate::contenders::enter;
-use crate::contenders::ordered::{LockedHeap, Ordered};
+use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
 use crate::output::{count, counted};
 use crate::probe::{nanos, race};
 use crate::{Case, Group, Setup, Unit};
@@ -93,7 +93,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             let case = enter!(
                 Case::new(Group::Queues, name, title, Unit::Ns),
                 hold(pattern, depth, threads, steps),
-                [LockedHeap]
+                [OurPriorityQueue, LockedHeap]
             );
             cases.push(match pattern {
                 Pattern::Random => case,

@@ -7,7 +7,7 @@ use super::priorities::{Client, Pattern};
 use super::timers::{far_off, remove};
 use super::{MILLION, seeded};
 use crate::contenders::enter;
-use crate::contenders::ordered::{LockedHeap, Ordered};
+use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
 use crate::contenders::pool::{Channel, Pool, Rayon};
 use crate::contenders::timer::{Delays, TokioDelayQueue};
 use crate::output::count;
@@ -27,7 +27,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         let case = enter!(
             stall(&format!("priority-{keys}"), &format!("{keys} keys")),
             priority_stall(pattern, items),
-            [LockedHeap]
+            [OurPriorityQueue, LockedHeap]
         );
         cases.push(match pattern {
             Pattern::Random => case,
@@ -49,7 +49,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
                 pool_growth(cost, workers, few),
                 [Channel, Rayon]
             ),
-            enter!(growth("priority", "random keys"), priority_growth(cost, few), [LockedHeap]),
+            enter!(
+                growth("priority", "random keys"),
+                priority_growth(cost, few),
+                [OurPriorityQueue, LockedHeap]
+            ),
             enter!(growth("delay", "delays"), delay_growth(cost, few), [TokioDelayQueue]),
         ]);
     }

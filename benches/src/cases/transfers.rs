@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::MILLION;
-use crate::contenders::conduit::{self, Entrant, LEVELS};
+use crate::contenders::conduit::{self, BATCH, Entrant, LEVELS};
 use crate::output::count;
 use crate::probe::{checksum, nanos, race};
 use crate::{Case, Conduit, Group, Setup, Unit};
@@ -30,11 +30,20 @@ pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
         }),
     };
     let fifo = |shape: Shape| {
-        let field = conduit::channels(shape.consumers);
+        let field = [conduit::fifos(), conduit::channels(shape.consumers)].concat();
         shape.case("fifo", "first in, first out", &field, guests)
     };
+    let batches = |shape: Shape| {
+        let field = [vec![conduit::batched()], conduit::channels(shape.consumers)].concat();
+        shape.case(
+            "batch",
+            &format!("ours {BATCH} at a time and the peers' singly"),
+            &field,
+            guests,
+        )
+    };
     let lanes = |shape: Shape| {
-        let field = [conduit::locked_heap()];
+        let field = conduit::levelled();
         shape.case("lanes", &format!("{LEVELS} priorities"), &field, guests)
     };
     vec![
@@ -47,7 +56,11 @@ pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
         fifo(shape(2, 2, Some(16))).variation(),
         fifo(shape(1, 1, None)).variation(),
         fifo(shape(2, 2, None)).variation(),
+        batches(shape(1, 1, Some(DEPTH))),
+        batches(shape(2, 2, Some(DEPTH))).variation(),
         lanes(shape(2, 2, None)),
+        lanes(shape(1, 1, None)).variation(),
+        lanes(shape(4, 4, None)).variation(),
         lanes(shape(2, 2, Some(DEPTH))).variation(),
     ]
 }

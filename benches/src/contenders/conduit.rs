@@ -5,12 +5,16 @@ use std::rc::Rc;
 use std::sync::mpsc;
 
 use parking_lot::Mutex;
+use shiftwork_sync_queue::{Fifo, FifoQueue, LaneQueue, PriorityQueue, SyncQueue};
 
 use super::heap::BlockingHeap;
 use crate::Side;
 
 /// How many priorities the items of a priority queue are spread over.
 pub(crate) const LEVELS: usize = 3;
+
+/// The most items that one call moves, for a queue used in batches.
+pub(crate) const BATCH: usize = 64;
 
 const OPEN: &str = "the queue stays open";
 
@@ -59,6 +63,97 @@ impl Entrant {
             side,
             make: Rc::new(move |capacity| Box::new(make(capacity))),
         }
+    }
+}
+
+fn fifo_queue(capacity: Option<usize>) -> FifoQueue<u64> {
+    capacity.map_or_else(FifoQueue::unbounded, FifoQueue::bounded)
+}
+
+/// Our first-in, first-out queues.
+pub(crate) fn fifos() -> Vec<Entrant> {
+    vec![
+        Entrant::new(Side::Ours, "FifoQueue", fifo_queue),
+        Entrant::new(Side::Ours, "SyncQueue<Fifo>", |capacity| match capacity {
+            Some(capacity) => SyncQueue::bounded(Fifo::new(), capacity),
+            None => SyncQueue::new(Fifo::new()),
+        }),
+    ]
+}
+
+/// Our first-in, first-out queue, used [`BATCH`] items at a time.
+pub(crate) fn batched() -> Entrant {
+    Entrant::new(Side::Ours, "FifoQueue in batches", |capacity| Batched(fifo_queue(capacity)))
+}
+
+/// Our queues with priorities and the locked heap, with items spread over [`LEVELS`] of them.
+pub(crate) fn levelled() -> Vec<Entrant> {
+    fn lanes(queue: LaneQueue<u64>, capacity: Option<usize>) -> LaneQueue<u64> {
+        capacity.into_iter().fold(queue, LaneQueue::with_capacity)
+    }
+    const WEIGHTS: [u32; LEVELS] = [4, 2, 1];
+    vec![
+        Entrant::new(Side::Ours, "LaneQueue", |capacity| {
+            lanes(LaneQueue::strict(LEVELS).expect("there are a few lanes"), capacity)
+        }),
+        Entrant::new(Side::Ours, "LaneQueue, weighted", |capacity| {
+            lanes(LaneQueue::weighted(&WEIGHTS).expect("no weight is zero"), capacity)
+        }),
+        Entrant::new(Side::Ours, "PriorityQueue", |capacity| {
+            capacity.map_or_else(PriorityQueue::unbounded, PriorityQueue::bounded)
+        }),
+        Entrant::new(Side::Peer, "Mutex<BinaryHeap>", BlockingHeap::new),
+    ]
+}
+
+fn level(item: u64) -> usize {
+    (item % LEVELS as u64) as usize
+}
+
+/// A queue of ours, with the function that gives an item's key if it takes one.
+macro_rules! ours {
+    ($queue:ty $(, $key:expr)?) => {
+        impl Conduit for $queue {
+            fn push(&self, item: u64) {
+                self.push($($key(item),)? item).expect(OPEN);
+            }
+
+            fn pop(&self) -> u64 {
+                self.pop().expect(OPEN)
+            }
+        }
+    };
+}
+
+ours!(FifoQueue<u64>);
+ours!(SyncQueue<Fifo<u64>>, |_| ());
+ours!(LaneQueue<u64>, level);
+ours!(PriorityQueue<usize, u64>, level);
+
+struct Batched(FifoQueue<u64>);
+
+impl Conduit for Batched {
+    fn push(&self, item: u64) {
+        self.produce(item..item + 1);
+    }
+
+    fn pop(&self) -> u64 {
+        self.consume(1)
+    }
+
+    fn produce(&self, items: Range<u64>) {
+        for first in items.clone().step_by(BATCH) {
+            self.0.push_batch(first..items.end.min(first + BATCH as u64)).expect(OPEN);
+        }
+    }
+
+    fn consume(&self, mut count: usize) -> u64 {
+        let (mut batch, mut sum) = (Vec::with_capacity(BATCH), 0);
+        while count > 0 {
+            count -= self.0.pop_batch(&mut batch, count.min(BATCH)).expect(OPEN);
+            sum = batch.drain(..).fold(sum, u64::wrapping_add);
+        }
+        sum
     }
 }
 
@@ -142,15 +237,6 @@ impl Conduit for StdChannel {
         let receiver = self.receiver.lock();
         sum_of(count, || receiver.recv().expect(OPEN))
     }
-}
-
-fn level(item: u64) -> usize {
-    (item % LEVELS as u64) as usize
-}
-
-/// The locked heap, with items spread over [`LEVELS`] priorities.
-pub(crate) fn locked_heap() -> Entrant {
-    Entrant::new(Side::Peer, "Mutex<BinaryHeap>", BlockingHeap::new)
 }
 
 impl Conduit for BlockingHeap<usize, u64> {

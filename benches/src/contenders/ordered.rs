@@ -1,6 +1,7 @@
 //! Priority queues, as seen by a job that never has to wait.
 
 use parking_lot::Mutex;
+use shiftwork_sync_queue::PriorityQueue;
 
 use super::heap::StableHeap;
 use super::named;
@@ -12,9 +13,25 @@ pub(crate) trait Ordered: Sync {
     fn take(&self) -> Option<u64>;
 }
 
+pub(crate) type OurPriorityQueue = PriorityQueue<u64, u64>;
 pub(crate) type LockedHeap = Mutex<StableHeap<u64, u64>>;
 
+named!(Ours: OurPriorityQueue = "PriorityQueue");
 named!(Peer: LockedHeap = "Mutex<BinaryHeap>");
+
+impl Ordered for OurPriorityQueue {
+    fn empty() -> Self {
+        Self::unbounded()
+    }
+
+    fn put(&self, key: u64) {
+        self.push(key, key).expect("the queue stays open");
+    }
+
+    fn take(&self) -> Option<u64> {
+        self.try_pop().ok()
+    }
+}
 
 impl Ordered for LockedHeap {
     fn empty() -> Self {
