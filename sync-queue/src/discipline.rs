@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use crate::internal::AnyClock;
+use crate::internal::{AnyClock, Keep};
 use crate::{Clock, Reason, Ticket};
 
 /// Decides which item leaves next. It has no lock and never waits:
@@ -123,6 +123,12 @@ pub trait Discipline {
     fn not_before(&mut self) -> Option<Instant> {
         None
     }
+
+    /// See `Queue::cut_off`.
+    #[doc(hidden)]
+    fn cut_off(&mut self, keep: Keep, cx: &mut Context<'_, Self::Item>) {
+        let _ = (keep, cx);
+    }
 }
 
 /// The answer of [`Discipline::pop`].
@@ -189,6 +195,11 @@ impl<'a, T> Context<'a, T> {
     #[inline]
     pub fn now(&mut self) -> Instant {
         *self.now.get_or_insert_with(|| self.clock.now())
+    }
+
+    #[doc(hidden)]
+    pub fn clock(&self) -> &AnyClock {
+        self.clock
     }
 
     /// Throws out an item that had been accepted. The queue reports and drops it after unlocking.

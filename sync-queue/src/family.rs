@@ -198,6 +198,10 @@ macro_rules! delegate_queue {
             $crate::Queue::has_due(&$inner)
         }
 
+        fn cut_off(&$this, keep: $crate::internal::Keep) {
+            $crate::Queue::cut_off(&$inner, keep);
+        }
+
         fn intercept(&$this, intercept: $crate::internal::Intercept<Self::Item>) {
             $crate::Queue::intercept(&$inner, intercept);
         }

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::internal::{Intercept, Rest};
+use crate::internal::{Intercept, Keep, Rest};
 use crate::{PopError, Refused, Ticket, Wait};
 
 /// A closable queue that many threads share.
@@ -117,6 +118,18 @@ pub trait Queue {
         drop(intercept);
     }
 
+    /// Throws out, now and from now on, the delayed items that a shutdown does not wait for.
+    #[doc(hidden)]
+    fn cut_off(&self, keep: Keep) {
+        let _ = keep;
+    }
+
+    /// How long an executor's submit waits for room in this queue unless told.
+    #[doc(hidden)]
+    fn max_wait(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// Drops items that the calling worker pushed last, for as long as they are `spent`.
     #[doc(hidden)]
     fn tidy(&self, spent: fn(&Self::Item) -> bool) {
@@ -144,6 +157,10 @@ impl<Q: Queue + ?Sized> Queue for Arc<Q> {
 
     fn seat(&self, index: usize) {
         (**self).seat(index);
+    }
+
+    fn max_wait(&self) -> Duration {
+        (**self).max_wait()
     }
 
     fn tidy(&self, spent: fn(&Self::Item) -> bool) {

@@ -58,6 +58,17 @@ impl Wait {
         matches!(self.0, Kind::Admitted)
     }
 
+    /// This wait, with the callee's `default` filled in.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn or_at_most(self, default: Duration) -> Self {
+        match self.0 {
+            Kind::Default if default.is_zero() => Self::NONE,
+            Kind::Default => Self::at_most(default),
+            _ => self,
+        }
+    }
+
     /// The reason to give when this wait has ended without room.
     #[doc(hidden)]
     pub const fn no_room(self) -> Reason {

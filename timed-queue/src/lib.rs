@@ -1,1 +1,29 @@
-//! Blocking queues ordered by time: delays and deadlines.
+//! Queues that go by time: not before an instant, or done by one.
+
+mod deadline;
+mod delay;
+mod due;
+mod latency;
+mod manual_clock;
+mod pages;
+mod timeline;
+
+pub use deadline::{
+    Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, EarliestDeadline,
+    Importance, Late, Receipt,
+};
+pub use delay::{Delay, DelayQueue};
+pub use due::Due;
+pub use latency::Latency;
+pub use manual_clock::ManualClock;
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::{
+    Alarm, Clock, Context, Discipline, Iter, Pop, PopError, Queue, Reason, Refused, SyncQueue,
+    SystemClock, Ticket, Wait, WhenFull, prelude,
+};
+
+/// What the other Shiftwork crates share with this one. None of it is promised.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::latency::Histogram;
+}

@@ -27,6 +27,15 @@ impl Rest for () {
     fn end(&self) {}
 }
 
+/// The delayed items that a shutdown waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    /// Those that are due.
+    Due,
+    /// All that will ever be due.
+    Finite,
+}
+
 /// Sees an item that a queue threw out, and gives it back unless it has dealt with it.
 pub type Intercept<T> = Box<dyn Fn(T, Reason) -> Option<T> + Send + Sync>;
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, Outlook, State};
 use crate::internal::{
-    AnyClock, Intercept, Rest, Spin, checked_capacity, deadline_after, time_left,
+    AnyClock, Intercept, Keep, Rest, Spin, checked_capacity, deadline_after, time_left,
 };
 use crate::{
     Alarm, Clock, Context, Discipline, PopError, Queue, Reason, Refused, Ticket, Wait, WhenFull,
@@ -360,6 +360,10 @@ impl<D: Discipline> Queue for SyncQueue<D> {
             Outlook::Until(time) => time <= self.0.clock.now(),
             Outlook::Blocked | Outlook::Empty => false,
         })
+    }
+
+    fn cut_off(&self, keep: Keep) {
+        self.0.write(None, |state, cx| state.change(|discipline| discipline.cut_off(keep, cx)));
     }
 
     fn intercept(&self, intercept: Intercept<D::Item>) {

@@ -1,0 +1,143 @@
+//! The blocking queue of deadlines.
+
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::AnyClock;
+use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
+
+use crate::{
+    Clock, Deadline, DeadlineQueueBuilder, DeadlineStats, Due, EarliestDeadline, Late, Queue,
+    Reason, Receipt, Refused, SyncQueue, Ticket, Wait,
+};
+
+/// A queue that gives the job with the earliest deadline first, and turns away or drops what cannot
+/// be done in time.
+///
+/// Under a dropping policy, a job that is late already is refused as [`Reason::TooLate`], and
+/// expired jobs make room before a live one is refused. Jobs are dropped when a pop reaches them or
+/// their room is wanted, not the moment that they expire.
+///
+/// ```
+/// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late, Reason};
+/// use std::time::Duration;
+///
+/// let minute = Duration::from_secs(60);
+/// let queue = DeadlineQueue::builder(Late::DropHopeless)
+///     .bounded(100, Duration::from_millis(5))
+///     .shed_at(Importance::Low, 2)
+///     .build()?;
+/// queue.push(Deadline::within(9 * minute), "report")?;
+/// queue.push(Deadline::within(minute), "search")?;
+/// let shed = queue.push(Deadline::within(minute).importance(Importance::Low), "prefetch");
+/// assert_eq!(shed.unwrap_err().reason(), Reason::Shed);
+///
+/// let (job, receipt) = queue.pop()?;
+/// assert_eq!(job, "search");
+/// receipt.finish();
+/// assert_eq!(queue.stats().on_time, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct DeadlineQueue<T> {
+    pub(super) jobs: SyncQueue<EarliestDeadline<T>>,
+    pub(super) max_wait: Duration,
+    pub(super) default_due: Due,
+}
+
+impl<T> DeadlineQueue<T> {
+    /// The settings of an unbounded queue that treats late work as `late` says.
+    pub fn builder(late: Late) -> DeadlineQueueBuilder<T> {
+        DeadlineQueueBuilder::new(late)
+    }
+
+    /// Takes the time from `clock`. Timeouts and `max_wait` stay in real time.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        self.with_any_clock(AnyClock::new(clock))
+    }
+
+    #[doc(hidden)]
+    pub fn with_any_clock(self, clock: AnyClock) -> Self {
+        Self { jobs: self.jobs.with_any_clock(clock), ..self }
+    }
+
+    /// Hands `hook` each job that is dropped for being late, with no lock held.
+    #[must_use]
+    pub fn on_discard(self, hook: impl Fn(T, Reason) + Send + Sync + 'static) -> Self {
+        Self { jobs: self.jobs.on_discard(hook), ..self }
+    }
+
+    /// The time on the queue's clock.
+    #[inline]
+    pub fn now(&self) -> Instant {
+        self.jobs.clock().now()
+    }
+
+    push_family!(deadline: Deadline; T => Ticket);
+    batch_family!((Deadline, T));
+    pop_family!(T => (T, Receipt));
+
+    /// Takes out the job that `ticket` names, if it is still queued.
+    pub fn remove(&self, ticket: Ticket) -> Option<T> {
+        self.jobs.remove(ticket)
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> DeadlineStats {
+        self.jobs.inspect(EarliestDeadline::stats)
+    }
+
+    /// Whether the queue has been closed. It may still hold jobs.
+    pub fn is_closed(&self) -> bool {
+        self.jobs.is_closed()
+    }
+
+    #[inline]
+    fn pinned(&self, terms: Deadline, now: Instant) -> Deadline {
+        Deadline { due: Some(terms.due.unwrap_or(self.default_due).pinned(|| now)), ..terms }
+    }
+
+    #[inline]
+    fn finite(&self, wait: Wait) -> Wait {
+        wait.or_at_most(self.max_wait)
+    }
+
+    #[inline]
+    fn put(&self, terms: Deadline, job: T, wait: Wait) -> Result<Ticket, Refused<T>> {
+        self.offer(terms, job, wait).map(|ticket| ticket.expect("every job has a ticket"))
+    }
+
+    fn put_all(
+        &self,
+        mut all: Vec<(Deadline, T)>,
+        wait: Wait,
+    ) -> Result<(), Refused<Vec<(Deadline, T)>>> {
+        let now = self.now();
+        for (terms, _) in &mut all {
+            *terms = self.pinned(*terms, now);
+        }
+        self.jobs.put_all(all, self.finite(wait))
+    }
+}
+
+impl<T> Queue for DeadlineQueue<T> {
+    type Key = Deadline;
+    type Item = T;
+    type Output = (T, Receipt);
+
+    #[inline]
+    fn offer(&self, terms: Deadline, job: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
+        // Read out here, the clock costs the other threads nothing.
+        let now = self.now();
+        self.jobs
+            .put_at(Some(now), (self.pinned(terms, now), job), self.finite(wait))
+            .map_err(|refused| refused.map(|(_, job)| job))
+    }
+
+    delegate_queue!(self => self.jobs);
+
+    fn max_wait(&self) -> Duration {
+        self.max_wait
+    }
+}
+
+queue_traits!([T] DeadlineQueue<T>);

@@ -1,0 +1,74 @@
+//! What a deadline queue has done.
+
+use crate::{Importance, Latency};
+
+/// The counts of a deadline queue since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeadlineStats {
+    pub(super) depths: [usize; 3],
+    /// Jobs that went in.
+    pub admitted: u64,
+    /// Jobs refused for their importance.
+    pub shed: u64,
+    /// Jobs that went in and were then dropped as expired or hopeless.
+    pub expired: u64,
+    /// Jobs that were removed or drained.
+    pub removed: u64,
+    /// Jobs that finished by their deadline.
+    pub on_time: u64,
+    /// Jobs that finished after it.
+    pub late: u64,
+    /// Jobs whose receipt was dropped unfinished.
+    pub abandoned: u64,
+    /// How long jobs were queued before a consumer took them.
+    pub waiting_time: Latency,
+}
+
+impl DeadlineStats {
+    /// How many jobs of this importance are queued.
+    #[must_use]
+    pub fn depth(&self, importance: Importance) -> usize {
+        self.depths[importance as usize]
+    }
+
+    /// The share of finished jobs that were on time, if any has finished.
+    #[must_use]
+    pub fn on_time_ratio(&self) -> Option<f64> {
+        let finished = self.on_time + self.late;
+        (finished > 0).then(|| self.on_time as f64 / finished as f64)
+    }
+
+    /// Hands these figures to the installed [`metrics`] recorder, labelled `executor="{name}"`.
+    /// Call it just before each scrape.
+    ///
+    /// | metric | label |
+    /// |---|---|
+    /// | `shiftwork_deadline_admitted_total` | |
+    /// | `shiftwork_deadline_jobs_total` | `outcome`: shed, expired, removed, on_time, late, abandoned |
+    /// | `shiftwork_deadline_depth` | `importance`: low, medium, high |
+    /// | `shiftwork_deadline_waiting_seconds` | `quantile`: 0.5, 0.99 |
+    #[cfg(feature = "metrics")]
+    pub fn publish(&self, name: &str) {
+        use metrics::{counter, gauge};
+
+        counter!("shiftwork_deadline_admitted_total", "executor" => name.to_owned())
+            .absolute(self.admitted);
+        for (outcome, count) in [
+            ("shed", self.shed),
+            ("expired", self.expired),
+            ("removed", self.removed),
+            ("on_time", self.on_time),
+            ("late", self.late),
+            ("abandoned", self.abandoned),
+        ] {
+            counter!("shiftwork_deadline_jobs_total", "executor" => name.to_owned(), "outcome" => outcome)
+                .absolute(count);
+        }
+        for (importance, depth) in ["low", "medium", "high"].into_iter().zip(self.depths) {
+            gauge!("shiftwork_deadline_depth", "executor" => name.to_owned(), "importance" => importance)
+                .set(depth as f64);
+        }
+        self.waiting_time.publish("shiftwork_deadline_waiting_seconds", name);
+    }
+}

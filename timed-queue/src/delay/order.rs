@@ -1,0 +1,125 @@
+//! The discipline of timers.
+
+use std::fmt;
+use std::time::Instant;
+
+use shiftwork_sync_queue::internal::Keep;
+
+use crate::timeline::{NEVER, Origin, Tick, Timeline};
+use crate::{Context, Discipline, Due, Pop, Reason, Ticket};
+
+/// Each item at its time and not before, and equal times in arrival order: the discipline of
+/// [`DelayQueue`](crate::DelayQueue). On its own it is a timer list for a single thread.
+///
+/// ```
+/// use shiftwork_timed_queue::{Context, Delay, Discipline, Due, Pop};
+/// use std::time::{Duration, Instant};
+///
+/// let start = Instant::now();
+/// let later = start + Duration::from_secs(5);
+/// let mut timers = Delay::new();
+/// timers.push(Due::At(later), "ring", &mut Context::at(start));
+/// assert_eq!(timers.pop(&mut Context::at(start)), Pop::Until(later));
+/// assert_eq!(timers.pop(&mut Context::at(later)), Pop::Ready("ring"));
+/// ```
+pub struct Delay<T> {
+    timeline: Timeline<T>,
+    origin: Origin,
+    /// The latest time seen. A backlog that was due by then leaves without a look at the clock.
+    reached: Tick,
+    keep: Option<Keep>,
+}
+
+impl<T> Delay<T> {
+    /// An empty one.
+    #[must_use]
+    pub fn new() -> Self {
+        Self { timeline: Timeline::new(), origin: Origin::new(), reached: Tick::MIN, keep: None }
+    }
+
+    /// Moves the item that `ticket` names to `time`, and says whether it was still here.
+    pub(super) fn reschedule(&mut self, ticket: Ticket, time: Option<Instant>) -> bool {
+        self.timeline.reschedule(ticket, self.tick(time))
+    }
+
+    #[inline]
+    fn tick(&self, time: Option<Instant>) -> Tick {
+        time.map_or(NEVER, |time| self.origin.tick(time))
+    }
+
+    /// The latest time that is still waited for.
+    #[inline]
+    fn horizon(&self, cx: &mut Context<'_, T>) -> Tick {
+        match self.keep {
+            None => NEVER,
+            Some(Keep::Finite) => NEVER - 1,
+            Some(Keep::Due) => self.origin.tick(cx.now()),
+        }
+    }
+}
+
+impl<T> Discipline for Delay<T> {
+    type Key = Due;
+    type Item = T;
+    type Output = T;
+
+    #[inline]
+    fn push(&mut self, due: Due, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
+        let tick = self.tick(due.time(|| cx.now()));
+        if tick > self.horizon(cx) {
+            cx.discard(item, Reason::Shutdown);
+            return Some(Ticket::unique());
+        }
+        Some(self.timeline.insert(tick, item))
+    }
+
+    #[inline]
+    fn pop(&mut self, cx: &mut Context<'_, T>) -> Pop<T> {
+        let Some(first) = self.timeline.first() else { return Pop::Empty };
+        if first > self.reached {
+            self.reached = self.origin.tick(cx.now()).min(NEVER - 1);
+            if first > self.reached {
+                return self.origin.time(first).map_or(Pop::Blocked, Pop::Until);
+            }
+        }
+        self.timeline.pop_first().map(|(_, item)| item).into()
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.timeline.len()
+    }
+
+    fn drain(&mut self) -> Vec<T> {
+        self.timeline.drain().collect()
+    }
+
+    #[inline]
+    fn remove(&mut self, ticket: Ticket) -> Option<T> {
+        self.timeline.remove(ticket)
+    }
+
+    #[inline]
+    fn not_before(&mut self) -> Option<Instant> {
+        self.origin.time(self.timeline.first()?)
+    }
+
+    fn cut_off(&mut self, keep: Keep, cx: &mut Context<'_, T>) {
+        self.keep = Some(keep);
+        for item in self.timeline.remove_after(self.horizon(cx)) {
+            cx.discard(item, Reason::Shutdown);
+        }
+    }
+}
+
+impl<T> Default for Delay<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Delay<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Delay").field("len", &self.len()).finish()
+    }
+}

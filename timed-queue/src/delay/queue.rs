@@ -1,0 +1,132 @@
+//! The blocking queue of timers.
+
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::AnyClock;
+use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
+
+use crate::{Clock, Delay, Discipline, Due, Queue, Refused, SyncQueue, Ticket, Wait};
+
+/// A queue whose items come out at their time and not before, equal times in arrival order.
+///
+/// Closing it does not hurry its items: they still come out at their time, unless
+/// [`drain`](Self::drain) takes them. A delay counts from the call, even if that waits for room.
+///
+/// ```
+/// use shiftwork_timed_queue::DelayQueue;
+/// use std::time::Duration;
+///
+/// let queue = DelayQueue::unbounded();
+/// let timeout = queue.push_after(Duration::from_secs(30), "timeout")?;
+/// let retry = queue.push_after(Duration::from_secs(10), "retry")?;
+///
+/// assert!(queue.reschedule(retry, Duration::from_millis(1)));
+/// assert_eq!(queue.pop()?, "retry");
+/// assert_eq!(queue.remove(timeout), Some("timeout"));
+/// assert_eq!(queue.remove(timeout), None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct DelayQueue<T>(SyncQueue<Delay<T>>);
+
+impl<T> DelayQueue<T> {
+    /// A queue that is never full. It gives memory back as it empties.
+    #[must_use]
+    pub fn unbounded() -> Self {
+        Self(SyncQueue::default())
+    }
+
+    /// A queue that is full at `capacity` items, due or not.
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[must_use]
+    #[track_caller]
+    pub fn bounded(capacity: usize) -> Self {
+        Self(SyncQueue::bounded(Delay::new(), capacity))
+    }
+
+    /// Takes the time from `clock`. Timeouts stay in real time.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        self.with_any_clock(AnyClock::new(clock))
+    }
+
+    #[doc(hidden)]
+    pub fn with_any_clock(self, clock: AnyClock) -> Self {
+        Self(self.0.with_any_clock(clock))
+    }
+
+    /// The time on the queue's clock.
+    #[inline]
+    pub fn now(&self) -> Instant {
+        self.0.clock().now()
+    }
+
+    /// Adds an item that is due after `delay`, waiting for room if the queue is full.
+    #[inline]
+    pub fn push_after(&self, delay: Duration, item: T) -> Result<Ticket, Refused<T>> {
+        self.push(Due::After(delay), item)
+    }
+
+    /// Adds an item that is due at `time`, waiting for room if the queue is full.
+    #[inline]
+    pub fn push_at(&self, time: Instant, item: T) -> Result<Ticket, Refused<T>> {
+        self.push(Due::At(time), item)
+    }
+
+    push_family!(due: Due; T => Ticket);
+    batch_family!((Due, T));
+    pop_family!(T => T);
+
+    /// Takes out the item that `ticket` names, if it is still queued.
+    #[inline]
+    pub fn remove(&self, ticket: Ticket) -> Option<T> {
+        self.0.remove(ticket)
+    }
+
+    /// Moves an item to another time, given as a `Duration` or an `Instant`, and says whether it was
+    /// still queued. It keeps its ticket, and its place by arrival among equal times.
+    pub fn reschedule(&self, ticket: Ticket, due: impl Into<Due>) -> bool {
+        let time = due.into().time(|| self.now());
+        self.0.update(|timers| timers.reschedule(ticket, time))
+    }
+
+    /// When the earliest item is due, if any ever is.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.0.update(Delay::not_before)
+    }
+
+    /// Whether the queue has been closed. It may still hold items.
+    pub fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+
+    #[inline]
+    fn put(&self, due: Due, item: T, wait: Wait) -> Result<Ticket, Refused<T>> {
+        self.offer(due, item, wait).map(|ticket| ticket.expect("every timer has a ticket"))
+    }
+
+    fn put_all(&self, mut all: Vec<(Due, T)>, wait: Wait) -> Result<(), Refused<Vec<(Due, T)>>> {
+        let now = self.now();
+        for (due, _) in &mut all {
+            *due = due.pinned(|| now);
+        }
+        self.0.put_all(all, wait)
+    }
+}
+
+impl<T> Queue for DelayQueue<T> {
+    type Key = Due;
+    type Item = T;
+    type Output = T;
+
+    #[inline]
+    fn offer(&self, due: Due, item: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
+        self.0.offer(due.pinned(|| self.now()), item, wait)
+    }
+
+    delegate_queue!(self => self.0);
+}
+
+queue_traits!([T] DelayQueue<T>);

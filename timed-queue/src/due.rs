@@ -1,0 +1,54 @@
+//! A point in time, named outright or by its distance.
+
+use std::time::{Duration, Instant};
+
+/// When something is due. The default is now, and a time in the past is due now too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Due {
+    /// This long after the push. A duration too large to add means never.
+    After(Duration),
+    /// At this time on the queue's clock.
+    At(Instant),
+}
+
+impl Due {
+    pub(crate) const NEVER: Self = Self::After(Duration::MAX);
+
+    /// The time meant, or `None` for never.
+    #[doc(hidden)]
+    #[inline]
+    pub fn time(self, now: impl FnOnce() -> Instant) -> Option<Instant> {
+        match self {
+            Self::At(time) => Some(time),
+            Self::After(Duration::MAX) => None,
+            Self::After(delay) => now().checked_add(delay),
+        }
+    }
+
+    /// The same time in a form that no longer moves, however long the push then waits for room.
+    #[inline]
+    pub(crate) fn pinned(self, now: impl FnOnce() -> Instant) -> Self {
+        self.time(now).map_or(Self::NEVER, Self::At)
+    }
+}
+
+impl Default for Due {
+    #[inline]
+    fn default() -> Self {
+        Self::After(Duration::ZERO)
+    }
+}
+
+impl From<Duration> for Due {
+    #[inline]
+    fn from(delay: Duration) -> Self {
+        Self::After(delay)
+    }
+}
+
+impl From<Instant> for Due {
+    #[inline]
+    fn from(time: Instant) -> Self {
+        Self::At(time)
+    }
+}

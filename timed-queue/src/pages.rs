@@ -1,0 +1,84 @@
+//! A slab that gives its memory back, and never moves more than one page.
+
+use slab::Slab;
+
+const PAGE: usize = 256;
+
+/// Values under small keys, which are used again once they are free.
+pub(crate) struct Pages<T> {
+    pages: Vec<Slab<T>>,
+    /// The pages with a free slot. The last is filled first.
+    open: Vec<usize>,
+    len: usize,
+}
+
+impl<T> Pages<T> {
+    pub(crate) const fn new() -> Self {
+        Self { pages: Vec::new(), open: Vec::new(), len: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, value: T) -> u32 {
+        let index = match self.open.last() {
+            Some(&index) => index,
+            None => self.add_page(),
+        };
+        let page = &mut self.pages[index];
+        if index > 0 && page.capacity() == 0 {
+            page.reserve_exact(PAGE);
+        }
+        let slot = page.insert(value);
+        if page.len() == PAGE {
+            self.open.pop();
+        }
+        self.len += 1;
+        (index * PAGE + slot) as u32
+    }
+
+    #[cold]
+    fn add_page(&mut self) -> usize {
+        assert!(self.len < u32::MAX as usize, "a timed queue holds fewer than 2^32 items");
+        self.open.push(self.pages.len());
+        self.pages.push(Slab::new());
+        self.pages.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, key: u32) -> Option<&T> {
+        self.pages.get(key as usize / PAGE)?.get(key as usize % PAGE)
+    }
+
+    pub(crate) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
+        self.pages.get_mut(key as usize / PAGE)?.get_mut(key as usize % PAGE)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, key: u32) -> Option<T> {
+        let index = key as usize / PAGE;
+        let page = self.pages.get_mut(index)?;
+        let value = page.try_remove(key as usize % PAGE)?;
+        self.len -= 1;
+        if page.len() == PAGE - 1 {
+            self.open.push(index);
+        } else if page.is_empty() && self.open.last() != Some(&index) {
+            // The page that is filled next is spared, or one timer set and cleared over and over
+            // would allocate each time.
+            *page = Slab::new();
+        }
+        if self.len == 0 && self.pages.len() > 1 {
+            *self = Self::new();
+        }
+        Some(value)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        self.pages.iter().enumerate().flat_map(|(index, page)| {
+            page.iter().map(move |(slot, value)| ((index * PAGE + slot) as u32, value))
+        })
+    }
+}
