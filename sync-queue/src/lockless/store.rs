@@ -122,8 +122,8 @@ impl<T> Store for Line<T> {
     }
 }
 
-/// A fixed array of slots, and a list for admitted items that found it full. The ring counts as full
-/// until that list is empty again, which keeps the order.
+/// A fixed array of slots, and a list for admitted items that found it full. To keep the order, later
+/// items go to that list too until it is empty again.
 pub(super) struct Ring<T> {
     slots: ArrayQueue<T>,
     overflow: Mutex<VecDeque<T>>,
@@ -140,21 +140,27 @@ impl<T> Ring<T> {
 
     #[inline]
     fn push(&self, item: T, admitted: bool) -> Result<(), T> {
-        let pushed = if self.overflowed() == 0 { self.slots.push(item) } else { Err(item) };
-        match pushed {
-            Err(item) if admitted => {
-                self.push_overflow(item);
-                Ok(())
-            }
+        if self.overflowed() > 0 {
+            return self.push_overflow(item, admitted);
+        }
+        match self.slots.push(item) {
+            Err(item) if admitted => self.push_overflow(item, admitted),
             pushed => pushed,
         }
     }
 
     #[cold]
-    fn push_overflow(&self, item: T) {
+    fn push_overflow(&self, item: T, admitted: bool) -> Result<(), T> {
         let mut overflow = self.overflow.lock();
+        if !admitted && overflow.is_empty() {
+            return self.slots.push(item);
+        }
+        if !admitted && self.slots.len() + overflow.len() >= self.slots.capacity() {
+            return Err(item);
+        }
         overflow.push_back(item);
         self.overflowed.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 
     #[cold]
