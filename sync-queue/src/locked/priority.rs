@@ -99,9 +99,12 @@ impl<K: Ord, T> Queue for PriorityQueue<K, T> {
     crate::delegate_queue!(self => self.0, |(_, item)| item);
 
     fn take_ready(&self, into: &mut Vec<T>, max: usize) {
-        let mut entries = Vec::new();
-        self.0.take_ready(&mut entries, max);
-        into.extend(entries.into_iter().map(|(_, item)| item));
+        // A key's destructor waits until the queue is unlocked.
+        let mut keys = Vec::new();
+        self.0.take_ready_as(into, max, |(key, item)| {
+            keys.extend(std::mem::needs_drop::<K>().then_some(key));
+            item
+        });
     }
 }
 

@@ -230,6 +230,24 @@ impl<D: Discipline> SyncQueue<D> {
         }
     }
 
+    /// `take_ready`, with each item converted under the lock and appended at once, so that a panic
+    /// in a later pop does not lose it.
+    pub(super) fn take_ready_as<U>(
+        &self,
+        into: &mut Vec<U>,
+        mut max: usize,
+        mut convert: impl FnMut(D::Output) -> U,
+    ) {
+        while max > 0 {
+            let (before, stride) = (into.len(), max.min(STRIDE));
+            self.0.write(None, |state, cx| {
+                let ready = std::iter::from_fn(|| state.pop(cx).ok());
+                into.extend(ready.take(stride).map(&mut convert));
+            });
+            max = if into.len() - before == stride { max - stride } else { 0 };
+        }
+    }
+
     #[inline]
     fn take_resting(&self, wait: Wait, rest: &dyn Rest) -> Result<D::Output, PopError> {
         match self.0.write(None, State::pop) {
@@ -339,14 +357,8 @@ impl<D: Discipline> Queue for SyncQueue<D> {
         self.remove(ticket)
     }
 
-    fn take_ready(&self, into: &mut Vec<D::Output>, mut max: usize) {
-        while max > 0 {
-            let (before, stride) = (into.len(), max.min(STRIDE));
-            self.0.write(None, |state, cx| {
-                into.extend(std::iter::from_fn(|| state.pop(cx).ok()).take(stride));
-            });
-            max = if into.len() - before == stride { max - stride } else { 0 };
-        }
+    fn take_ready(&self, into: &mut Vec<D::Output>, max: usize) {
+        self.take_ready_as(into, max, |output| output);
     }
 
     #[inline]
