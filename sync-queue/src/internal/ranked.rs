@@ -98,7 +98,9 @@ impl<E: Ord> Ranked<E> {
             if bucket.rest.len() < self.bucket_limit() {
                 return Place::Bucket { index, in_order };
             }
-            if in_order {
+            // Not next to another new one, or a falling run would get a bucket for each entry.
+            let is_grown = |next: &Bucket<E>| next.rest.len() >= SHORT / 4;
+            if in_order && self.buckets.get(index + 1).is_none_or(is_grown) {
                 return Place::NewBucket(index + 1);
             }
             self.split(index);
@@ -240,5 +242,20 @@ impl<E: Ord> Ranked<E> {
         let Self { head, buckets, .. } = std::mem::take(self);
         let later = buckets.into_iter().flat_map(|b| std::iter::once(b.least).chain(b.rest));
         head.into_iter().chain(later)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Ranked;
+
+    #[test]
+    fn a_falling_run_behind_a_full_bucket_takes_no_bucket_for_each_entry() {
+        for rising in 4096..4096 + 200 {
+            let mut ranked = Ranked::default();
+            (0..rising).chain((10_000..10_500).rev()).for_each(|entry| ranked.push(entry));
+            let room: usize = ranked.buckets.iter().map(|bucket| bucket.rest.capacity()).sum();
+            assert!(room < 3 * ranked.count(), "room for {room} after {rising} rising entries");
+        }
     }
 }
