@@ -10,8 +10,14 @@ mod locked;
 mod lockless;
 mod order;
 mod queue;
+#[cfg(feature = "testkit")]
+pub mod testkit;
 mod ticket;
 mod wait;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 pub use clock::{Alarm, Clock, SystemClock};
 pub use discipline::{Context, Discipline, Pop, WhenFull};

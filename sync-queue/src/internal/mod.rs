@@ -4,6 +4,8 @@
 mod ranked;
 mod signal;
 pub mod sync;
+#[cfg(feature = "testkit")]
+pub mod trial;
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,10 @@
+//! The promises of the queues, through their public API.
+
+mod batches;
+mod conformance;
+mod disciplines;
+mod family;
+mod kit;
+mod lanes;
+mod orders;
+mod panics;
