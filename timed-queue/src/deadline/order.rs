@@ -184,7 +184,7 @@ impl<T> Discipline for EarliestDeadline<T> {
             let left = time_left(deadline, now);
             let (ticket, job) = self.pop_first();
             let learns = self.late == Late::DropHopeless && job.cost < 0;
-            let gives_way = |book: &Arc<Book>| book.estimate.lock().is_hopeless(left);
+            let gives_way = |book: &Arc<Book>| book.estimate.lock().is_hopeless(left, self.len());
             if self.is_lost(left, job.cost)
                 || (learns && !self.is_empty() && self.book.as_ref().is_some_and(gives_way))
             {
