@@ -9,7 +9,7 @@ use super::{MILLION, seeded};
 use crate::contenders::enter;
 use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
 use crate::contenders::pool::{Channel, Pool, Rayon};
-use crate::contenders::timer::{Delays, TokioDelayQueue};
+use crate::contenders::timer::{Delays, OurDelayQueue, TokioDelayQueue};
 use crate::output::count;
 use crate::probe::{HeapGauge, nanos, time_per};
 use crate::{Case, Group, Setup, Unit};
@@ -21,7 +21,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         let title = format!("the longest operation, up to {} {what}", count(items));
         Case::new(Group::Memory, format!("stall-{name}"), title, Unit::Ns)
     };
-    let mut cases = vec![enter!(stall("delay", "delays"), delay_stall(items), [TokioDelayQueue])];
+    let mut cases = vec![enter!(
+        stall("delay", "delays"),
+        delay_stall(items),
+        [OurDelayQueue, TokioDelayQueue]
+    )];
     for pattern in Pattern::ALL {
         let keys = pattern.name();
         let case = enter!(
@@ -54,7 +58,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
                 priority_growth(cost, few),
                 [OurPriorityQueue, LockedHeap]
             ),
-            enter!(growth("delay", "delays"), delay_growth(cost, few), [TokioDelayQueue]),
+            enter!(
+                growth("delay", "delays"),
+                delay_growth(cost, few),
+                [OurDelayQueue, TokioDelayQueue]
+            ),
         ]);
     }
     cases

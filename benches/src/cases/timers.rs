@@ -9,7 +9,7 @@ use scheduled_thread_pool::ScheduledThreadPool;
 
 use super::{MILLION, seeded};
 use crate::contenders::enter;
-use crate::contenders::timer::{Delays, Timers, TokioDelayQueue, TokioSleep};
+use crate::contenders::timer::{Delays, OurDelayQueue, Timers, TokioDelayQueue, TokioSleep};
 use crate::output::count;
 use crate::probe::{self, Tally, cpu_time_per, median, nanos, time_per};
 use crate::{Case, Group, Setup, Unit};
@@ -28,9 +28,13 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         enter!(
             case("delay-cancel", cancel_title, Unit::Ns),
             insert_then_remove(timers),
-            [TokioDelayQueue]
+            [OurDelayQueue, TokioDelayQueue]
         ),
-        enter!(case("delay-churn", churn_title, Unit::Ns), churn(timers), [TokioDelayQueue]),
+        enter!(
+            case("delay-churn", churn_title, Unit::Ns),
+            churn(timers),
+            [OurDelayQueue, TokioDelayQueue]
+        ),
         enter!(
             case("timer-fire", fire_title, Unit::CpuNs),
             fire(workers, timers),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use scheduled_thread_pool::ScheduledThreadPool;
+use shiftwork_timed_queue::{DelayQueue, Ticket};
 use tokio::runtime::Runtime;
 use tokio_util::time::delay_queue;
 
@@ -31,16 +32,34 @@ pub(crate) trait Timers: Sized {
     }
 }
 
+pub(crate) type OurDelayQueue = DelayQueue<u64>;
 pub(crate) type TokioDelayQueue = delay_queue::DelayQueue<u64>;
 
 /// A tokio task for each timer, which sleeps and then runs the closure.
 pub(crate) struct TokioSleep(Runtime);
 
+named!(Ours: OurDelayQueue = "DelayQueue");
 named!(Peer:
     TokioDelayQueue = "tokio-util DelayQueue",
     TokioSleep = "tokio spawn + sleep",
     ScheduledThreadPool = "scheduled-thread-pool",
 );
+
+impl Delays for OurDelayQueue {
+    type Ticket = Ticket;
+
+    fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
+        job(&mut Self::unbounded())
+    }
+
+    fn insert(&mut self, delay: Duration, item: u64) -> Ticket {
+        self.push_after(delay, item).expect("the queue stays open")
+    }
+
+    fn cancel(&mut self, ticket: Ticket) -> u64 {
+        self.remove(ticket).expect("the item is pending")
+    }
+}
 
 impl Delays for TokioDelayQueue {
     type Ticket = delay_queue::Key;
