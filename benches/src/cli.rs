@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, Subcommand};
 
-use crate::{Suite, compare};
+use crate::{Suite, compare, replay};
 
 /// The most threads that a pool is given.
 pub(crate) const MAX_THREADS: usize = 1024;
@@ -25,12 +25,15 @@ struct Cli {
 enum Command {
     /// Measures Shiftwork and its peers on the same jobs
     Compare(compare::Args),
+    /// Runs a trace of jobs through each queueing policy
+    Replay(Box<replay::Args>),
 }
 
 pub(crate) fn main(suite: &Suite) -> ExitCode {
     let done = match Cli::parse().command {
         Some(Command::Compare(args)) => compare::run(suite, &args),
-        None => compare::quick(suite),
+        Some(Command::Replay(args)) => replay::run(&args),
+        None => compare::quick(suite).and_then(|()| replay::quick()),
     };
     match done {
         Err(error) if !is_broken_pipe(&error) => {

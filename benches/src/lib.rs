@@ -7,6 +7,7 @@ mod compare;
 mod contenders;
 mod output;
 pub mod probe;
+mod replay;
 mod suite;
 
 pub use case::{Case, Contender, Group, Setup, Side, Unit};

@@ -1,0 +1,158 @@
+//! The `replay` command: one trace, run through each way of queueing.
+
+mod bursty;
+mod page;
+mod policy;
+mod read;
+mod report;
+mod score;
+mod simulate;
+mod trace;
+
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use self::page::{Curve, LOADS};
+use self::policy::Policy;
+use self::report::Report;
+use self::score::Score;
+use self::simulate::simulate;
+use self::trace::Trace;
+use crate::cli::{MAX_THREADS, between, one_to};
+use crate::output::{self, count};
+
+const MAX_SIMULATED_WORKERS: usize = 1_000_000;
+
+#[derive(Debug, clap::Parser)]
+#[command(after_help = limits())]
+pub(crate) struct Args {
+    /// A CSV file with columns arrival and cost, and perhaps deadline and importance [default: a
+    /// seeded bursty workload at load 2]
+    #[arg(value_name = "TRACE.csv")]
+    trace: Option<PathBuf>,
+    /// How many jobs can run at once
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = one_to(MAX_SIMULATED_WORKERS))]
+    workers: usize,
+    /// Stretch the arrivals to offer this multiple of the workers' capacity [default: as recorded]
+    #[arg(long, value_name = "L", value_parser = between(0.001, 1000.0), allow_negative_numbers = true)]
+    load: Option<f64>,
+    /// Use virtual time, which is exact and repeatable, instead of real threads
+    #[arg(long, required = true)]
+    simulate: bool,
+    /// Print JSON instead of tables
+    #[arg(long)]
+    json: bool,
+    /// Also write a page that plots jobs on time against load
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// How many jobs may wait under fifo-bounded
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = one_to(read::MAX_ROWS))]
+    bound: usize,
+    /// The seed of the bursty workload
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "trace")]
+    seed: u64,
+    #[command(flatten)]
+    format: read::Format,
+}
+
+fn limits() -> String {
+    format!(
+        "Limits: {} rows of {} MiB each, {} years, and {} workers ({} when simulated).",
+        count(read::MAX_ROWS),
+        read::MAX_ROW_BYTES >> 20,
+        trace::MAX_YEARS,
+        count(MAX_THREADS),
+        count(MAX_SIMULATED_WORKERS),
+    )
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    ensure!(
+        args.simulate || args.workers <= MAX_THREADS,
+        "real threads are limited to {} workers; --simulate allows more",
+        count(MAX_THREADS)
+    );
+    let (trace, mut report) = prepare(args)?;
+    // Before the replay, so that a trace that cannot be plotted is refused at once.
+    let curves = args.html.as_ref().map(|_| sweep(&trace, args)).transpose()?;
+    replay(&trace, args, &mut report)?;
+    if let Some((path, curves)) = args.html.as_ref().zip(curves) {
+        output::save(path, &page::render(&report, &curves)?)?;
+    }
+    if args.json {
+        return output::print_json(&report);
+    }
+    writeln!(io::stdout(), "{report}")?;
+    if let Some(grid) = report.by_importance() {
+        writeln!(io::stdout(), "\n{grid}")?;
+    }
+    Ok(())
+}
+
+/// Prints the first table of `replay --simulate`.
+pub(crate) fn quick() -> anyhow::Result<()> {
+    let args: Args = clap::Parser::parse_from(["replay", "--simulate"]);
+    let (trace, mut report) = prepare(&args)?;
+    replay(&trace, &args, &mut report)?;
+    Ok(writeln!(io::stdout(), "{report}")?)
+}
+
+/// The trace at the load asked for, and a report on it that has no scores yet.
+fn prepare(args: &Args) -> anyhow::Result<(Trace, Report)> {
+    let (name, (mut trace, note), load) = match &args.trace {
+        Some(path) => {
+            let read = open(path, &args.format).with_context(|| path.display().to_string())?;
+            (path.file_name().unwrap_or_default().display().to_string(), read, args.load)
+        }
+        None => (
+            format!("a bursty workload (seed {})", args.seed),
+            (bursty::generate(args.seed), None),
+            args.load.or(Some(bursty::LOAD)),
+        ),
+    };
+    if let Some(load) = load {
+        trace = trace.at_load(load, args.workers)?;
+    }
+    let report = Report {
+        trace: name,
+        jobs: trace.jobs().len(),
+        workers: args.workers,
+        load: load.or(trace.load(args.workers)),
+        simulated: args.simulate,
+        notes: Vec::from_iter(note),
+        policies: Vec::new(),
+    };
+    Ok((trace, report))
+}
+
+fn open(path: &Path, format: &read::Format) -> anyhow::Result<(Trace, Option<String>)> {
+    read::read(BufReader::new(File::open(path)?), format, read::MAX_ROWS)
+}
+
+fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()> {
+    for (name, policy) in Policy::all(args.bound) {
+        let finishes = simulate(trace, policy, args.workers);
+        report.policies.push(Score::new(name, trace, args.workers, &finishes));
+    }
+    Ok(())
+}
+
+/// Simulates every policy at each load of the plot.
+fn sweep(trace: &Trace, args: &Args) -> anyhow::Result<Vec<Curve>> {
+    let policies = Policy::all(args.bound);
+    let mut curves = policies.map(|(name, _)| Curve { name, percents: Vec::new() });
+    let bar = output::progress(LOADS.len() * policies.len()).with_message("the plot");
+    for load in LOADS {
+        let trace = trace.at_load(load, args.workers).context("cannot plot against load")?;
+        for (curve, (name, policy)) in curves.iter_mut().zip(policies) {
+            let finishes = simulate(&trace, policy, args.workers);
+            let score = Score::new(name, &trace, args.workers, &finishes);
+            curve.percents.push(score.all.percent_on_time());
+            bar.inc(1);
+        }
+    }
+    Ok(curves.into())
+}

@@ -1,0 +1,157 @@
+use std::io::{self, BufReader};
+
+use clap::Parser;
+
+use super::*;
+
+#[derive(Parser)]
+struct Flags {
+    trace: String,
+    #[command(flatten)]
+    format: Format,
+}
+
+fn read_from(input: impl BufRead, flags: &str) -> anyhow::Result<(Trace, Option<String>)> {
+    let flags =
+        Flags::try_parse_from(["replay", "file"].into_iter().chain(flags.split_whitespace()));
+    read(input, &flags?.format, 100)
+}
+
+fn trace(text: &str, flags: &str) -> Trace {
+    read_from(text.as_bytes(), flags).unwrap_or_else(|error| panic!("{text:?}: {error}")).0
+}
+
+#[track_caller]
+fn assert_refused(input: impl BufRead, flags: &str, expected: &str) {
+    let error = read_from(input, flags).unwrap_err().to_string();
+    assert!(error.contains(expected), "expected {expected:?} in {error:?}");
+}
+
+fn clean() -> Trace {
+    Trace::of_millis(&[[0, 5, 50], [1500, 7, 70]])
+}
+
+#[test]
+fn layout_makes_no_difference() {
+    for text in [
+        "arrival_ms,cost_ms,deadline_ms\n0,5,50\n1500,7,70\n",
+        "arrival_ms,cost_ms,deadline_ms\n0,5,50\n1500,7,70",
+        "\u{feff}arrival_ms,cost_ms,deadline_ms\r\n0,5,50\r\n1500,7,70\r\n",
+        "ARRIVAL_MS;Cost_Ms;Deadline (ms)\n0;5;50\n1500;7;70\n",
+        "arrival_ms\tcost_ms\tdeadline_ms\tsize, in bytes\n0\t5\t50\t1,000\n1500\t7\t70\n",
+        "deadline_ms,path,cost_ms,arrival_ms\n50,\"/a,\n;b\",5,0\n70,/c,7,1500\n",
+        "\narrival_ms,cost_ms,deadline_ms\n\n0,5,50\n,,\n  \n1500,7,70,,\n\n",
+        "arrival_ms,cost_ms,deadline_ms\n1500,7,70\n0,5,50\n",
+        " arrival_ms , cost_ms , deadline_ms \n 0 ,\"5\", 50\n1500, 7 ,70 \n",
+        "Cost, by request\n\narrival_ms;cost_ms;deadline_ms\n0;5;50\n1500;7;70\n",
+        "arrival_ms,cost_ms,deadline_ms,importance\n0,5,50,MEDIUM\n1500,7,70,\n",
+    ] {
+        assert_eq!(trace(text, ""), clean(), "{text:?}");
+    }
+}
+
+#[test]
+fn headers_and_flags_give_units_and_names() {
+    let renamed = "--arrival-column At --cost-column tokens --deadline-column sla_ms";
+    for (text, flags) in [
+        ("arrival_s,cost_us,deadline_ns\n10,5000,5e7\n11.5,7000,7e7", ""),
+        (
+            "arrival_s,cost_ms,deadline_ms\n1714564800.123456,.5e1,5.0e1\n1714564801.623456,7.,70",
+            "",
+        ),
+        ("arrival,cost,deadline\n0,5,50\n1500,7,70", "--unit ms"),
+        ("arrival_s,cost,deadline\n0,5,5\n1.5,7,7", "--unit ms --deadline-unit 10ms"),
+        ("at_s,Tokens,sla_s,sla_ms\n0,10,1,50\n1.5,14,1,70", &format!("{renamed} --unit 0.5ms")),
+    ] {
+        assert_eq!(trace(text, flags), clean(), "{text:?}");
+    }
+}
+
+#[test]
+fn timestamps_count_from_the_first() {
+    for [first, second] in [
+        ["2024-02-29 23:59:59.0000000", "2024-03-01 00:00:00.5000000"],
+        ["2024-05-01T12:00:00Z", "2024-05-01T14:00:01.5+02:00"],
+    ] {
+        let text = format!("arrival,cost_ms,deadline_ms\n{first},5,50\n{second},7,70");
+        assert_eq!(trace(&text, ""), clean(), "{text:?}");
+    }
+}
+
+#[test]
+fn jobs_that_arrive_together_keep_their_order_and_importance() {
+    let trace = trace("arrival_s,cost_s,importance\n1,3,low\n1,2,High\n0,1,medium", "");
+    let importances: Vec<_> = trace.jobs().iter().map(|job| job.importance).collect();
+    assert_eq!(importances, [Importance::Medium, Importance::Low, Importance::High]);
+}
+
+#[test]
+fn a_supplied_deadline_is_reported() {
+    let text = "arrival_ms,cost_ms,deadline_ms\n0,5,50\n1500,7,";
+    let (trace, note) = read_from(text.as_bytes(), "--default-deadline 70ms").unwrap();
+    assert_eq!((trace, note.unwrap()), (clean(), "1 job with no deadline got 70.0ms.".to_owned()));
+
+    let (trace, note) = read_from(&b"arrival_ms,cost_ms\n0,5\n1,7"[..], "").unwrap();
+    assert_eq!(trace, Trace::of_millis(&[[0, 5, 60], [1, 7, 60]]));
+    assert!(note.unwrap().contains("10 times the mean cost"));
+}
+
+#[test]
+fn a_bad_row_is_named_by_line_and_column() {
+    for (row, expected) in [
+        ("1,abc,1,low", "line 4, column 2 (cost_ms): \"abc\" is not a number"),
+        ("1,NaN,1,low", "line 4, column 2 (cost_ms): \"NaN\" is not a number"),
+        ("1,\"1,5\",1,low", "column 2 (cost_ms): \"1,5\" is not a number; write a point"),
+        ("1,1,-1,low", "line 4, column 3 (deadline_ms): \"-1\" is negative"),
+        ("-1,1,1,low", "line 4, column 1 (arrival_ms): \"-1\" is negative"),
+        ("1,1e30,1,low", "line 4, column 2 (cost_ms): \"1e30\" is more than 100 years"),
+        ("1,,1,low", "line 4, column 2 (cost_ms): the field is empty"),
+        ("1,1", "line 4, column 3 (deadline_ms): the row ends before this column"),
+        ("1,1,5,1,low", "line 4, column 5: the header has only 4 columns"),
+        ("1,1,1,\"ur\ngent\"", "line 4, column 4 (importance): \"ur\\ngent\" is not high"),
+        ("01/02/2024,1,1,low", "line 4, column 1 (arrival_ms): \"01/02/2024\" is neither"),
+        ("2024-02-01T00:00Z,1,1,low", "with a time zone, but the first arrival is a number"),
+    ] {
+        for newline in ["\n", "\r\n"] {
+            let header = "arrival_ms,cost_ms,deadline_ms,importance";
+            let text = [header, "0,1,1,low", "", row, "9,1,1,low"].join(newline);
+            assert_refused(text.as_bytes(), "", expected);
+        }
+    }
+}
+
+#[test]
+fn an_open_quote_does_not_swallow_the_rows_after_it() {
+    let text = "arrival_s,cost_s,path\n0,1,\"/a\n1,1,/b\n";
+    assert_refused(text.as_bytes(), "", "line 2, column 3: a quote is never closed");
+}
+
+#[test]
+fn a_bad_header_is_explained() {
+    for (text, flags, expected) in [
+        ("", "", "the file is empty"),
+        ("arrival_s,cost_s\n", "", "no jobs"),
+        ("when;cost_s\n0;1", "", "line 1: no column is named `arrival`"),
+        ("arrival_s,cost_s\n0,1", "--deadline-column sla", "no column is named `sla`"),
+        ("arrival_s,cost_s,cost_ms\n0,1,1", "", "column 2 (cost_s) and column 3 (cost_ms) could"),
+        ("arrival_s,cost\n0,1", "", "line 2, column 2 (cost): \"1\" has no unit"),
+        ("arrival_s,cost_s\n0,1", "--cost-unit ms", "column 2 (cost_s): the header's unit is not"),
+        ("arrival_s,cost\n0,1", "--unit 0ms", "expected ns, us, ms or s"),
+    ] {
+        assert_refused(text.as_bytes(), flags, expected);
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused_without_reading_it_all() {
+    let header = &b"arrival_s,cost_s\n"[..];
+    let endless = |byte| BufReader::new(io::repeat(byte));
+    assert_refused(header.chain(endless(b'1')), "", "line 2: the row is longer than the limit");
+    let rows = "0,1\n".repeat(101);
+    assert_refused(
+        header.chain(rows.as_bytes()),
+        "",
+        "line 102: the trace has more than the limit",
+    );
+    assert_refused(header.chain(&b"0,2e9\n1,2e9"[..]), "", "lasts more than 100 years");
+}
