@@ -64,7 +64,7 @@ impl<T> Pages<T> {
         let value = page.try_remove(key as usize % PAGE)?;
         self.len -= 1;
         if page.len() == PAGE - 1 {
-            self.open.push(index);
+            self.reopen(index);
         } else if page.is_empty() && self.open.last() != Some(&index) {
             // The page that is filled next is spared, or one timer set and cleared over and over
             // would allocate each time.
@@ -76,9 +76,38 @@ impl<T> Pages<T> {
         Some(value)
     }
 
+    /// Makes a page that was full the next to be filled, so the one before it is no longer spared.
+    fn reopen(&mut self, index: usize) {
+        if let Some(&spared) = self.open.last().filter(|&&last| self.pages[last].is_empty()) {
+            self.pages[spared] = Slab::new();
+        }
+        self.open.push(index);
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         self.pages.iter().enumerate().flat_map(|(index, page)| {
             page.iter().map(move |(slot, value)| ((index * PAGE + slot) as u32, value))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_gives_its_pages_back_in_whatever_order_it_leaves() {
+        let orders: [fn(&mut [u32]); 3] =
+            [|_| {}, <[u32]>::reverse, |keys| fastrand::Rng::with_seed(1).shuffle(keys)];
+        for reorder in orders {
+            let mut pages = Pages::new();
+            let lasting = pages.insert(0);
+            let mut burst: Vec<_> = (1..100 * PAGE).map(|value| pages.insert(value)).collect();
+            reorder(&mut burst);
+            assert!(burst.into_iter().all(|key| pages.remove(key).is_some()));
+            let kept = pages.pages.iter().filter(|page| page.capacity() > 0).count();
+            assert!(kept <= 2, "{kept} pages are kept for one value");
+            assert_eq!(pages.get(lasting), Some(&0));
+        }
     }
 }
