@@ -112,7 +112,7 @@ pub trait Discipline {
     }
 
     /// Called when an item with `key` finds the queue full. It may [discard](Context::discard) items
-    /// to make room; its answer counts only if the queue is still full afterwards.
+    /// to make room, and is then called again if need be. Its answer counts only if it discards none.
     fn make_room(&mut self, key: &Self::Key, cx: &mut Context<'_, Self::Item>) -> WhenFull {
         let _ = (key, cx);
         WhenFull::Wait

@@ -146,9 +146,11 @@ impl<D: Discipline> SyncQueue<D> {
         if let (Some((key, _)), false) = (&*entry, wait.is_admitted()) {
             let before = state.discipline.len();
             let mut verdict = state.discipline.admit(key, cx).map_err(WhenFull::Refuse);
-            if verdict.is_ok() && self.0.is_full(state) {
+            // Admitted work may have overfilled the queue, so one discard is not always enough.
+            while verdict.is_ok() && self.0.is_full(state) {
+                let held = state.discipline.len();
                 let answer = state.discipline.make_room(key, cx);
-                verdict = if self.0.is_full(state) { Err(answer) } else { Ok(()) };
+                verdict = if state.discipline.len() < held { Ok(()) } else { Err(answer) };
             }
             if state.discipline.len() != before {
                 state.change(|_| ());
@@ -213,21 +215,22 @@ impl<D: Discipline> SyncQueue<D> {
     ) -> Result<(), Refused<Vec<Entry<D>>>> {
         let mut rest = VecDeque::from(entries);
         let mut next = rest.pop_front();
-        loop {
-            self.0.write(None, |state, cx| {
-                for _ in 0..STRIDE {
-                    if next.is_none() || self.place(state, cx, &mut next, wait).is_err() {
-                        break;
-                    }
+        while next.is_some() {
+            let stride = self.0.write(None, |state, cx| {
+                for _ in 0..STRIDE.min(rest.len() + 1) {
+                    self.place(state, cx, &mut next, wait)?;
                     next = rest.pop_front();
                 }
+                Ok(())
             });
-            let Some(entry) = next else { return Ok(()) };
-            if let Err(refused) = self.put_at(None, entry, wait) {
-                return Err(refused.map(|entry| std::iter::once(entry).chain(rest).collect()));
+            if let Err(full) = stride {
+                if let Err(refused) = self.put_slowly(next, wait, full) {
+                    return Err(refused.map(|entry| std::iter::once(entry).chain(rest).collect()));
+                }
+                next = rest.pop_front();
             }
-            next = rest.pop_front();
         }
+        Ok(())
     }
 
     /// `take_ready`, with each item converted under the lock and appended at once, so that a panic
