@@ -8,6 +8,10 @@ mod manual_clock;
 mod pages;
 mod timeline;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 pub use deadline::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, EarliestDeadline,
     Importance, Late, Receipt,
@@ -16,6 +20,9 @@ pub use delay::{Delay, DelayQueue};
 pub use due::Due;
 pub use latency::Latency;
 pub use manual_clock::ManualClock;
+#[cfg(feature = "testkit")]
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::testkit;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, Clock, Context, Discipline, Iter, Pop, PopError, Queue, Reason, Refused, SyncQueue,

@@ -153,3 +153,38 @@ impl<T> Timeline<T> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs `churn` over and over behind 2,000 items that stay, so that no stale mark comes first.
+    fn assert_marks_stay_few(mut churn: impl FnMut(&mut Timeline<()>, &[Ticket], Tick)) {
+        let mut timeline = Timeline::new();
+        let tickets: Vec<_> = (0..2000).map(|tick| timeline.insert(tick, ())).collect();
+        for round in 0..40_000 {
+            churn(&mut timeline, &tickets, round);
+            let marks = timeline.marks.count();
+            assert!(marks < 2 * tickets.len(), "{marks} marks after {round} rounds");
+        }
+        assert_eq!(timeline.drain().count(), tickets.len());
+    }
+
+    #[test]
+    fn removed_items_leave_few_marks_behind() {
+        assert_marks_stay_few(|timeline, _, round| {
+            let ticket = timeline.insert(10_000 + round, ());
+            timeline.remove(ticket);
+        });
+    }
+
+    #[test]
+    fn rescheduled_items_leave_few_marks_behind() {
+        assert_marks_stay_few(|timeline, tickets, round| {
+            timeline.reschedule(tickets[1 + round as usize % 1999], 10_000 + round);
+        });
+        assert_marks_stay_few(|timeline, tickets, round| {
+            timeline.reschedule(tickets[1], 1000 + round % 2 * 5000);
+        });
+    }
+}

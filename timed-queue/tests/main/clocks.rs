@@ -1,0 +1,131 @@
+//! The manual clock, and clocks that misbehave.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::trial::{Member, watched};
+use shiftwork_timed_queue::{Alarm, Clock, DelayQueue, ManualClock, PopError};
+
+use crate::{HOUR, SECOND};
+
+/// A manual clock that counts how often a consumer goes to sleep by it, and can be made to panic.
+#[derive(Default)]
+struct Rig {
+    manual: ManualClock,
+    sleeps: AtomicUsize,
+    now_panics: AtomicBool,
+    sleep_panics: AtomicBool,
+}
+
+struct Rigged(Arc<Rig>);
+
+fn panic_once_if(armed: &AtomicBool) {
+    if armed.swap(false, Ordering::Relaxed) {
+        resume_unwind(Box::new(()));
+    }
+}
+
+impl Clock for Rigged {
+    const STEADY: bool = true;
+
+    fn now(&self) -> Instant {
+        panic_once_if(&self.0.now_panics);
+        self.0.manual.now()
+    }
+
+    fn real_time_until(&self, time: Instant) -> Option<Duration> {
+        self.0.sleeps.fetch_add(1, Ordering::Relaxed);
+        panic_once_if(&self.0.sleep_panics);
+        self.0.manual.real_time_until(time)
+    }
+
+    fn subscribe(&self, alarm: Alarm) {
+        self.0.manual.subscribe(alarm);
+    }
+}
+
+fn rigged() -> (DelayQueue<char>, Arc<Rig>) {
+    let rig = Arc::<Rig>::default();
+    (DelayQueue::unbounded().with_clock(Rigged(rig.clone())), rig)
+}
+
+#[test]
+fn clones_share_one_time_which_stops_short_of_overflow() {
+    let clock = ManualClock::new();
+    let (clone, start) = (clock.clone(), clock.now());
+    clone.advance(HOUR);
+    assert_eq!((clock.now(), clock.elapsed()), (start + HOUR, HOUR));
+    clock.advance(Duration::MAX);
+    let end = clone.now();
+    clock.advance(Duration::MAX);
+    assert!(end > start + HOUR && clock.now() == end);
+}
+
+#[test]
+fn one_advance_wakes_every_queue_on_the_clock() {
+    watched(|trial| {
+        let clock = ManualClock::new();
+        let queues = [(); 3].map(|()| DelayQueue::unbounded().with_clock(clock.clone()));
+        drop(DelayQueue::<char>::unbounded().with_clock(clock.clone()));
+        trial.together(|crew| {
+            let consumers = queues.each_ref().map(|queue| {
+                queue.push_after(HOUR, 'a').unwrap();
+                crew.spawn_asleep(|| queue.pop())
+            });
+            clock.advance(HOUR);
+            assert_eq!(consumers.map(Member::join), [Ok('a'); 3]);
+        });
+    });
+}
+
+#[test]
+fn a_timeout_runs_in_real_time_whatever_the_clock() {
+    watched(|trial| {
+        let (queue, rig) = rigged();
+        queue.push_after(9 * HOUR, 'a').unwrap();
+        assert_eq!(queue.pop_timeout(Duration::from_millis(2)), Err(PopError::TimedOut));
+        trial.together(|crew| {
+            let consumer = crew.spawn_asleep(|| queue.pop_timeout(HOUR));
+            (0..9).for_each(|_| rig.manual.advance(HOUR));
+            assert_eq!(consumer.join(), Ok('a'));
+        });
+    });
+}
+
+#[test]
+fn one_consumer_watches_the_time_and_later_items_do_not_wake_it() {
+    watched(|trial| {
+        let (queue, rig) = rigged();
+        queue.push_after(HOUR, 'a').unwrap();
+        trial.together(|crew| {
+            for _ in 0..4 {
+                crew.spawn_asleep(|| queue.pop());
+            }
+            for _ in 0..1000 {
+                queue.remove(queue.push_after(2 * HOUR, 'b').unwrap());
+            }
+            queue.drain();
+            queue.close();
+        });
+        assert!(rig.sleeps.load(Ordering::Relaxed) <= 1);
+    });
+}
+
+#[test]
+fn a_panic_in_the_clock_leaves_the_items_in_place_and_the_watch_free() {
+    watched(|trial| {
+        let (queue, rig) = rigged();
+        queue.push_after(SECOND, 'a').unwrap();
+        for fault in [&rig.now_panics, &rig.sleep_panics] {
+            fault.store(true, Ordering::Relaxed);
+            assert!(catch_unwind(AssertUnwindSafe(|| queue.pop())).is_err());
+        }
+        trial.together(|crew| {
+            let consumer = crew.spawn_asleep(|| queue.pop());
+            rig.manual.advance(SECOND);
+            assert_eq!(consumer.join(), Ok('a'));
+        });
+    });
+}
