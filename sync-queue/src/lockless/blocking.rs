@@ -5,24 +5,28 @@
 //! exactly `CLOSED`, every accepted item is in the store and no other will follow. A consumer that
 //! reads that *and then* finds the store empty may say closed. Whoever brings the gate to that
 //! value, the closer or the last push, wakes the consumers.
+//!
+//! The gate's high half, which all of that ignores, counts the pushes that have ended. If it is the
+//! same before and after a pop that [scans](Store::SCANS), no item slipped in behind the scan.
 
 use std::time::Duration;
 
 use super::store::Store;
 use crate::internal::sync::{
-    AtomicBool, AtomicUsize, CachePadded, Ordering, fence, fence_after_rmw, yield_now,
+    AtomicBool, AtomicU64, CachePadded, Ordering, fence, fence_after_rmw, yield_now,
 };
 use crate::internal::{Rest, Signal, deadline_after};
 use crate::{PopError, Queue, Reason, Refused, Ticket, Wait};
 
-const CLOSED: usize = 1;
-const PUSHING: usize = 2;
+const CLOSED: u64 = 1;
+const PUSHING: u64 = 2;
+const PUSHED: u64 = 1 << 32;
 
 type Entry<S> = (<S as Store>::Key, <S as Store>::Item);
 
 pub(super) struct Blocking<S> {
     pub(super) store: S,
-    gate: CachePadded<AtomicUsize>,
+    gate: CachePadded<AtomicU64>,
     /// A copy of the gate's closed bit that waiting consumers can read without taking the gate's
     /// cache line from the producers. It is set first.
     closing: AtomicBool,
@@ -34,7 +38,7 @@ impl<S: Store> Blocking<S> {
     pub(super) fn new(store: S) -> Self {
         Self {
             store,
-            gate: CachePadded::new(AtomicUsize::new(0)),
+            gate: CachePadded::new(AtomicU64::new(0)),
             closing: AtomicBool::new(false),
             items: Signal::latest_first(),
             room: Signal::oldest_first(),
@@ -58,7 +62,7 @@ impl<S: Store> Blocking<S> {
         let open = self.gate.fetch_add(PUSHING, Ordering::Acquire) & CLOSED == 0;
         let result = open.then(push);
         // Release: pairs with the acquire in `has_ended`, and publishes the item.
-        if self.gate.fetch_sub(PUSHING, Ordering::Release) == CLOSED | PUSHING {
+        if self.gate.fetch_add(PUSHED - PUSHING, Ordering::Release) % PUSHED == CLOSED | PUSHING {
             self.items.notify_all();
         }
         fence_after_rmw();
@@ -68,7 +72,13 @@ impl<S: Store> Blocking<S> {
 
     fn has_ended(&self) -> bool {
         // Acquire: see `through_gate`.
-        self.is_closed() && self.gate.load(Ordering::Acquire) == CLOSED
+        self.is_closed() && self.gate.load(Ordering::Acquire) % PUSHED == CLOSED
+    }
+
+    /// How many pushes have ended, if a pop has to care.
+    fn pushed(&self) -> Option<u64> {
+        // Acquire: see `through_gate`.
+        S::SCANS.then(|| self.gate.load(Ordering::Acquire) / PUSHED)
     }
 
     #[inline]
@@ -160,18 +170,23 @@ impl<S: Store> Blocking<S> {
             self.store.pop().map(Ok).or(ended.then_some(Err(PopError::Closed)))
         };
         let limit = wait.limit(Duration::MAX);
-        let mut taken = if limit.is_zero() {
-            attempt()
-        } else {
-            self.items.wait_for(deadline_after(limit), rest, attempt, || self.store.len() > 0)
-        };
-        // A closed queue says so even to a consumer that will not wait: what holds up the answer is
-        // a push in its last few instructions.
-        while taken.is_none() && self.is_closed() {
-            yield_now();
-            taken = attempt();
+        if !limit.is_zero()
+            && let Some(taken) =
+                self.items.wait_for(deadline_after(limit), rest, attempt, || self.store.len() > 0)
+        {
+            return taken;
         }
-        taken.unwrap_or(Err(wait.no_item()))
+        loop {
+            let pushed = self.pushed();
+            match attempt() {
+                Some(taken) => return taken,
+                // A closed queue says so even to a consumer that will not wait: what holds up the
+                // answer is a push in its last few instructions.
+                None if self.is_closed() => yield_now(),
+                None if self.pushed() == pushed => return Err(wait.no_item()),
+                None => {}
+            }
+        }
     }
 }
 

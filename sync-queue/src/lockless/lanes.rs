@@ -157,6 +157,8 @@ impl<T> Store for Lanes<T> {
     type Key = usize;
     type Item = T;
 
+    const SCANS: bool = true;
+
     #[inline]
     fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), (usize, T)> {
         if !self.bound.claim(admitted) {

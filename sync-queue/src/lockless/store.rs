@@ -11,6 +11,10 @@ pub(super) trait Store {
     type Key;
     type Item;
 
+    /// Whether a pop looks in one place after another, and so can miss an item that is pushed behind
+    /// it while the items ahead of it are taken.
+    const SCANS: bool = false;
+
     /// Gives the entry back if there is no room, unless it is `admitted`.
     fn push(
         &self,
