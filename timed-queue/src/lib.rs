@@ -5,6 +5,8 @@ mod delay;
 mod due;
 mod latency;
 mod manual_clock;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod pages;
 mod timeline;
 

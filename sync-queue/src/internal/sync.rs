@@ -31,46 +31,5 @@ mod imp {
 }
 
 #[cfg(shiftwork_loom)]
-mod imp {
-    use std::time::Duration;
-
-    pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
-    pub use loom::sync::{Condvar, MutexGuard};
-    pub use loom::thread::{Thread, current, park, yield_now};
-
-    /// Whether this build is for the models.
-    pub const MODEL: bool = true;
-
-    /// A model has no time, so a wait that needs its timeout shows as a deadlock.
-    pub fn park_timeout(_: Duration) {
-        park();
-    }
-
-    /// loom's mutex, without poisoning.
-    #[derive(Debug, Default)]
-    pub struct Mutex<T>(loom::sync::Mutex<T>);
-
-    impl<T> Mutex<T> {
-        /// An unlocked mutex.
-        pub fn new(value: T) -> Self {
-            Self(loom::sync::Mutex::new(value))
-        }
-
-        /// Locks it.
-        pub fn lock(&self) -> MutexGuard<'_, T> {
-            self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-        }
-    }
-
-    /// loom's `thread_local!`, which does not know `const` initialisers.
-    #[doc(hidden)]
-    #[macro_export]
-    macro_rules! model_thread_local {
-        ($($(#[$attribute:meta])* static $name:ident: $Type:ty = const { $value:expr };)*) => {
-            $($crate::internal::sync::loom::thread_local! { static $name: $Type = $value; })*
-        };
-    }
-    pub use loom;
-
-    pub use crate::model_thread_local as thread_local;
-}
+#[path = "modelled.rs"]
+mod imp;

@@ -1,5 +1,7 @@
 //! Queues made of a discipline and a lock.
 
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod monitor;
 mod priority;
 mod sync_queue;

@@ -3,6 +3,8 @@
 mod blocking;
 mod fifo;
 mod lanes;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod store;
 
 pub use fifo::FifoQueue;

@@ -1,0 +1,107 @@
+//! The facade's other side: loom's primitives, and what the models share.
+
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+pub use loom;
+pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub use loom::sync::{Condvar, MutexGuard};
+pub use loom::thread::yield_now;
+
+pub use crate::model_thread_local as thread_local;
+
+/// Whether this build is for the models.
+pub const MODEL: bool = true;
+
+/// Runs `model` in every order that takes at most `preemptions`, or as many as
+/// `LOOM_MAX_PREEMPTIONS` says.
+pub fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.check(model);
+}
+
+/// Runs `work` with `shared` on another thread of the model.
+pub fn fork<S: 'static, T: 'static>(
+    shared: &Arc<S>,
+    work: impl FnOnce(&S) -> T + 'static,
+) -> loom::thread::JoinHandle<T> {
+    let shared = Arc::clone(shared);
+    loom::thread::spawn(move || work(&shared))
+}
+
+/// loom's mutex, without poisoning.
+#[derive(Debug, Default)]
+pub struct Mutex<T>(loom::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    /// An unlocked mutex.
+    pub fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    /// Locks it.
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A thread that can be parked. loom's own forgets an early `unpark` if the thread then waits for a
+/// lock, and orders memory even if it never parks.
+#[derive(Clone, Debug)]
+pub struct Thread(Arc<Parker>);
+
+#[derive(Debug)]
+struct Parker {
+    id: loom::thread::ThreadId,
+    token: Mutex<bool>,
+    given: Condvar,
+}
+
+impl Thread {
+    /// What tells it from the others.
+    pub fn id(&self) -> loom::thread::ThreadId {
+        self.0.id
+    }
+
+    /// Ends its present or its next [`park`].
+    pub fn unpark(&self) {
+        *self.0.token.lock() = true;
+        self.0.given.notify_one();
+    }
+}
+
+/// The calling thread.
+pub fn current() -> Thread {
+    loom::thread_local! {
+        static CURRENT: Thread = Thread(Arc::new(Parker {
+            id: loom::thread::current().id(),
+            token: Mutex::new(false),
+            given: Condvar::new(),
+        }));
+    }
+    CURRENT.with(Thread::clone)
+}
+
+/// Sleeps until [`Thread::unpark`].
+pub fn park() {
+    let Thread(parker) = current();
+    let mut token = parker.token.lock();
+    while !std::mem::take(&mut *token) {
+        token = parker.given.wait(token).unwrap_or_else(PoisonError::into_inner);
+    }
+}
+
+/// A model has no time, so a wait that needs its timeout shows as a deadlock.
+pub fn park_timeout(_: Duration) {
+    park();
+}
+
+/// loom's `thread_local!`, which does not know `const` initialisers.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! model_thread_local {
+    ($($(#[$attribute:meta])* static $name:ident: $Type:ty = const { $value:expr };)*) => {
+        $($crate::internal::sync::loom::thread_local! { static $name: $Type = $value; })*
+    };
+}
