@@ -9,10 +9,10 @@ use super::queue::{Checkable, Subject};
 use crate::internal::trial::Member;
 use crate::{PopError, Reason, Wait};
 
-/// Counts up for `limit`, however far a machine gets in that time.
+/// Counts up for `limit`, however far a machine gets in that time, and at least once.
 fn count_for(limit: Duration) -> impl Iterator<Item = usize> {
     let start = Instant::now();
-    (0..).take_while(move |count| count % 16 != 15 || start.elapsed() < limit)
+    (0..).take_while(move |count| *count == 0 || start.elapsed() < limit)
 }
 
 /// Each offer is the only one that can wake the consumer, and each lands at another point of its
@@ -28,10 +28,14 @@ pub(super) fn sleep(subject: &Subject<'_, impl Checkable>) {
         });
         for item in count_for(Duration::from_millis(40)) {
             subject.offer(item, Wait::DEFAULT).expect("it was open");
-            count_for(Duration::from_nanos(item as u64 * 137 % 20_000)).for_each(drop);
-            while taken.load(Ordering::Relaxed) <= item {
+            // Spinning, if a core can be spared, tells just when the consumer sets out again.
+            let is_taken = || taken.load(Ordering::Relaxed) > item;
+            count_for(Duration::from_micros(200)).any(|_| is_taken());
+            while !is_taken() {
                 std::thread::park();
             }
+            let lag = Duration::from_nanos(item as u64 * 137 % (4000 << (item % 5)));
+            count_for(lag).for_each(drop);
         }
         subject.queue.close();
     });
