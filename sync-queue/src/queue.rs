@@ -130,6 +130,13 @@ pub trait Queue {
         Duration::ZERO
     }
 
+    /// How long an item offered now with `key` would be held back on purpose.
+    #[doc(hidden)]
+    fn delay(&self, key: &Self::Key) -> Duration {
+        let _ = key;
+        Duration::ZERO
+    }
+
     /// Drops items that the calling worker pushed last, for as long as they are `spent`.
     #[doc(hidden)]
     fn tidy(&self, spent: fn(&Self::Item) -> bool) {
@@ -161,6 +168,10 @@ impl<Q: Queue + ?Sized> Queue for Arc<Q> {
 
     fn max_wait(&self) -> Duration {
         (**self).max_wait()
+    }
+
+    fn delay(&self, key: &Self::Key) -> Duration {
+        (**self).delay(key)
     }
 
     fn tidy(&self, spent: fn(&Self::Item) -> bool) {

@@ -72,6 +72,12 @@ impl Deadline {
         Self { due: Some(Due::At(time)), ..Self::default() }
     }
 
+    #[doc(hidden)]
+    #[inline]
+    pub fn due(self, due: Due) -> Self {
+        Self { due: Some(due), ..self }
+    }
+
     /// Says how much the job matters.
     #[inline]
     pub fn importance(self, importance: Importance) -> Self {

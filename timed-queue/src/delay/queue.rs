@@ -127,6 +127,11 @@ impl<T> Queue for DelayQueue<T> {
     }
 
     delegate_queue!(self => self.0);
+
+    fn delay(&self, due: &Due) -> Duration {
+        let now = self.now();
+        due.time(|| now).map_or(Duration::MAX, |time| time.saturating_duration_since(now))
+    }
 }
 
 queue_traits!([T] DelayQueue<T>);

@@ -1,0 +1,54 @@
+//! Why an executor could not be built.
+
+use std::error::Error;
+use std::{fmt, io};
+
+use super::settings::MAX_WORKERS;
+use crate::{DeadlineError, Panic};
+
+/// Why an executor could not be built. Any threads that had started have been stopped.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// `workers` was given this number, which is zero or more than 65,536.
+    Workers(usize),
+    /// `name` contains a NUL, which a thread's name cannot.
+    NulInName,
+    /// `bounded` was given a capacity of zero.
+    ZeroCapacity,
+    /// `max_in_flight` was given zero.
+    ZeroInFlight,
+    /// The settings of a deadline queue do not fit together.
+    Deadline(DeadlineError),
+    /// The system would not start a thread.
+    Spawn(io::Error),
+    /// The start hook, or the closure that makes a worker's logic, panicked.
+    Panicked(Panic),
+}
+
+impl From<DeadlineError> for BuildError {
+    fn from(error: DeadlineError) -> Self {
+        match error {
+            DeadlineError::ZeroCapacity => Self::ZeroCapacity,
+            other => Self::Deadline(other),
+        }
+    }
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Workers(count) => {
+                write!(f, "`workers` must be from 1 to {MAX_WORKERS}, not {count}")
+            }
+            Self::NulInName => f.write_str("`name` must not contain a NUL"),
+            Self::ZeroCapacity => DeadlineError::ZeroCapacity.fmt(f),
+            Self::ZeroInFlight => f.write_str("`max_in_flight` must be at least 1"),
+            Self::Deadline(error) => error.fmt(f),
+            Self::Spawn(error) => write!(f, "a worker thread could not be started: {error}"),
+            Self::Panicked(panic) => write!(f, "a worker's start-up {panic}"),
+        }
+    }
+}
+
+impl Error for BuildError {}

@@ -1,0 +1,224 @@
+//! An executor's counters.
+//!
+//! Each worker has a *seat*: a cache line of counters that only it writes, with plain stores. All
+//! other threads share one more, and pay for a read-modify-write.
+
+use std::num::NonZeroU64;
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::sync::{
+    AtomicU64, CachePadded, Mutex, Ordering, fence_after_rmw,
+};
+use shiftwork_timed_queue::internal::Histogram;
+
+use crate::stats::{REFUSALS, refusal_index};
+use crate::{Outcome, Reason, Stats};
+
+pub(super) struct Ledger {
+    seats: Box<[CachePadded<Counters>]>,
+    guests: CachePadded<Counters>,
+    door: CachePadded<Door>,
+    refusals: [AtomicU64; REFUSALS],
+    origin: Instant,
+    time_all: bool,
+}
+
+/// Stores release and loads acquire, so a reader that sees a task ended sees it taken.
+#[derive(Default)]
+struct Counters {
+    accepted: AtomicU64,
+    /// Items that have left the queue.
+    taken: AtomicU64,
+    completed: AtomicU64,
+    panicked: AtomicU64,
+    cancelled: AtomicU64,
+    discarded: AtomicU64,
+    times: Mutex<Times>,
+}
+
+#[derive(Default)]
+struct Times {
+    waiting: Histogram,
+    running: Histogram,
+}
+
+/// The submits of threads with no seat. Those that entered and have not left are under way.
+#[derive(Default)]
+struct Door {
+    entered: AtomicU64,
+    accepted: AtomicU64,
+    refused: AtomicU64,
+}
+
+/// The counters that one thread writes.
+#[derive(Clone, Copy)]
+pub(super) struct Tally<'a> {
+    counters: &'a Counters,
+    shared: bool,
+}
+
+impl Tally<'_> {
+    #[inline]
+    fn bump(self, counter: &AtomicU64) {
+        if self.shared {
+            counter.fetch_add(1, Ordering::Release);
+        } else {
+            counter.store(counter.load(Ordering::Relaxed) + 1, Ordering::Release);
+        }
+    }
+
+    #[inline]
+    pub(super) fn accepted(self) -> u64 {
+        self.counters.accepted.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn count_accepted(self) {
+        self.bump(&self.counters.accepted);
+    }
+
+    #[inline]
+    pub(super) fn taken(self) -> u64 {
+        self.counters.taken.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn count_taken(self) {
+        self.bump(&self.counters.taken);
+    }
+
+    #[inline]
+    pub(super) fn count_ended(self, outcome: &Outcome) {
+        self.bump(match outcome {
+            Outcome::Completed => &self.counters.completed,
+            Outcome::Panicked(_) => &self.counters.panicked,
+            Outcome::Cancelled => &self.counters.cancelled,
+            Outcome::Discarded(_) => &self.counters.discarded,
+        });
+    }
+
+    #[cold]
+    pub(super) fn record(self, waiting: Option<u64>, running: Option<u64>) {
+        let mut times = self.counters.times.lock();
+        waiting.into_iter().for_each(|nanos| times.waiting.record(nanos));
+        running.into_iter().for_each(|nanos| times.running.record(nanos));
+    }
+}
+
+impl Ledger {
+    pub(super) fn new(seats: usize, time_all: bool) -> Self {
+        Self {
+            seats: (0..seats).map(|_| CachePadded::default()).collect(),
+            guests: CachePadded::default(),
+            door: CachePadded::default(),
+            refusals: Default::default(),
+            origin: Instant::now(),
+            time_all,
+        }
+    }
+
+    pub(super) fn seats(&self) -> usize {
+        self.seats.len()
+    }
+
+    #[inline]
+    pub(super) fn tally(&self, seat: Option<usize>) -> Tally<'_> {
+        Tally {
+            counters: seat.map_or(&self.guests, |seat| &self.seats[seat]),
+            shared: seat.is_none(),
+        }
+    }
+
+    /// Counts a submit as under way, and gives its number.
+    #[inline]
+    pub(super) fn begin_submit(&self) -> u64 {
+        let number = self.door.entered.fetch_add(1, Ordering::Relaxed);
+        // Pairs with the fence in `Life::advance`: a shutdown waits for this submit, or refuses it.
+        fence_after_rmw();
+        number
+    }
+
+    #[inline]
+    pub(super) fn end_submit(&self, accepted: bool) {
+        // Release: pairs with the acquire in `has_submit_under_way`, and publishes the push.
+        if accepted { &self.door.accepted } else { &self.door.refused }
+            .fetch_add(1, Ordering::Release);
+        // Pairs with the fence in `Life::advance`: a shutdown that waits for this submit is seen.
+        fence_after_rmw();
+    }
+
+    pub(super) fn has_submit_under_way(&self) -> bool {
+        let Door { entered, accepted, refused } = &*self.door;
+        let left = accepted.load(Ordering::Acquire) + refused.load(Ordering::Acquire);
+        entered.load(Ordering::Relaxed) != left
+    }
+
+    pub(super) fn count_refused(&self, reason: Reason) {
+        self.refusals[refusal_index(reason)].fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Whether a thread times the task of this number: the first, and then one in 64, picked by a
+    /// hash so as not to fall in step with a pattern in the work.
+    #[inline]
+    pub(super) fn is_timed(&self, number: u64) -> bool {
+        number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58 == 0 || self.time_all
+    }
+
+    /// The real time `delay` from now, in nanoseconds on this ledger's scale.
+    #[cold]
+    pub(super) fn stamp(&self, delay: Duration) -> NonZeroU64 {
+        let nanos = self.origin.elapsed().saturating_add(delay).as_nanos();
+        NonZeroU64::MIN.saturating_add(u64::try_from(nanos).unwrap_or(u64::MAX))
+    }
+
+    pub(super) fn now(&self) -> u64 {
+        self.stamp(Duration::ZERO).get()
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Counters> {
+        self.seats.iter().chain([&self.guests]).map(|counters| &**counters)
+    }
+
+    fn sum(&self, counter: impl Fn(&Counters) -> &AtomicU64) -> u64 {
+        self.all().map(|counters| counter(counters).load(Ordering::Acquire)).sum()
+    }
+
+    pub(super) fn taken(&self) -> u64 {
+        self.sum(|counters| &counters.taken)
+    }
+
+    pub(super) fn accepted(&self) -> u64 {
+        self.sum(|counters| &counters.accepted) + self.door.accepted.load(Ordering::Acquire)
+    }
+
+    /// Reads from the end of a task's life to its start, so that no difference is negative. A task
+    /// is counted as accepted after it is queued, so it may have been taken first.
+    pub(super) fn stats(&self) -> Stats {
+        let completed = self.sum(|counters| &counters.completed);
+        let panicked = self.sum(|counters| &counters.panicked);
+        let cancelled = self.sum(|counters| &counters.cancelled);
+        let discarded = self.sum(|counters| &counters.discarded);
+        let taken = self.taken();
+        let accepted = self.accepted().max(taken);
+        let refusals = self.refusals.each_ref().map(|count| count.load(Ordering::Relaxed));
+        let mut times = Times::default();
+        for counters in self.all() {
+            let seat = counters.times.lock();
+            times.waiting.merge(&seat.waiting);
+            times.running.merge(&seat.running);
+        }
+        Stats {
+            accepted,
+            refused: refusals.iter().sum(),
+            queued: accepted - taken,
+            running: taken - (completed + panicked + cancelled + discarded),
+            completed,
+            panicked,
+            cancelled,
+            discarded,
+            waiting_time: times.waiting.latency(),
+            running_time: times.running.latency(),
+            refusals,
+        }
+    }
+}

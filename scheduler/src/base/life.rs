@@ -1,0 +1,141 @@
+//! Whether an executor is open, and whether anything is going on in it.
+//!
+//! | from | to | when |
+//! |---|---|---|
+//! | open | draining | a shutdown begins: only the executor's own tasks may still submit |
+//! | draining | closed | it is quiet, its queue is empty and no submit is under way |
+//! | open, draining | closed | `shutdown_now` |
+//!
+//! # Quiet
+//!
+//! `awake` counts the workers that are not asleep and the forwarded tasks that have not ended. A
+//! worker counts itself in *before* it takes an item, which also advances an epoch in the same word.
+//! So if the word shows nobody awake, and is unchanged after a look at the queue, nothing was taken
+//! or run during that look, and what it saw held for the whole executor.
+//!
+//! Whoever may have brought such a moment about fences and then calls [`Life::announce`]. A watcher
+//! counts itself in, fences and then looks, so one of the two sees the other.
+
+use std::time::Instant;
+
+use shiftwork_sync_queue::internal::Signal;
+use shiftwork_sync_queue::internal::sync::{
+    AtomicU8, AtomicU64, AtomicUsize, CachePadded, Ordering, fence, fence_after_rmw,
+};
+
+const OPEN: u8 = 0;
+const DRAINING: u8 = 1;
+const CLOSED: u8 = 2;
+
+/// One step of the epoch, which is the high half of `awake`.
+const EPOCH: u64 = 1 << 32;
+
+pub(crate) struct Life {
+    /// Relaxed: wherever it matters, a fence stands between a change and the next read.
+    state: AtomicU8,
+    awake: CachePadded<AtomicU64>,
+    /// The worker threads that have not ended.
+    threads: AtomicUsize,
+    watchers: AtomicUsize,
+    changed: Signal,
+}
+
+impl Life {
+    pub(crate) fn new() -> Self {
+        Self {
+            state: AtomicU8::new(OPEN),
+            awake: CachePadded::new(AtomicU64::new(0)),
+            threads: AtomicUsize::new(0),
+            watchers: AtomicUsize::new(0),
+            changed: Signal::oldest_first(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_open(&self) -> bool {
+        self.state.load(Ordering::Relaxed) == OPEN
+    }
+
+    pub(super) fn is_draining(&self) -> bool {
+        self.state.load(Ordering::Relaxed) == DRAINING
+    }
+
+    /// Whether it takes work from its own tasks, or from `outside`.
+    #[inline]
+    pub(super) fn accepts(&self, outside: bool) -> bool {
+        self.state.load(Ordering::Relaxed) < if outside { DRAINING } else { CLOSED }
+    }
+
+    /// True for the call that ended the open state.
+    pub(super) fn begin_draining(&self) -> bool {
+        self.advance(DRAINING) == OPEN
+    }
+
+    pub(super) fn close(&self) {
+        self.advance(CLOSED);
+    }
+
+    fn advance(&self, state: u8) -> u8 {
+        let before = self.state.fetch_max(state, Ordering::Relaxed);
+        // Pairs with the fences in `Ledger::begin_submit` and `rest`: they see the new state, or the
+        // caller sees what they did.
+        fence(Ordering::SeqCst);
+        before
+    }
+
+    pub(super) fn wake(&self) {
+        self.awake.fetch_add(EPOCH + 1, Ordering::Relaxed);
+        // Pairs with the fence in `quietly`: a look that misses the item taken next sees this.
+        fence_after_rmw();
+    }
+
+    /// True if nobody is left awake.
+    pub(super) fn rest(&self) -> bool {
+        // Release: pairs with the acquire in `quietly`, and publishes what the tasks did.
+        let before = self.awake.fetch_sub(1, Ordering::AcqRel);
+        fence_after_rmw();
+        before % EPOCH == 1
+    }
+
+    /// Whether `look` returns true at a time when nobody is awake.
+    pub(super) fn quietly(&self, look: impl FnOnce() -> bool) -> bool {
+        let before = self.awake.load(Ordering::Acquire);
+        before.is_multiple_of(EPOCH) && look() && {
+            fence(Ordering::SeqCst);
+            self.awake.load(Ordering::Relaxed) == before
+        }
+    }
+
+    /// Counts in a worker thread that is about to be started, as awake.
+    pub(super) fn add_thread(&self) {
+        self.threads.fetch_add(1, Ordering::Relaxed);
+        self.wake();
+    }
+
+    pub(super) fn remove_thread(&self) {
+        // Release: pairs with the acquire in `is_over`.
+        self.threads.fetch_sub(1, Ordering::Release);
+        fence_after_rmw();
+    }
+
+    /// Whether it is closed, and every task and thread has ended.
+    pub(super) fn is_over(&self) -> bool {
+        !self.accepts(false) && self.threads.load(Ordering::Acquire) == 0 && self.quietly(|| true)
+    }
+
+    /// Makes the watchers look again. The caller has fenced.
+    pub(super) fn announce(&self) {
+        if self.watchers.load(Ordering::Relaxed) > 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Waits until `holds` returns true, and says whether it did before `deadline`.
+    pub(super) fn watch(&self, deadline: Option<Instant>, holds: impl Fn() -> bool) -> bool {
+        // Relaxed: the signal fences before the last look.
+        self.watchers.fetch_add(1, Ordering::Relaxed);
+        let held = self.changed.wait_for(deadline, &(), || holds().then_some(()), || false);
+        self.watchers.fetch_sub(1, Ordering::Relaxed);
+        held.is_some()
+    }
+}

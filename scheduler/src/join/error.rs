@@ -1,0 +1,39 @@
+//! Why a join gave no value.
+
+use std::error::Error;
+use std::fmt;
+
+use crate::{Panic, Reason};
+
+/// Why a task gave no value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JoinError {
+    /// It panicked.
+    Panicked(Panic),
+    /// It was cancelled before it started.
+    Cancelled,
+    /// It was thrown out before it started.
+    Discarded(Reason),
+    /// The caller is the task itself, or the only worker that could run it. The task is left alone.
+    Deadlock,
+    /// The caller is a fiber that may not wait, because it was cancelled or is panicking. The task
+    /// is left alone.
+    Interrupted,
+}
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Panicked(panic) => write!(f, "the task {panic}"),
+            Self::Cancelled => f.write_str("the task was cancelled"),
+            Self::Discarded(reason) => write!(f, "the task was discarded: {reason}"),
+            Self::Deadlock => {
+                f.write_str("this join would deadlock: the task cannot end while the caller waits")
+            }
+            Self::Interrupted => f.write_str("the joining fiber was cancelled or is panicking"),
+        }
+    }
+}
+
+impl Error for JoinError {}

@@ -1,0 +1,127 @@
+//! The handle of a task.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::deadline_after;
+use shiftwork_sync_queue::internal::sync::Ordering;
+
+use super::cell::{Advice, Join};
+use crate::block::{self, Blocked};
+use crate::{JoinError, context};
+
+/// The result of a task, to [`join`](Self::join) or to `.await`.
+///
+/// Dropping the handle leaves the task to run, unless [`cancel_on_drop`](Self::cancel_on_drop) was
+/// called. It is not tied to any runtime.
+///
+/// ```
+/// use shiftwork_scheduler::{JoinError, Task};
+/// use std::time::Duration;
+///
+/// let (_queued, answer) = Task::with_handle(|| 42);
+/// let answer = answer.join_timeout(Duration::from_millis(1)).unwrap_err();
+/// assert!(answer.cancel());
+/// assert_eq!(answer.join(), Err(JoinError::Cancelled));
+/// ```
+pub struct JoinHandle<T>(Arc<dyn Join<T>>);
+
+impl<T> JoinHandle<T> {
+    #[inline]
+    pub(crate) fn new(cell: Arc<dyn Join<T>>) -> Self {
+        Self(cell)
+    }
+
+    /// Waits for the task to end. In a fiber, only that fiber waits.
+    ///
+    /// A `ThreadPool` worker that joins an unstarted task of its own pool runs the task itself.
+    /// No other work is ever run while waiting.
+    #[inline]
+    pub fn join(self) -> Result<T, JoinError> {
+        if !self.is_finished() && self.would_deadlock() {
+            return Err(JoinError::Deadlock);
+        }
+        self.wait(None).expect("a wait with no deadline does not time out")
+    }
+
+    /// Helps if that is allowed, and otherwise says whether the wait could never end.
+    fn would_deadlock(&self) -> bool {
+        context::is_cancel_flag(&self.0.flags().cancelled)
+            || (context::is_in_executor()
+                && !block::in_fiber()
+                && self.0.help() == Advice::Deadlock)
+    }
+
+    /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.
+    /// It never runs the task itself.
+    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
+        self.wait(deadline_after(timeout)).ok_or(self)
+    }
+
+    #[inline]
+    fn wait(&self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
+        if self.is_finished() || block::spin_until(deadline, || self.is_finished()) {
+            return self.0.poll(None);
+        }
+        let mut result = None;
+        let blocked = block::block_on(deadline, &mut |waker| {
+            result = self.0.poll(Some(waker));
+            result.is_some()
+        });
+        result.or((blocked == Blocked::Interrupted).then_some(Err(JoinError::Interrupted)))
+    }
+
+    /// Cancels the task if it has not started, and says whether this call did. If so, it will never
+    /// start, its closure has been dropped, and its room in its executor is free.
+    ///
+    /// A task that has started runs on, but [`current::is_cancelled`](crate::current::is_cancelled)
+    /// is true in it from now on.
+    pub fn cancel(&self) -> bool {
+        self.0.cancel()
+    }
+
+    /// Makes dropping this handle [`cancel`](Self::cancel) the task.
+    #[must_use = "dropping the handle now cancels the task"]
+    pub fn cancel_on_drop(self) -> Self {
+        self.0.flags().cancel_on_drop.store(true, Ordering::Relaxed);
+        self
+    }
+
+    /// Whether the task has ended, so that a join would not wait.
+    #[must_use]
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        // Acquire: pairs with the release in `Cell::end`, and shows what the task did.
+        self.0.flags().done.load(Ordering::Acquire)
+    }
+}
+
+/// # Panics
+///
+/// If it is polled or joined again after it has given the result.
+impl<T> Future for JoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let waker = (!self.is_finished()).then(|| cx.waker());
+        self.0.poll(waker).map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.flags().cancel_on_drop.load(Ordering::Relaxed) {
+            self.cancel();
+        }
+    }
+}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle").field("finished", &self.is_finished()).finish()
+    }
+}

@@ -1,0 +1,11 @@
+//! The result of a task, and the ways to wait for it.
+
+mod cell;
+mod error;
+mod handle;
+mod stub;
+
+pub(crate) use cell::{Advice, Cell, Claim, Owner};
+pub use error::JoinError;
+pub use handle::JoinHandle;
+pub(crate) use stub::Stub;

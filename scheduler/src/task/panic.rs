@@ -1,0 +1,99 @@
+//! A panic that was caught.
+
+use std::any::Any;
+use std::error::Error;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+type Payload = Box<dyn Any + Send>;
+
+/// The panic of a task. Clones stand for the same panic, and are equal.
+///
+/// ```
+/// use shiftwork_scheduler::{Outcome, Task};
+///
+/// let Outcome::Panicked(panic) = Task::new(|| panic!("no disk")).run() else { unreachable!() };
+/// assert_eq!(panic.message(), Some("no disk"));
+/// ```
+#[derive(Clone)]
+pub struct Panic(Arc<Caught>);
+
+struct Caught {
+    message: Option<String>,
+    payload: Mutex<Option<Payload>>,
+}
+
+/// Calls `f`, and catches its panic.
+#[inline]
+pub fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
+    catch_unwind(AssertUnwindSafe(f)).map_err(Panic::new)
+}
+
+/// Calls a hook or a destructor whose panic has nobody to go to, beyond the process's panic hook.
+#[inline]
+pub fn contain(f: impl FnOnce()) {
+    drop(catch(f));
+}
+
+impl Panic {
+    #[cold]
+    fn new(payload: Payload) -> Self {
+        let literal = payload.downcast_ref::<&str>().map(|&text| text.to_owned());
+        let message = literal.or_else(|| payload.downcast_ref::<String>().cloned());
+        Self(Arc::new(Caught { message, payload: Mutex::new(Some(payload)) }))
+    }
+
+    /// What the panic said, unless its payload was not text.
+    #[must_use]
+    pub fn message(&self) -> Option<&str> {
+        self.0.message.as_deref()
+    }
+
+    /// The value that was thrown. If a clone has taken that, it is the message as a `String`.
+    #[must_use]
+    pub fn into_payload(self) -> Box<dyn Any + Send> {
+        let payload = self.0.payload.lock().unwrap_or_else(PoisonError::into_inner).take();
+        payload.unwrap_or_else(|| Box::new(self.message().unwrap_or_default().to_owned()))
+    }
+
+    /// Carries the panic on in the calling thread.
+    pub fn resume(self) -> ! {
+        resume_unwind(self.into_payload())
+    }
+}
+
+impl Drop for Caught {
+    fn drop(&mut self) {
+        let payload = self.payload.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        // A payload may panic as it is dropped, and so may that panic's. The second is leaked.
+        if let Err(next) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+            std::mem::forget(next);
+        }
+    }
+}
+
+impl PartialEq for Panic {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Panic {}
+
+impl fmt::Debug for Panic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Panic").field("message", &self.message()).finish()
+    }
+}
+
+impl fmt::Display for Panic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.message() {
+            Some(message) => write!(f, "panicked: {message}"),
+            None => f.write_str("panicked"),
+        }
+    }
+}
+
+impl Error for Panic {}

@@ -1,0 +1,150 @@
+//! The settings and the handle of a periodic task.
+
+use std::error::Error;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Timers;
+use super::series::{Rhythm, Rules, Series, Work};
+use crate::task::span::Span;
+use crate::{Due, Handle, Refused, Task};
+
+/// The settings of a periodic task, from [`TimerHandle::every`](crate::TimerHandle::every).
+///
+/// Unless told otherwise, the first run is one period after the start. Later runs keep to that
+/// grid however long each takes, ticks that were missed are skipped, and a panic is reported and the
+/// series goes on. Runs never overlap. Only the first counts against a bound.
+#[derive(Clone, Debug)]
+#[must_use = "nothing runs until `start` is called"]
+pub struct Every {
+    timers: Handle<Timers>,
+    rules: Rules,
+    first: Due,
+}
+
+impl Every {
+    pub(super) fn new(timers: Handle<Timers>, period: Duration) -> Self {
+        let rules = Rules { period, rhythm: Rhythm::SkipMissed, stop_on_panic: false };
+        Self { timers, rules, first: Due::After(period) }
+    }
+
+    /// Has the first run `delay` after the start, which may be zero.
+    pub fn first_after(mut self, delay: Duration) -> Self {
+        self.first = Due::After(delay);
+        self
+    }
+
+    /// Has the first run at `time` on the executor's clock.
+    pub fn first_at(mut self, time: Instant) -> Self {
+        self.first = Due::At(time);
+        self
+    }
+
+    /// Counts each period from the end of the run before, in place of a grid.
+    pub fn fixed_delay(mut self) -> Self {
+        self.rules.rhythm = Rhythm::FixedDelay;
+        self
+    }
+
+    /// Keeps to the grid and makes up for every missed tick, one run straight after another.
+    pub fn catch_up(mut self) -> Self {
+        self.rules.rhythm = Rhythm::CatchUp;
+        self
+    }
+
+    /// Ends the series at its first panic.
+    pub fn stop_on_panic(mut self) -> Self {
+        self.rules.stop_on_panic = true;
+        self
+    }
+
+    /// Starts the series. It goes on until it is cancelled or its executor shuts down.
+    pub fn start(self, mut work: impl FnMut() + Send + 'static) -> Result<Periodic, PeriodicError> {
+        self.start_until(move || {
+            work();
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Starts a series that also ends when `work` returns [`ControlFlow::Break`].
+    pub fn start_until(
+        self,
+        mut work: impl FnMut() -> ControlFlow<()> + Send + 'static,
+    ) -> Result<Periodic, PeriodicError> {
+        if self.rules.period.is_zero() {
+            return Err(PeriodicError::ZeroPeriod);
+        }
+        let work: Work = match Span::current() {
+            None => Box::new(work),
+            Some(span) => Box::new(move || span.run(&mut work)),
+        };
+        let series = Series::start(&self.timers, self.rules, self.first, work);
+        Ok(Periodic { series: series.map_err(PeriodicError::Refused)?, cancel_on_drop: false })
+    }
+}
+
+/// A periodic task. Dropping this leaves it running, unless
+/// [`cancel_on_drop`](Self::cancel_on_drop) was called.
+pub struct Periodic {
+    series: Arc<Series>,
+    cancel_on_drop: bool,
+}
+
+impl Periodic {
+    /// Ends the series, and says whether this call did. No run starts afterwards. The closure is
+    /// dropped now, or when a run that is going on ends; that run can
+    /// [see the cancel](crate::current::is_cancelled).
+    pub fn cancel(&self) -> bool {
+        self.series.cancel()
+    }
+
+    /// Makes dropping this handle [`cancel`](Self::cancel) the series.
+    #[must_use = "dropping the handle now cancels the series"]
+    pub fn cancel_on_drop(mut self) -> Self {
+        self.cancel_on_drop = true;
+        self
+    }
+
+    /// Whether the series has ended, though its last run may still be going on.
+    #[must_use]
+    pub fn is_stopped(&self) -> bool {
+        self.series.is_stopped()
+    }
+}
+
+impl Drop for Periodic {
+    fn drop(&mut self) {
+        if self.cancel_on_drop {
+            self.cancel();
+        }
+    }
+}
+
+impl fmt::Debug for Periodic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Periodic").field("stopped", &self.is_stopped()).finish()
+    }
+}
+
+/// Why a periodic task did not start.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum PeriodicError {
+    /// The period was zero.
+    ZeroPeriod,
+    /// The executor refused the first run. The task that it gives back calls the closure once.
+    Refused(Refused<Task>),
+}
+
+impl fmt::Display for PeriodicError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ZeroPeriod => f.write_str("`every` needs a period above zero"),
+            Self::Refused(refused) => write!(f, "the first run was {refused}"),
+        }
+    }
+}
+
+impl Error for PeriodicError {}

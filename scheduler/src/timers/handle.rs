@@ -1,0 +1,73 @@
+//! The handle and the view of an executor of timers.
+
+use std::time::{Duration, Instant};
+
+use super::{Every, Timers};
+use crate::base::Settings;
+use crate::{Due, Handle, View, handle_methods};
+
+/// A cheap, cloneable way into a `ScheduledPool` or a `SchedulingAdaptor`. A task submitted with no
+/// view is due now.
+#[derive(Clone, Debug)]
+pub struct TimerHandle(Handle<Timers>);
+
+handle_methods!(TimerHandle);
+
+impl TimerHandle {
+    #[doc(hidden)]
+    pub fn new(handle: Handle<Timers>) -> Self {
+        Self(handle)
+    }
+
+    /// An executor whose tasks each start `delay` after their submit, and not before. A delay too
+    /// large to add means never.
+    #[inline]
+    pub fn after(&self, delay: Duration) -> TimerView {
+        TimerView(self.0.key(Due::After(delay)))
+    }
+
+    /// An executor whose tasks start at `time` on this executor's clock. A past time is now.
+    #[inline]
+    pub fn at(&self, time: Instant) -> TimerView {
+        TimerView(self.0.key(Due::At(time)))
+    }
+
+    /// The settings of a task that runs once every `period`.
+    pub fn every(&self, period: Duration) -> Every {
+        Every::new(self.0.clone(), period)
+    }
+
+    /// The time on this executor's clock.
+    #[must_use]
+    pub fn now(&self) -> Instant {
+        self.0.queue().now()
+    }
+
+    /// As [`wait_idle`](Self::wait_idle), and also waits for every one-shot timer to have run or
+    /// been cancelled. It does not wait for periodic tasks to stop.
+    #[track_caller]
+    pub fn wait_empty(&self) {
+        self.0.wait_empty();
+    }
+
+    /// As [`wait_empty`](Self::wait_empty) for at most `timeout` of real time. Says whether the
+    /// executor is empty.
+    #[must_use]
+    #[track_caller]
+    pub fn wait_empty_timeout(&self, timeout: Duration) -> bool {
+        self.0.wait_empty_timeout(timeout)
+    }
+}
+
+/// A [`TimerHandle`] with the time of its tasks filled in.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TimerView(View<Timers>);
+
+handle_methods!(TimerView);
+
+/// Makes the queue of an executor of timers, and has its threads wake on time.
+pub fn timer_queue(settings: &mut Settings) -> Timers {
+    settings.punctual = true;
+    Timers::unbounded().with_any_clock(settings.clock.clone())
+}

@@ -1,0 +1,63 @@
+//! The periodic tasks of one executor.
+
+use std::sync::Arc;
+
+use shiftwork_sync_queue::internal::sync::{AtomicUsize, Mutex, Ordering, fence};
+use slab::Slab;
+
+use super::series::Series;
+
+pub(crate) struct Registry {
+    /// `None` once the executor shuts down.
+    series: Mutex<Option<Slab<Arc<Series>>>>,
+    /// Counted after a series has queued its first run.
+    armed: AtomicUsize,
+    /// Counted before a series takes its run out of the queue.
+    stopped: AtomicUsize,
+}
+
+impl Registry {
+    pub(crate) fn new() -> Self {
+        Self {
+            series: Mutex::new(Some(Slab::new())),
+            armed: AtomicUsize::new(0),
+            stopped: AtomicUsize::new(0),
+        }
+    }
+
+    /// Lists the series that `make` makes of its key, and says whether there was still a list.
+    pub(super) fn insert(&self, make: impl FnOnce(usize) -> Series) -> (Arc<Series>, bool) {
+        let mut all = self.series.lock();
+        let series = Arc::new(make(all.as_ref().map_or(0, Slab::vacant_key)));
+        let listed = all.as_mut().map(|all| all.insert(Arc::clone(&series))).is_some();
+        (series, listed)
+    }
+
+    pub(super) fn count_armed(&self) {
+        // Release: pairs with the acquire in `accounts_for`, and publishes the push.
+        self.armed.fetch_add(1, Ordering::Release);
+    }
+
+    pub(super) fn remove(&self, key: usize) {
+        self.stopped.fetch_add(1, Ordering::Relaxed);
+        // The caller holds the series too, so it is not dropped under the lock.
+        self.series.lock().as_mut().map(|all| all.remove(key));
+    }
+
+    pub(crate) fn stop_all(&self) {
+        let all = self.series.lock().take();
+        for (_, series) in all.into_iter().flatten() {
+            series.cancel();
+        }
+    }
+
+    /// Whether all the `queued` items of a quiet executor are periodic runs. A series that starts or
+    /// stops meanwhile can only make the answer false.
+    pub(crate) fn accounts_for(&self, queued: impl FnOnce() -> usize) -> bool {
+        let armed = self.armed.load(Ordering::Acquire);
+        let queued = queued();
+        // Orders the load below after the queue's, which may have seen a removal.
+        fence(Ordering::SeqCst);
+        queued <= armed.saturating_sub(self.stopped.load(Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,169 @@
+//! A periodic task: a chain of timers, each set as the one before it ends. So runs never overlap.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::sync::Mutex;
+
+use super::Timers;
+use crate::task::panic::contain;
+use crate::{Due, Handle, JoinHandle, Outcome, Reason, Refused, Task, Wait};
+
+pub(super) type Work = Box<dyn FnMut() -> ControlFlow<()> + Send>;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rules {
+    pub(super) period: Duration,
+    pub(super) rhythm: Rhythm,
+    pub(super) stop_on_panic: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Rhythm {
+    SkipMissed,
+    CatchUp,
+    FixedDelay,
+}
+
+impl Rules {
+    /// The time of the run after one that was `due`, and has ended `now`. `None` is never.
+    fn next(self, due: Instant, now: Instant) -> Option<Instant> {
+        let late = now.saturating_duration_since(due);
+        match self.rhythm {
+            Rhythm::CatchUp => due.checked_add(self.period),
+            Rhythm::FixedDelay => now.checked_add(self.period),
+            Rhythm::SkipMissed => {
+                let past_grid = Duration::from_nanos_u128(late.as_nanos() % self.period.as_nanos());
+                due.checked_add(late - past_grid)?.checked_add(self.period)
+            }
+        }
+    }
+}
+
+pub(super) struct Series {
+    timers: Handle<Timers>,
+    key: usize,
+    rules: Rules,
+    state: Mutex<State>,
+}
+
+struct State {
+    stopped: bool,
+    /// The run that is queued or going on.
+    run: Option<JoinHandle<()>>,
+}
+
+/// Rides in each run, and takes the closure on to the next.
+struct Baton {
+    series: Arc<Series>,
+    due: Option<Instant>,
+    /// `None` once the closure has asked to stop.
+    work: Arc<Mutex<Option<Work>>>,
+}
+
+impl Series {
+    pub(super) fn start(
+        timers: &Handle<Timers>,
+        rules: Rules,
+        first: Due,
+        work: Work,
+    ) -> Result<Arc<Self>, Refused<Task>> {
+        let registry = &timers.shared().periodic;
+        let (series, listed) = registry.insert(|key| Self {
+            timers: timers.clone(),
+            key,
+            rules,
+            state: Mutex::new(State { stopped: false, run: None }),
+        });
+        let due = first.time(|| timers.queue().now());
+        let baton = Baton { series: Arc::clone(&series), due, work: Mutex::new(Some(work)).into() };
+        let armed = if listed {
+            baton.arm(Wait::DEFAULT)
+        } else {
+            Err(Refused::new(baton.task().0, Reason::Closed))
+        };
+        if armed.is_err() {
+            // The task that goes back to the caller runs the closure once.
+            drop(series.stop());
+        }
+        registry.count_armed();
+        timers.shared().settle();
+        armed.map(|()| series)
+    }
+
+    /// Marks the series as stopped. If it was not yet, gives its run.
+    fn stop(&self) -> Option<Option<JoinHandle<()>>> {
+        let mut state = self.state.lock();
+        let was_stopped = std::mem::replace(&mut state.stopped, true);
+        let run = state.run.take();
+        drop(state);
+        (!was_stopped).then(|| {
+            self.timers.shared().periodic.remove(self.key);
+            run
+        })
+    }
+
+    pub(super) fn cancel(&self) -> bool {
+        self.stop().map(|run| run.map(|run| run.cancel())).is_some()
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.state.lock().stopped
+    }
+}
+
+impl Baton {
+    fn task(self) -> (Task, JoinHandle<()>) {
+        /// Lends the closure out of its slot, and puts it back even if it panics.
+        struct Loan(Arc<Mutex<Option<Work>>>, Option<Work>);
+        impl Drop for Loan {
+            fn drop(&mut self) {
+                *self.0.lock() = self.1.take();
+            }
+        }
+        let slot = Arc::clone(&self.work);
+        let (task, run) = Task::joinable(move || {
+            let work = slot.lock().take();
+            let mut loan = Loan(slot, work);
+            if loan.1.as_mut().is_some_and(|work| work().is_break()) {
+                loan.1 = None;
+            }
+        });
+        (task.on_finish(|outcome| self.pass(outcome)), run)
+    }
+
+    /// Queues the run. Its handle is stored first, so that a cancel never misses it.
+    fn arm(self, wait: Wait) -> Result<(), Refused<Task>> {
+        let series = Arc::clone(&self.series);
+        let due = self.due.map_or(Due::After(Duration::MAX), Due::At);
+        let (task, run) = self.task();
+        let mut state = series.state.lock();
+        if state.stopped {
+            drop(state);
+            return Ok(());
+        }
+        let _previous = state.run.replace(run);
+        drop(state);
+        series.timers.submit_with(due, task, wait)
+    }
+
+    fn pass(mut self, outcome: &Outcome) {
+        let series = Arc::clone(&self.series);
+        let goes_on = match outcome {
+            Outcome::Panicked(_) => !series.rules.stop_on_panic,
+            Outcome::Cancelled | Outcome::Discarded(Reason::Closed | Reason::Shutdown) => false,
+            Outcome::Completed | Outcome::Discarded(_) => true,
+        };
+        if goes_on && !series.is_stopped() && self.work.lock().is_some() {
+            self.due = self.due.and_then(|due| series.rules.next(due, series.timers.queue().now()));
+            if let Err(refused) = self.arm(Wait::ADMITTED) {
+                drop(series.stop());
+                drop(refused);
+            }
+        } else {
+            contain(|| drop(self));
+            drop(series.stop());
+        }
+    }
+}
