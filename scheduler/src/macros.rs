@@ -12,15 +12,19 @@ macro_rules! builder_options {
         }
     };
     (threads) => {
-        /// Names the threads `{name}-0`, `{name}-1` and so on. The default is `shiftwork`.
-        pub fn name(mut self, name: impl Into<String>) -> Self {
-            self.settings.name = Some(name.into());
-            self
-        }
+        $crate::builder_options!(thread_life);
 
         /// The size of each thread's stack. The default is that of `std::thread`.
         pub fn stack_size(mut self, bytes: usize) -> Self {
             self.settings.stack_size = Some(bytes);
+            self
+        }
+    };
+    // Without `stack_size`, for threads whose tasks run on other stacks.
+    (thread_life) => {
+        /// Names the threads `{name}-0`, `{name}-1` and so on. The default is `shiftwork`.
+        pub fn name(mut self, name: impl Into<String>) -> Self {
+            self.settings.name = Some(name.into());
             self
         }
 
