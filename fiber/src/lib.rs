@@ -1,1 +1,86 @@
 //! Stackful fibers on one thread, with an event loop.
+//!
+//! A fiber is plain blocking code that gives up the thread only where it waits. Fibers never leave
+//! their thread, so they share state through `Rc` and `RefCell`, and need no lock between two waits.
+//!
+//! ```
+//! use shiftwork_fiber as fiber;
+//!
+//! let main = || {
+//!     let (sender, receiver) = fiber::channel(1);
+//!     fiber::spawn(move || (1..=3).try_for_each(|n| sender.send(n))).unwrap();
+//!     std::iter::from_fn(|| receiver.recv().ok()).sum::<u32>()
+//! };
+//! // SAFETY: no fiber suspends inside a scoped thread-local.
+//! assert_eq!(unsafe { fiber::run(main) }.unwrap(), 6);
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | start a loop | [`run`], [`EventLoop`], [`FiberThread`] |
+//! | start a fiber | [`spawn`], [`spawn_now`], [`Builder`] |
+//! | give up the thread | [`yield_now`], [`yield_if_due`], [`sleep`], [`park`] |
+//! | wait for other fibers | [`Child::join`], [`channel`], [`Condition`], [`Mutex`] |
+//! | wait for other threads | [`JoinHandle::join`], [`block_on`] |
+//! | wait for I/O | [`net`], [`Pollable`] |
+//! | look at fibers | [`Fiber::current`], [`fibers`], [`EventLoop::on_stall`] |
+//!
+//! Any other wait blocks the whole thread: std's locks, channels, files and `sleep`, a queue's
+//! `push` and `pop`, and a pool's `scope`, `wait_idle` and `shutdown`. The watchdog names a fiber
+//! that does so for long.
+//!
+//! The crate is empty on systems other than Unix.
+
+#![cfg(unix)]
+
+mod channel;
+mod condition;
+mod context;
+mod control;
+mod error;
+mod event_loop;
+mod fiber;
+mod future;
+mod inbox;
+mod join;
+mod mutex;
+pub mod net;
+mod pollable;
+mod reactor;
+mod runtime;
+mod spawn;
+mod stack;
+mod thread;
+mod timers;
+mod wait;
+mod wait_list;
+mod watchdog;
+
+pub use channel::{Receiver, Sender, channel};
+pub use condition::Condition;
+pub use error::{RunError, SendError, SpawnError, WaitError};
+pub use event_loop::{EventLoop, run};
+pub use fiber::{Fiber, State, WaitingFor, fibers};
+pub use future::{block_on, block_on_timeout};
+pub use join::Child;
+pub use mutex::{Mutex, MutexGuard};
+pub use pollable::Pollable;
+#[doc(no_inline)]
+pub use shiftwork_scheduler::{
+    BuildError, Executor, ExecutorExt, JoinError, JoinHandle, Latency, Outcome, Panic, Reason,
+    Refused, Stats, Task, Unfinished, Wait, current,
+};
+pub use spawn::{Builder, spawn, spawn_now};
+pub use thread::{FiberThread, FiberThreadBuilder, FiberThreadHandle};
+pub use wait::{park, park_timeout, sleep, yield_if_due, yield_now};
+pub use watchdog::Stall;
+
+/// The traits, for `use shiftwork_fiber::prelude::*`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use shiftwork_scheduler::prelude::*;
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

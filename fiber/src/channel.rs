@@ -1,0 +1,298 @@
+//! A channel between fibers.
+//!
+//! A sender that finds no room waits with its item in hand, and the receiver that makes room moves
+//! the item in. A receiver that waited is woken with a *claim* on one item, which stays in the
+//! buffer until the receiver runs. So items always leave in order, and a receiver that is
+//! cancelled in between has only its claim to pass on.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::fiber::Woken;
+use crate::wait::deadline;
+use crate::wait_list::WaitList;
+use crate::{SendError, WaitError, WaitingFor};
+
+/// Makes a channel that holds up to `capacity` items, for the fibers of one thread.
+///
+/// With a capacity of 0 each send waits for a receiver; with `usize::MAX` none ever waits. Memory
+/// is allocated as items arrive. Both ends can be cloned, and waiters are served in order of
+/// arrival. The channel closes when all its senders, or all its receivers, have been dropped.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, WaitError};
+///
+/// let main = || {
+///     let (sender, receiver) = fiber::channel(1);
+///     fiber::spawn(move || (1..=2).try_for_each(|n| sender.send(n))).unwrap();
+///     assert_eq!(receiver.recv(), Ok(1));
+///     assert_eq!(receiver.recv(), Ok(2));
+///     assert_eq!(receiver.recv(), Err(WaitError::Closed));
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { fiber::run(main) }.unwrap();
+/// ```
+#[must_use]
+pub fn channel<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    let channel = Rc::new(Channel {
+        capacity,
+        buffer: RefCell::default(),
+        claimed: Cell::new(0),
+        senders: Cell::new(1),
+        receivers: Cell::new(1),
+        sending: WaitList::new(),
+        receiving: WaitList::new(),
+    });
+    (Sender(Rc::clone(&channel)), Receiver(channel))
+}
+
+struct Channel<T> {
+    capacity: usize,
+    buffer: RefCell<VecDeque<T>>,
+    /// How many items in the buffer are owed to receivers that have been woken.
+    claimed: Cell<usize>,
+    senders: Cell<usize>,
+    receivers: Cell<usize>,
+    sending: WaitList<T>,
+    receiving: WaitList,
+}
+
+impl<T> Channel<T> {
+    #[inline(always)]
+    fn unclaimed(&self) -> usize {
+        self.buffer.borrow().len() - self.claimed.get()
+    }
+
+    /// Gives the first waiting receiver a claim, and says whether there was one.
+    #[inline(always)]
+    fn grant_claim(&self) -> bool {
+        let granted = self.receiving.serve().is_some();
+        // Not `claimed + usize::from(granted)`: rustc 1.95 optimises that addition away.
+        if granted {
+            self.claimed.update(|claimed| claimed + 1);
+        }
+        granted
+    }
+
+    #[inline(always)]
+    fn release_claim(&self) {
+        self.claimed.update(|claimed| claimed - 1);
+    }
+
+    /// Takes the oldest item, for a caller that is entitled to one.
+    #[inline(always)]
+    fn pop(&self) -> T {
+        let item = self.buffer.borrow_mut().pop_front();
+        self.announce_if_finished();
+        item.expect("there is an item for every claim")
+    }
+
+    /// Claimed items count: a claim may yet be passed on.
+    #[inline(always)]
+    fn is_finished(&self) -> bool {
+        self.senders.get() == 0 && self.buffer.borrow().is_empty()
+    }
+
+    #[inline(always)]
+    fn announce_if_finished(&self) {
+        if self.is_finished() {
+            self.receiving.rouse_all();
+        }
+    }
+
+    fn describe(&self, end: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(end)
+            .field("len", &self.buffer.borrow().len())
+            .field("capacity", &self.capacity)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The sending end of a [`channel`].
+pub struct Sender<T>(Rc<Channel<T>>);
+
+impl<T> Sender<T> {
+    /// Sends `item`, suspending the calling fiber until there is room.
+    ///
+    /// # Errors
+    ///
+    /// Gives the item back, with [`WaitError::Closed`] if no receiver is left, or with another
+    /// [`WaitError`].
+    #[inline(always)]
+    pub fn send(&self, item: T) -> Result<(), SendError<T>> {
+        self.send_within(item, None)
+    }
+
+    /// Like [`send`](Self::send), but waits for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`send`](Self::send).
+    pub fn send_timeout(&self, item: T, timeout: Duration) -> Result<(), SendError<T>> {
+        self.send_within(item, Some(timeout))
+    }
+
+    /// Sends `item` if that needs no wait. This works in a cancelled fiber, and outside any.
+    ///
+    /// # Errors
+    ///
+    /// Gives the item back, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    #[inline(always)]
+    pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
+        let channel = &*self.0;
+        if channel.receivers.get() == 0 {
+            return Err(SendError::new(item, WaitError::Closed));
+        }
+        let has_room = channel.unclaimed() < channel.capacity;
+        if !channel.grant_claim() && !has_room {
+            return Err(SendError::new(item, WaitError::WouldBlock));
+        }
+        channel.buffer.borrow_mut().push_back(item);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn send_within(&self, item: T, timeout: Option<Duration>) -> Result<(), SendError<T>> {
+        Context::with(
+            #[inline(always)]
+            |cx| {
+                let cx = match Context::admit(cx) {
+                    Ok(cx) => cx,
+                    Err(reason) => return Err(SendError::new(item, reason)),
+                };
+                let item = match self.try_send(item) {
+                    Err(full) if full.reason() == WaitError::WouldBlock => full.into_inner(),
+                    sent_or_closed => return sent_or_closed,
+                };
+                let sending = &self.0.sending;
+                match sending.wait_with(cx, WaitingFor::Send, deadline(timeout), item) {
+                    (_, None) => Ok(()),
+                    (Ok(_), Some(item)) => Err(SendError::new(item, WaitError::Closed)),
+                    (Err(reason), Some(item)) => Err(SendError::new(item, reason)),
+                }
+            },
+        )
+    }
+}
+
+impl<T> Clone for Sender<T> {
+    fn clone(&self) -> Self {
+        self.0.senders.update(|count| count + 1);
+        Self(Rc::clone(&self.0))
+    }
+}
+
+impl<T> Drop for Sender<T> {
+    fn drop(&mut self) {
+        self.0.senders.update(|count| count - 1);
+        self.0.announce_if_finished();
+    }
+}
+
+impl<T> fmt::Debug for Sender<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("Sender", f)
+    }
+}
+
+/// The receiving end of a [`channel`]. Items still in the channel are dropped with the last one.
+pub struct Receiver<T>(Rc<Channel<T>>);
+
+impl<T> Receiver<T> {
+    /// Takes the oldest item, suspending the calling fiber until there is one.
+    ///
+    /// # Errors
+    ///
+    /// [`WaitError::Closed`] if no sender is left and the channel is empty; else see
+    /// [`WaitError`]. A call that fails has taken nothing.
+    #[inline(always)]
+    pub fn recv(&self) -> Result<T, WaitError> {
+        self.recv_within(None)
+    }
+
+    /// Like [`recv`](Self::recv), but waits for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`recv`](Self::recv).
+    pub fn recv_timeout(&self, timeout: Duration) -> Result<T, WaitError> {
+        self.recv_within(Some(timeout))
+    }
+
+    /// Takes an item if that needs no wait. This works in a cancelled fiber, and outside any.
+    ///
+    /// # Errors
+    ///
+    /// [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    #[inline(always)]
+    pub fn try_recv(&self) -> Result<T, WaitError> {
+        let channel = &*self.0;
+        // A claim that was given up can leave the buffer above its capacity.
+        if channel.unclaimed() <= channel.capacity
+            && let Some(item) = channel.sending.serve()
+        {
+            channel.buffer.borrow_mut().push_back(item);
+        }
+        if channel.unclaimed() > 0 {
+            Ok(channel.pop())
+        } else if channel.is_finished() {
+            Err(WaitError::Closed)
+        } else {
+            Err(WaitError::WouldBlock)
+        }
+    }
+
+    #[inline(always)]
+    fn recv_within(&self, timeout: Option<Duration>) -> Result<T, WaitError> {
+        let channel = &*self.0;
+        let pass_on = || {
+            channel.release_claim();
+            channel.grant_claim();
+        };
+        Context::enter(
+            #[inline(always)]
+            |cx| {
+                match self.try_recv() {
+                    Err(WaitError::WouldBlock) => {}
+                    item_or_closed => return item_or_closed,
+                }
+                let receiving = &channel.receiving;
+                match receiving.wait(cx, WaitingFor::Recv, deadline(timeout), pass_on)? {
+                    Woken::Served => {
+                        channel.release_claim();
+                        Ok(channel.pop())
+                    }
+                    Woken::Roused => Err(WaitError::Closed),
+                }
+            },
+        )
+    }
+}
+
+impl<T> Clone for Receiver<T> {
+    fn clone(&self) -> Self {
+        self.0.receivers.update(|count| count + 1);
+        Self(Rc::clone(&self.0))
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        self.0.receivers.update(|count| count - 1);
+        if self.0.receivers.get() == 0 {
+            self.0.sending.rouse_all();
+            // An item may own the way to reply to it, and somebody may be waiting there.
+            drop(self.0.buffer.take());
+        }
+    }
+}
+
+impl<T> fmt::Debug for Receiver<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("Receiver", f)
+    }
+}

@@ -1,0 +1,96 @@
+//! A condition variable for fibers.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::wait::deadline;
+use crate::wait_list::WaitList;
+use crate::{WaitError, WaitingFor};
+
+/// Lets fibers wait until another says that something has changed.
+///
+/// It needs no mutex, since nothing runs between a fiber's check and its wait. Waiters are woken
+/// in order of arrival and never spuriously, but other fibers may run between the notification
+/// and the waiter, so check again in a loop. A notification that finds no waiter is not kept.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, Condition};
+/// use std::{cell::Cell, rc::Rc};
+///
+/// let main = || {
+///     let shared = Rc::new((Cell::new(0), Condition::new()));
+///     let writer = Rc::clone(&shared);
+///     fiber::spawn(move || {
+///         writer.0.set(7);
+///         writer.1.notify_all();
+///     })
+///     .unwrap();
+///     let (value, changed) = &*shared;
+///     while value.get() == 0 {
+///         changed.wait().unwrap();
+///     }
+///     value.get()
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 7);
+/// ```
+pub struct Condition {
+    waiters: WaitList,
+}
+
+impl Condition {
+    /// A condition with no waiters.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self { waiters: WaitList::new() }
+    }
+
+    /// Suspends the calling fiber until it is notified.
+    ///
+    /// # Errors
+    ///
+    /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one).
+    pub fn wait(&self) -> Result<(), WaitError> {
+        self.wait_for(None)
+    }
+
+    /// Like [`wait`](Self::wait), but for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// See [`WaitError`].
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<(), WaitError> {
+        self.wait_for(Some(timeout))
+    }
+
+    /// Wakes the fiber that has waited longest, and says whether there was one.
+    pub fn notify_one(&self) -> bool {
+        self.waiters.serve().is_some()
+    }
+
+    /// Wakes every waiting fiber.
+    pub fn notify_all(&self) {
+        self.waiters.rouse_all();
+    }
+
+    fn wait_for(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
+        let pass_on = || _ = self.notify_one();
+        Context::enter(|cx| {
+            self.waiters.wait(cx, WaitingFor::Condition, deadline(timeout), pass_on)?;
+            Ok(())
+        })
+    }
+}
+
+impl Default for Condition {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Condition").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,112 @@
+//! The one allocation that holds a fiber's header, its closure and, later, its result.
+//!
+//! This is an `Rc<(Header, dyn Body)>` behind a thin pointer. With std's `Rc`, every look at the
+//! header would first fetch the body's alignment from its vtable, several times in each switch.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::ptr::NonNull;
+
+use crate::fiber::Header;
+use crate::join::Body;
+
+#[repr(C)]
+struct Block<B: ?Sized> {
+    prefix: Prefix,
+    body: B,
+}
+
+struct Prefix {
+    references: Cell<usize>,
+    /// Restores the type of the block that begins with this prefix.
+    widen: fn(NonNull<Prefix>) -> NonNull<Block<dyn Body>>,
+    header: Header,
+}
+
+/// A counted reference to a block. Like `Rc`, it is neither `Send` nor `Sync`.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Control(NonNull<Prefix>);
+
+impl Control {
+    #[inline(always)]
+    pub(crate) fn header(&self) -> &Header {
+        &self.prefix().header
+    }
+
+    #[inline]
+    pub(crate) fn body(&self) -> &dyn Body {
+        // SAFETY: as in `prefix`; and `widen` was made for this block's type.
+        unsafe { &(self.prefix().widen)(self.0).as_ref().body }
+    }
+
+    #[inline(always)]
+    fn prefix(&self) -> &Prefix {
+        // SAFETY: the block lasts as long as any reference, and is never borrowed mutably.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(never)]
+    fn free(&mut self) {
+        // SAFETY: the block came from a `Box` of this type, and this was its last reference.
+        drop(unsafe { Box::from_raw((self.prefix().widen)(self.0).as_ptr()) });
+    }
+}
+
+impl Clone for Control {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let references = &self.prefix().references;
+        references.set(references.get().checked_add(1).unwrap_or_else(|| std::process::abort()));
+        Self(self.0)
+    }
+}
+
+impl Drop for Control {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let references = &self.prefix().references;
+        references.update(|count| count - 1);
+        if references.get() == 0 {
+            self.free();
+        }
+    }
+}
+
+/// A reference to a block that also knows the type of one part of its body.
+pub(crate) struct Part<P> {
+    control: Control,
+    part: NonNull<P>,
+    /// The body may write to the part, so its type must not be exchanged for a supertype.
+    invariant: PhantomData<Cell<P>>,
+}
+
+impl<P> Part<P> {
+    /// Allocates a block.
+    #[inline(always)]
+    pub(crate) fn new<B: Body + 'static>(header: Header, body: B, part: fn(&B) -> &P) -> Self {
+        let prefix =
+            Prefix { references: Cell::new(1), widen: |start| start.cast::<Block<B>>(), header };
+        let block = NonNull::from(Box::leak(Box::new(Block { prefix, body })));
+        // SAFETY: the block has just been allocated.
+        let part = NonNull::from(part(unsafe { &block.as_ref().body }));
+        Self { control: Control(block.cast()), part, invariant: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn control(&self) -> &Control {
+        &self.control
+    }
+}
+
+impl<P> Deref for Part<P> {
+    type Target = P;
+
+    #[inline(always)]
+    fn deref(&self) -> &P {
+        // SAFETY: the part was borrowed from the body, which `control` keeps alive and in place.
+        unsafe { self.part.as_ref() }
+    }
+}

@@ -1,0 +1,179 @@
+//! Why a wait, a send, a spawn or a loop failed.
+
+use std::error::Error;
+use std::{fmt, io};
+
+/// Why a fiber did not get what it waited for.
+///
+/// Any call that may suspend can fail with the first four. As an [`io::Error`] it keeps the kinds
+/// `TimedOut` and `WouldBlock`, and is never `Interrupted`, which std's helpers would retry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitError {
+    /// The calling fiber has been [cancelled](crate::Fiber::cancel), and should return.
+    Cancelled,
+    /// The caller is not a fiber.
+    NotInFiber,
+    /// The thread is unwinding from a panic, during which no other fiber may run.
+    Panicking,
+    /// The wait could never end: the fiber waits for itself, or all fibers wait for each other.
+    Deadlock,
+    /// The timeout passed.
+    TimedOut,
+    /// A `try_` call would have had to wait.
+    WouldBlock,
+    /// The other end of the channel is gone.
+    Closed,
+}
+
+impl fmt::Display for WaitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cancelled => "the waiting fiber was cancelled",
+            Self::NotInFiber => "only a fiber can wait here, and the caller is not one",
+            Self::Panicking => "a fiber cannot suspend during a panic",
+            Self::Deadlock => "deadlock: nothing is left that could end this wait",
+            Self::TimedOut => "the wait timed out",
+            Self::WouldBlock => "the call would have to wait",
+            Self::Closed => "the channel is closed",
+        })
+    }
+}
+
+impl Error for WaitError {}
+
+impl From<WaitError> for io::Error {
+    fn from(error: WaitError) -> Self {
+        let kind = match error {
+            WaitError::TimedOut => io::ErrorKind::TimedOut,
+            WaitError::WouldBlock => io::ErrorKind::WouldBlock,
+            _ => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
+    }
+}
+
+/// An item that a channel did not take, and why.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SendError<T> {
+    item: T,
+    reason: WaitError,
+}
+
+impl<T> SendError<T> {
+    pub(crate) fn new(item: T, reason: WaitError) -> Self {
+        Self { item, reason }
+    }
+
+    /// Why the item was not sent.
+    #[must_use]
+    pub fn reason(&self) -> WaitError {
+        self.reason
+    }
+
+    /// The item.
+    #[must_use]
+    pub fn into_inner(self) -> T {
+        self.item
+    }
+}
+
+impl<T> fmt::Debug for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SendError").field("reason", &self.reason).finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Display for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not sent: {}", self.reason)
+    }
+}
+
+impl<T> Error for SendError<T> {}
+
+/// Drops the item, so that `?` works in a function that also waits.
+impl<T> From<SendError<T>> for WaitError {
+    fn from(error: SendError<T>) -> Self {
+        error.reason
+    }
+}
+
+/// Why a fiber was not spawned. Its closure has been dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// The caller is not a fiber.
+    NotInFiber,
+    /// The loop has cancelled all its fibers, and only waits for them to end.
+    Closed,
+    /// The kernel has no guard regions, so each stack takes two mappings, and too few are left.
+    #[non_exhaustive]
+    MappingLimit {
+        /// The value of `vm.max_map_count`.
+        limit: usize,
+    },
+    /// The system refused the memory for a stack.
+    #[non_exhaustive]
+    NoStack {
+        /// The size of the stack in bytes.
+        size: usize,
+    },
+}
+
+impl fmt::Display for SpawnError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotInFiber => {
+                f.write_str("only a fiber can spawn one, and the caller is not one")
+            }
+            Self::Closed => f.write_str("the loop is ending, and starts no more fibers"),
+            Self::MappingLimit { limit } => write!(
+                f,
+                "no more fiber stacks can be mapped: each takes two of the {limit} mappings that \
+                 vm.max_map_count allows"
+            ),
+            Self::NoStack { size } => write!(
+                f,
+                "a fiber stack of {size} bytes cannot be mapped: the process is at its limit of \
+                 address space (ulimit -v), memory or mappings"
+            ),
+        }
+    }
+}
+
+impl Error for SpawnError {}
+
+impl From<SpawnError> for io::Error {
+    fn from(error: SpawnError) -> Self {
+        Self::other(error)
+    }
+}
+
+/// Why a loop did not start.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum RunError {
+    /// This thread runs a loop already.
+    Nested,
+    /// The [slice](crate::EventLoop::slice) is shorter than a millisecond.
+    SliceTooShort,
+    /// There is no stack for the first fiber.
+    Spawn(SpawnError),
+    /// The system refused a descriptor for polling, or the watchdog's thread.
+    Io(io::Error),
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("cannot start a fiber loop: ")?;
+        match self {
+            Self::Nested => f.write_str("this thread runs one already"),
+            Self::SliceTooShort => f.write_str("`slice` must be at least a millisecond"),
+            Self::Spawn(error) => error.fmt(f),
+            Self::Io(error) => error.fmt(f),
+        }
+    }
+}
+
+impl Error for RunError {}

@@ -1,0 +1,148 @@
+//! Starting a loop on the calling thread.
+
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use shiftwork_scheduler::internal::catch;
+
+use crate::runtime::Unstarted;
+use crate::stack::StackSize;
+use crate::watchdog::StallHook;
+use crate::{Builder, Fiber, RunError, Stall};
+
+/// Runs `main` as the first fiber of a loop on the calling thread, and returns its result.
+///
+/// When `main` ends, the other fibers are cancelled, and this returns once they have all ended.
+/// [`EventLoop`] has the settings.
+///
+/// # Safety
+///
+/// No fiber of this loop may suspend while a thread-local points into its stack, or at anything
+/// else that it only borrows. That is what *scoped* thread-locals do, such as those of the
+/// `scoped-tls` crate: they count on scopes ending in the reverse order of their beginning. Fibers
+/// share their thread's thread-locals and end in any order, so another fiber could be left with a
+/// dangling reference. Thread-locals that own their values are safe.
+///
+/// # Errors
+///
+/// See [`RunError`].
+///
+/// # Panics
+///
+/// A panic in `main` goes on from here, once the other fibers have ended.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber as fiber;
+///
+/// let main = || fiber::spawn(|| 6).unwrap().join().unwrap() * 7;
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 42);
+/// ```
+pub unsafe fn run<T: 'static>(main: impl FnOnce() -> T + 'static) -> Result<T, RunError> {
+    // SAFETY: the caller makes the same promise.
+    unsafe { EventLoop::new().run(main) }
+}
+
+/// The settings of a loop.
+///
+/// ```
+/// use shiftwork_fiber::EventLoop;
+/// use std::{sync::mpsc, time::Duration};
+///
+/// let (report, reports) = mpsc::channel();
+/// let event_loop = EventLoop::new()
+///     .slice(Duration::from_millis(10))
+///     .on_stall(move |stall| report.send(stall.clone()).unwrap());
+/// // This `recv` is std's, so it blocks the whole thread.
+/// let main = move || reports.recv().unwrap();
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// let stall = unsafe { event_loop.run(main) }.unwrap();
+/// assert_eq!(stall.name(), Some("main"));
+/// ```
+#[derive(Clone)]
+#[must_use = "settings do nothing until a loop runs with them"]
+pub struct EventLoop {
+    pub(crate) stack_size: usize,
+    pub(crate) slice: Duration,
+    pub(crate) on_stall: StallHook,
+}
+
+impl EventLoop {
+    /// Stacks of 256 KiB, a slice of 500 ms, and stalls reported on standard error.
+    pub fn new() -> Self {
+        Self {
+            stack_size: StackSize::DEFAULT_BYTES,
+            slice: Duration::from_millis(500),
+            on_stall: Arc::new(Stall::print),
+        }
+    }
+
+    /// Sets the stack size of every fiber that [names none](Builder::stack_size), the first one
+    /// included. Only the pages that a fiber touches take memory.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = bytes;
+        self
+    }
+
+    /// Sets how long a fiber may keep the thread before [`yield_if_due`](crate::yield_if_due)
+    /// yields and, an eighth of that later, the stall is reported. `Duration::MAX` turns both off,
+    /// and saves the watchdog's thread.
+    pub fn slice(mut self, slice: Duration) -> Self {
+        self.slice = slice;
+        self
+    }
+
+    /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The
+    /// loop does not end before the hook has returned.
+    pub fn on_stall(mut self, hook: impl Fn(&Stall) + Send + Sync + 'static) -> Self {
+        self.on_stall = Arc::new(hook);
+        self
+    }
+
+    /// Like [`run`], with these settings.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`].
+    ///
+    /// # Errors
+    ///
+    /// See [`RunError`].
+    pub unsafe fn run<T: 'static>(self, main: impl FnOnce() -> T + 'static) -> Result<T, RunError> {
+        if Fiber::current().is_some() {
+            return Err(RunError::Nested);
+        }
+        let runtime = Unstarted::new(self)?.start();
+        let closer = Rc::clone(&runtime);
+        let main = move || {
+            let result = catch(main);
+            closer.close();
+            result
+        };
+        let main = runtime.spawn(Builder::new().name("main"), main).map_err(RunError::Spawn)?;
+        runtime.run_to_end();
+        let result = main.join().expect("the first fiber always starts, and catches its panic");
+        Ok(result.unwrap_or_else(|panic| panic.resume()))
+    }
+}
+
+impl Default for EventLoop {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for EventLoop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventLoop")
+            .field("stack_size", &self.stack_size)
+            .field("slice", &self.slice)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,254 @@
+//! A fiber's identity and state.
+//!
+//! | from | to | when |
+//! |---|---|---|
+//! | | ready | it is spawned |
+//! | ready | running | it reaches the front of the ready queue |
+//! | running | ready | it yields, or starts a child at once |
+//! | running | suspended | it waits |
+//! | suspended | ready | the first of: what it waits for, its timer, a cancel |
+//! | running | dead | its closure has returned or unwound |
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::WaitError;
+use crate::context::{Context, Coroutine};
+use crate::control::Control;
+use crate::stack::StackSize;
+
+/// Where a fiber is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    /// It has the thread.
+    Running,
+    /// It is in line for the thread.
+    Ready,
+    /// It waits for something.
+    Suspended(WaitingFor),
+    /// It has ended.
+    Dead,
+}
+
+/// What a suspended fiber waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitingFor {
+    /// The end of a [`sleep`](crate::sleep).
+    Timer,
+    /// A [`Fiber::wake`], in [`park`](crate::park).
+    Wake,
+    /// The end of another fiber.
+    Fiber,
+    /// Room in a channel.
+    Send,
+    /// An item from a channel.
+    Recv,
+    /// A [`Condition`](crate::Condition).
+    Condition,
+    /// A [`Mutex`](crate::Mutex).
+    Mutex,
+    /// A future, or a task on some executor.
+    Future,
+    /// Input on a socket or another source.
+    Readable,
+    /// Room for output on a socket or another source.
+    Writable,
+}
+
+/// Why a wait ended well.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Woken {
+    /// This fiber alone was given something, and must use it or pass it on.
+    Served,
+    /// Something changed; the fiber should look again.
+    Roused,
+}
+
+pub(crate) type ReadyQueue = RefCell<VecDeque<Fiber>>;
+
+/// All that the loop knows of a fiber.
+pub(crate) struct Header {
+    pub(crate) id: u64,
+    pub(crate) name: Option<Arc<str>>,
+    /// The fiber's key among the live fibers of its loop.
+    pub(crate) slot: usize,
+    pub(crate) stack_size: StackSize,
+    pub(crate) state: Cell<State>,
+    /// How the latest wait ended.
+    pub(crate) woken: Cell<Result<Woken, WaitError>>,
+    pub(crate) cancelled: Cell<bool>,
+    /// A `wake` that no `park` has used yet.
+    pub(crate) permit: Cell<bool>,
+    pub(crate) joiner: Cell<Option<Fiber>>,
+    /// Present from the fiber's first run to its end.
+    pub(crate) coroutine: RefCell<Option<Coroutine>>,
+    pub(crate) ready: Rc<ReadyQueue>,
+}
+
+impl Header {
+    #[inline]
+    pub(crate) fn new(
+        id: u64,
+        name: Option<Arc<str>>,
+        slot: usize,
+        stack_size: StackSize,
+        ready: Rc<ReadyQueue>,
+    ) -> Self {
+        Self {
+            id,
+            name,
+            slot,
+            stack_size,
+            state: Cell::new(State::Ready),
+            woken: Cell::new(Ok(Woken::Roused)),
+            cancelled: Cell::new(false),
+            permit: Cell::new(false),
+            joiner: Cell::new(None),
+            coroutine: RefCell::new(None),
+            ready,
+        }
+    }
+}
+
+/// A reference to a fiber, with which to inspect, wake or cancel it.
+///
+/// It is cheap to clone, stays on the fiber's thread, and may outlive the fiber.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, State, WaitingFor};
+///
+/// let main = || {
+///     let child = fiber::spawn_now(fiber::park).unwrap();
+///     assert_eq!(child.fiber().state(), State::Suspended(WaitingFor::Wake));
+///     child.fiber().wake();
+///     assert_eq!(child.fiber().state(), State::Ready);
+///     assert_eq!(child.join().unwrap(), Ok(()));
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { fiber::run(main) }.unwrap();
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Fiber(pub(crate) Control);
+
+impl Fiber {
+    /// The calling fiber, or `None` if the caller is not one.
+    #[must_use]
+    pub fn current() -> Option<Self> {
+        Context::with(|cx| cx.map(|cx| cx.fiber.clone()))
+    }
+
+    /// The fiber's number. A loop counts its fibers from 1 and never reuses a number.
+    #[must_use]
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.header().id
+    }
+
+    /// The name that it was given by [`Builder::name`](crate::Builder::name).
+    #[must_use]
+    pub fn name(&self) -> Option<&str> {
+        self.header().name.as_deref()
+    }
+
+    /// Its state now.
+    #[must_use]
+    #[inline]
+    pub fn state(&self) -> State {
+        self.header().state.get()
+    }
+
+    /// Whether it has been cancelled.
+    #[must_use]
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.header().cancelled.get()
+    }
+
+    /// Ends the fiber's [`park`](crate::park), or else lets its next one return at once.
+    ///
+    /// No other kind of wait is disturbed. The caller keeps running.
+    #[inline]
+    pub fn wake(&self) {
+        self.header().permit.set(true);
+        self.rouse_from(WaitingFor::Wake);
+    }
+
+    /// Asks the fiber to end, and returns `true` if that means that it will never start.
+    ///
+    /// The closure of a fiber that has not started is dropped at once. A fiber that has started is
+    /// never unwound by force: its present wait and all its later ones fail with
+    /// [`WaitError::Cancelled`], and it ends by returning. The caller keeps running.
+    pub fn cancel(&self) -> bool {
+        self.interrupt();
+        self.0.body().abandon()
+    }
+
+    /// Cancels without running a destructor, which is left to the fiber's own turn.
+    pub(crate) fn interrupt(&self) {
+        self.header().cancelled.set(true);
+        self.end_wait(Err(WaitError::Cancelled));
+    }
+
+    /// Makes the fiber ready if it is suspended, and says whether it was.
+    #[inline(always)]
+    pub(crate) fn end_wait(&self, outcome: Result<Woken, WaitError>) -> bool {
+        let header = self.header();
+        let suspended = matches!(header.state.get(), State::Suspended(_));
+        if suspended {
+            header.woken.set(outcome);
+            header.state.set(State::Ready);
+            header.ready.borrow_mut().push_back(self.clone());
+        }
+        suspended
+    }
+
+    #[inline]
+    pub(crate) fn rouse_from(&self, wait: WaitingFor) {
+        if self.state() == State::Suspended(wait) {
+            self.end_wait(Ok(Woken::Roused));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn header(&self) -> &Header {
+        self.0.header()
+    }
+}
+
+impl fmt::Debug for Fiber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fiber")
+            .field("id", &self.id())
+            .field("name", &self.name())
+            .field("state", &self.state())
+            .field("cancelled", &self.is_cancelled())
+            .finish()
+    }
+}
+
+/// The live fibers of the caller's loop, oldest first. Outside a loop there are none.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, Builder, State, WaitingFor};
+/// use std::time::Duration;
+///
+/// let main = || {
+///     Builder::new().name("compactor").spawn_now(|| fiber::sleep(Duration::MAX)).unwrap();
+///     let fibers = fiber::fibers();
+///     let listing: Vec<_> = fibers.iter().map(|f| (f.name(), f.state())).collect();
+///     assert_eq!(listing, [
+///         (Some("main"), State::Running),
+///         (Some("compactor"), State::Suspended(WaitingFor::Timer)),
+///     ]);
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { fiber::run(main) }.unwrap();
+/// ```
+#[must_use]
+pub fn fibers() -> Vec<Fiber> {
+    Context::with(|cx| cx.map(|cx| cx.runtime.fibers()).unwrap_or_default())
+}

@@ -1,0 +1,151 @@
+//! How other threads reach a loop.
+//!
+//! A thread first leaves its news where the loop will find it (a fiber to wake, a task in a queue),
+//! and then *rings*. One word says what a ring must do:
+//!
+//! | state | meaning | a ring | the loop |
+//! |---|---|---|---|
+//! | `AWAKE` | no news since the loop last looked | sets `RUNG` | sets `ASLEEP`, then sleeps |
+//! | `ASLEEP` | the loop sleeps, or is about to | sets `RUNG`, sounds the bell | sets `AWAKE` |
+//! | `RUNG` | there may be news | leaves it | stays up; sets `AWAKE`, then looks |
+//!
+//! Every step is a read-modify-write of that word. So a ring either comes before the loop's attempt
+//! to sleep, which then fails, or finds `ASLEEP`. A bell that sounds just before the sleep still
+//! ends it. A busy loop costs a ringer no system call, and a sleeping one costs all ringers one.
+
+use shiftwork_sync_queue::internal::sync::{AtomicU8, Mutex, Ordering};
+
+const AWAKE: u8 = 0;
+const ASLEEP: u8 = 1;
+const RUNG: u8 = 2;
+
+/// Ends the loop's present sleep, or else its next one.
+pub(crate) trait Bell {
+    fn sound(&self);
+}
+
+impl Bell for mio::Waker {
+    fn sound(&self) {
+        self.wake().expect("a fiber loop can no longer be woken");
+    }
+}
+
+pub(crate) struct Inbox<B = mio::Waker> {
+    state: AtomicU8,
+    /// The slots of fibers whose futures have been woken.
+    woken: Mutex<Vec<usize>>,
+    bell: B,
+}
+
+impl<B: Bell> Inbox<B> {
+    pub(crate) fn new(bell: B) -> Self {
+        Self { state: AtomicU8::new(AWAKE), woken: Mutex::default(), bell }
+    }
+
+    /// Tells the loop that there is news.
+    #[inline]
+    pub(crate) fn ring(&self) {
+        // Release: pairs with the acquire in `answer`, and publishes the news.
+        if self.state.swap(RUNG, Ordering::Release) == ASLEEP {
+            self.bell.sound();
+        }
+    }
+
+    /// Asks the loop to wake the fiber in `slot`.
+    pub(crate) fn wake(&self, slot: usize) {
+        self.woken.lock().push(slot);
+        self.ring();
+    }
+
+    /// Calls `sleep` unless a ring is unanswered, and says whether it did.
+    pub(crate) fn sleep_unless_rung(&self, sleep: impl FnOnce()) -> bool {
+        // Relaxed: neither step reads any news. That is left to `answer`.
+        let step = |from, to| {
+            self.state.compare_exchange(from, to, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        };
+        let quiet = step(AWAKE, ASLEEP);
+        if quiet {
+            sleep();
+            step(ASLEEP, AWAKE);
+        }
+        quiet
+    }
+
+    /// Answers the rings so far, and returns the slots to wake. The caller must look at its other
+    /// sources of news before it sleeps again.
+    #[inline]
+    pub(crate) fn answer(&self) -> Vec<usize> {
+        // Relaxed: a ring that is missed here fails the next attempt to sleep.
+        if self.state.load(Ordering::Relaxed) != RUNG {
+            return Vec::new();
+        }
+        // Acquire: pairs with the release in every `ring` since the last answer.
+        self.state.swap(AWAKE, Ordering::Acquire);
+        std::mem::take(&mut self.woken.lock())
+    }
+}
+
+#[cfg(all(test, shiftwork_loom))]
+mod model {
+    use loom::sync::Arc;
+    use loom::thread;
+    use shiftwork_sync_queue::internal::sync::AtomicBool;
+
+    use super::*;
+
+    impl Bell for thread::Thread {
+        fn sound(&self) {
+            self.unpark();
+        }
+    }
+
+    fn check(model: fn()) {
+        let mut checker = loom::model::Builder::new();
+        checker.preemption_bound.get_or_insert(3);
+        checker.check(model);
+    }
+
+    /// The loop's side, in the order of `Runtime::look_outside` and its callers.
+    fn serve_until(inbox: &Inbox<thread::Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
+        while !done(inbox.answer()) {
+            if !inbox.sleep_unless_rung(thread::park) {
+                thread::yield_now();
+            }
+        }
+    }
+
+    #[test]
+    fn no_wake_is_lost_or_doubled() {
+        check(|| {
+            let inbox = Arc::new(Inbox::new(thread::current()));
+            for slot in [1, 2] {
+                let inbox = Arc::clone(&inbox);
+                thread::spawn(move || inbox.wake(slot));
+            }
+            let mut woken = Vec::new();
+            serve_until(&inbox, |slots| {
+                woken.extend(slots);
+                woken.len() >= 2
+            });
+            woken.sort_unstable();
+            assert_eq!(woken, [1, 2]);
+        });
+    }
+
+    /// Relaxed flags stand for a task and a close, so that only the ring can publish them.
+    #[test]
+    fn news_left_before_a_ring_is_seen_before_the_next_sleep() {
+        check(|| {
+            let inbox = Arc::new(Inbox::new(thread::current()));
+            let news = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
+            for index in 0..2 {
+                let (inbox, news) = (Arc::clone(&inbox), Arc::clone(&news));
+                thread::spawn(move || {
+                    news[index].store(true, Ordering::Relaxed);
+                    inbox.ring();
+                });
+            }
+            serve_until(&inbox, |_| news.iter().all(|item| item.load(Ordering::Relaxed)));
+        });
+    }
+}

@@ -1,0 +1,192 @@
+//! A fiber's closure, its result, and the handle that waits for it.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::time::Duration;
+
+use shiftwork_scheduler::internal::{catch, contain};
+
+use crate::context::Context;
+use crate::control::Part;
+use crate::fiber::Header;
+use crate::wait::deadline;
+use crate::{Fiber, JoinError, WaitError, WaitingFor};
+
+/// A fiber's closure as the loop sees it.
+pub(crate) trait Body {
+    /// Runs the closure, or only drops it if the fiber is `cancelled`. It never unwinds.
+    fn run(&self, cancelled: bool);
+    /// Drops the closure unless it has started, and says whether it will never run.
+    fn abandon(&self) -> bool;
+}
+
+enum Slot<T> {
+    Pending,
+    Filled(Result<T, JoinError>),
+    /// The handle has taken the result, or is gone.
+    Unwanted,
+}
+
+struct Job<F, T> {
+    closure: Cell<Option<F>>,
+    abandoned: Cell<bool>,
+    result: RefCell<Slot<T>>,
+}
+
+impl<F, T> Job<F, T> {
+    /// A result that nobody wants is dropped here, so that freeing a fiber runs no user code.
+    #[inline]
+    fn finish(&self, result: Result<T, JoinError>) {
+        if matches!(*self.result.borrow(), Slot::Pending) {
+            self.result.replace(Slot::Filled(result));
+        } else {
+            contain(|| drop(result));
+        }
+    }
+}
+
+impl<F: FnOnce() -> T, T> Body for Job<F, T> {
+    fn run(&self, cancelled: bool) {
+        if cancelled {
+            self.abandon();
+        } else if let Some(closure) = self.closure.take() {
+            self.finish(catch(closure).map_err(JoinError::Panicked));
+        }
+    }
+
+    fn abandon(&self) -> bool {
+        if let Some(closure) = self.closure.take() {
+            self.abandoned.set(true);
+            self.finish(Err(JoinError::Cancelled));
+            contain(|| drop(closure));
+        }
+        self.abandoned.get()
+    }
+}
+
+/// The right to a fiber's result. Dropping it detaches the fiber, which runs on.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, JoinError, WaitError};
+/// use std::time::Duration;
+///
+/// let main = || {
+///     let queued = fiber::spawn(|| "never").unwrap();
+///     assert!(queued.cancel());
+///     assert_eq!(queued.join(), Err(JoinError::Cancelled));
+///
+///     let started = fiber::spawn_now(|| fiber::sleep(Duration::MAX)).unwrap();
+///     assert!(!started.cancel());
+///     assert_eq!(started.join().unwrap(), Err(WaitError::Cancelled));
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { fiber::run(main) }.unwrap();
+/// ```
+pub struct Child<T>(Part<RefCell<Slot<T>>>);
+
+impl<T> Child<T> {
+    #[inline(always)]
+    pub(crate) fn new(header: Header, closure: impl FnOnce() -> T + 'static) -> Self
+    where
+        T: 'static,
+    {
+        let body = Job {
+            closure: Cell::new(Some(closure)),
+            abandoned: Cell::new(false),
+            result: RefCell::new(Slot::Pending),
+        };
+        Self(Part::new(header, body, |job| &job.result))
+    }
+
+    /// The fiber itself.
+    #[must_use]
+    #[inline]
+    pub fn fiber(&self) -> Fiber {
+        Fiber(self.0.control().clone())
+    }
+
+    /// See [`Fiber::cancel`].
+    pub fn cancel(&self) -> bool {
+        self.fiber().cancel()
+    }
+
+    /// Whether [`join`](Self::join) would return at once.
+    #[must_use]
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        matches!(*self.0.borrow(), Slot::Filled(_))
+    }
+
+    /// Suspends the calling fiber until this one has ended, and returns its result.
+    ///
+    /// # Errors
+    ///
+    /// If the fiber panicked, or was cancelled before it started, or the caller could not wait. In
+    /// the last case the fiber runs on, detached.
+    #[inline(always)]
+    pub fn join(self) -> Result<T, JoinError> {
+        self.wait(None).map_err(join_error)?;
+        self.take()
+    }
+
+    /// Like [`join`](Self::join), but waits for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// Gives the handle back if the time runs out.
+    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
+        match self.wait(Some(timeout)) {
+            Ok(()) => Ok(self.take()),
+            Err(WaitError::TimedOut) => Err(self),
+            Err(error) => Ok(Err(join_error(error))),
+        }
+    }
+
+    #[inline(always)]
+    fn wait(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
+        if self.is_finished() {
+            return Ok(());
+        }
+        let header = self.0.control().header();
+        Context::enter(
+            #[inline(always)]
+            |cx| {
+                if std::ptr::eq(header, cx.fiber.header()) {
+                    return Err(WaitError::Deadlock);
+                }
+                header.joiner.set(Some(cx.fiber.clone()));
+                let woken = cx.suspend(WaitingFor::Fiber, deadline(timeout));
+                header.joiner.set(None);
+                woken.map(drop)
+            },
+        )
+    }
+
+    #[inline]
+    fn take(self) -> Result<T, JoinError> {
+        match self.0.replace(Slot::Unwanted) {
+            Slot::Filled(result) => result,
+            Slot::Pending | Slot::Unwanted => unreachable!("a fiber that has ended has a result"),
+        }
+    }
+}
+
+fn join_error(failed_wait: WaitError) -> JoinError {
+    match failed_wait {
+        WaitError::Deadlock => JoinError::Deadlock,
+        _ => JoinError::Interrupted,
+    }
+}
+
+impl<T> Drop for Child<T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.replace(Slot::Unwanted);
+    }
+}
+
+impl<T> fmt::Debug for Child<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Child").field(&self.fiber()).finish()
+    }
+}

@@ -1,0 +1,193 @@
+//! Waiting on any source that the system can poll.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::reactor::{Registration, Waiters};
+use crate::wait::deadline;
+use crate::{WaitError, WaitingFor};
+
+/// How many operations in a row may succeed on one source before the fiber yields anyway. Without
+/// this, a peer that always has more to say would keep the thread to itself.
+const MAX_STREAK: u8 = 64;
+
+/// A pipe, a Unix socket, an `eventfd` or any other source on which fibers can wait.
+///
+/// The source may be owned or borrowed, but a descriptor can be in only one `Pollable` of a loop
+/// at a time. Any number of fibers may wait on it at once.
+///
+/// Failed waits are reported as [`io::Error`]s that wrap a [`WaitError`]. Each method takes a
+/// timeout, and `None` means no limit.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, Pollable};
+/// use std::os::unix::net::UnixDatagram;
+///
+/// let main = || -> std::io::Result<Vec<u8>> {
+///     let (ours, theirs) = UnixDatagram::pair()?;
+///     ours.set_nonblocking(true)?;
+///     let ours = Pollable::new(ours);
+///     fiber::spawn(move || theirs.send(b"hello"))?;
+///
+///     let mut buffer = [0; 16];
+///     let len = ours.read_with(None, |socket| socket.recv(&mut buffer))?;
+///     Ok(buffer[..len].to_vec())
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// assert_eq!(unsafe { fiber::run(main) }.unwrap().unwrap(), b"hello");
+/// ```
+pub struct Pollable<S: AsFd> {
+    /// Made at the first wait. Declared before `source`, so that it is dropped first.
+    registration: RefCell<Option<Registration>>,
+    streak: Cell<u8>,
+    source: S,
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Read,
+    Write,
+}
+
+impl<S: AsFd> Pollable<S> {
+    /// Wraps `source`, and leaves its blocking mode as it is.
+    pub fn new(source: S) -> Self {
+        Self { registration: RefCell::new(None), streak: Cell::new(0), source }
+    }
+
+    /// The source.
+    pub fn get_ref(&self) -> &S {
+        &self.source
+    }
+
+    /// Takes the source out of the loop, and gives it back.
+    pub fn into_inner(self) -> S {
+        self.source
+    }
+
+    /// Calls `read` until it returns something other than `WouldBlock`, and suspends the calling
+    /// fiber in between. The source must be in non-blocking mode, and `read` must not suspend.
+    ///
+    /// # Errors
+    ///
+    /// That of `read`, or of the wait.
+    pub fn read_with<R>(
+        &self,
+        timeout: Option<Duration>,
+        read: impl FnMut(&S) -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.retry(Direction::Read, timeout, read)
+    }
+
+    /// Like [`read_with`](Self::read_with), but waits for room to write.
+    ///
+    /// # Errors
+    ///
+    /// That of `write`, or of the wait.
+    pub fn write_with<R>(
+        &self,
+        timeout: Option<Duration>,
+        write: impl FnMut(&S) -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.retry(Direction::Write, timeout, write)
+    }
+
+    /// Suspends the calling fiber until a read would not block, which includes the end of the
+    /// input. This is for sources that a library reads for you, and works in either blocking mode.
+    ///
+    /// # Errors
+    ///
+    /// That of the wait.
+    pub fn wait_readable(&self, timeout: Option<Duration>) -> io::Result<()> {
+        self.read_with(timeout, |source| probe(source.as_fd(), libc::POLLIN))
+    }
+
+    /// Like [`wait_readable`](Self::wait_readable), but until a write would not block.
+    ///
+    /// # Errors
+    ///
+    /// That of the wait.
+    pub fn wait_writable(&self, timeout: Option<Duration>) -> io::Result<()> {
+        self.write_with(timeout, |source| probe(source.as_fd(), libc::POLLOUT))
+    }
+
+    fn retry<R>(
+        &self,
+        direction: Direction,
+        timeout: Option<Duration>,
+        mut operation: impl FnMut(&S) -> io::Result<R>,
+    ) -> io::Result<R> {
+        Context::enter(|cx| {
+            self.yield_after_streak(cx)?;
+            let deadline = deadline(timeout);
+            loop {
+                match operation(&self.source) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    done => return done,
+                }
+                self.streak.set(0);
+                let waiters = self.waiters(cx)?;
+                let (list, what) = match direction {
+                    Direction::Read => (&waiters.readers, WaitingFor::Readable),
+                    Direction::Write => (&waiters.writers, WaitingFor::Writable),
+                };
+                // An event wakes all the waiters, so a cancelled one has nothing to pass on.
+                list.wait(cx, what, deadline, || ())?;
+            }
+        })
+    }
+
+    fn yield_after_streak(&self, cx: &Context<'_>) -> Result<(), WaitError> {
+        self.streak.update(|streak| (streak + 1) % MAX_STREAK);
+        if self.streak.get() == 0 && !std::thread::panicking() {
+            cx.yield_now()?;
+        }
+        Ok(())
+    }
+
+    /// A source can outlive its loop and be used in the next one.
+    fn waiters(&self, cx: &Context<'_>) -> io::Result<Rc<Waiters>> {
+        let reactor = &cx.runtime.reactor;
+        let registration = match self.registration.take() {
+            Some(registration) if registration.is_with(reactor) => registration,
+            _ => Registration::new(reactor, self.source.as_fd())?,
+        };
+        let waiters = Rc::clone(&registration.waiters);
+        self.registration.replace(Some(registration));
+        Ok(waiters)
+    }
+}
+
+impl<S: AsFd> AsFd for Pollable<S> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.source.as_fd()
+    }
+}
+
+impl<S: AsFd + fmt::Debug> fmt::Debug for Pollable<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pollable").field(&self.source).finish()
+    }
+}
+
+/// Fails with `WouldBlock` unless `fd` is ready for `events` now.
+#[allow(unsafe_code)]
+fn probe(fd: BorrowedFd<'_>, events: libc::c_short) -> io::Result<()> {
+    let mut query = libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
+    loop {
+        // SAFETY: the pointer is to one `pollfd`.
+        let error = match unsafe { libc::poll(&raw mut query, 1, 0) } {
+            0 => io::ErrorKind::WouldBlock.into(),
+            1.. => return Ok(()),
+            _ => io::Error::last_os_error(),
+        };
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+}

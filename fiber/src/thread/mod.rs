@@ -1,0 +1,100 @@
+//! A loop on a thread of its own, as an executor.
+
+mod queue;
+mod worker;
+
+use std::io;
+use std::sync::Arc;
+
+use shiftwork_scheduler::internal::Settings;
+use shiftwork_scheduler::{Handle, Scheduler, builder_options, handle_methods, owner_methods};
+use shiftwork_sync_queue::internal::sync::Mutex;
+
+use self::queue::TaskQueue;
+use self::worker::Worker;
+use crate::runtime::Unstarted;
+use crate::{BuildError, EventLoop, RunError};
+
+/// An executor that runs each task as a fiber, all on one thread of its own.
+///
+/// Tasks start in order of arrival, one after each round of the ready fibers. A task counts as
+/// running until it ends, also while it is suspended, so a [bound](FiberThreadBuilder::bounded)
+/// limits only those that have not started. One for which no stack can be mapped is discarded with
+/// [`Reason::OutOfResources`](crate::Reason::OutOfResources).
+///
+/// The tasks are to this loop what `main` is to [`run`](crate::run): a [`shutdown`](Self::shutdown)
+/// waits for them, and then cancels and joins the other fibers. [`shutdown_now`](Self::shutdown_now)
+/// cancels the tasks' fibers too.
+///
+/// ```
+/// use shiftwork_fiber::prelude::*;
+/// use shiftwork_fiber::{self as fiber, FiberThread};
+///
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// let thread = unsafe { FiberThread::builder().name("logic").build() }?;
+/// let second = thread.spawn(|| fiber::yield_now().map(|()| 6))?;
+/// let first = thread.spawn(|| second.join().unwrap().unwrap() * 7)?;
+/// assert_eq!(first.join()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct FiberThread {
+    handle: FiberThreadHandle,
+    scheduler: Scheduler<TaskQueue>,
+}
+
+impl FiberThread {
+    /// The settings of a fiber thread.
+    pub fn builder() -> FiberThreadBuilder {
+        let settings = Settings { workers: Some(1), ..Settings::default() };
+        FiberThreadBuilder { settings, event_loop: EventLoop::new() }
+    }
+}
+
+owner_methods!(FiberThread => FiberThreadHandle);
+
+/// A cheap, cloneable, `'static` way into a [`FiberThread`].
+#[derive(Clone, Debug)]
+pub struct FiberThreadHandle(Handle<TaskQueue>);
+
+handle_methods!(FiberThreadHandle);
+
+/// The settings of a [`FiberThread`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct FiberThreadBuilder {
+    settings: Settings,
+    event_loop: EventLoop,
+}
+
+impl FiberThreadBuilder {
+    builder_options!(thread_life, bounded, tasks);
+
+    /// The size of the tasks' stacks, their slice, and the hook for stalls.
+    pub fn event_loop(mut self, settings: EventLoop) -> Self {
+        self.event_loop = settings;
+        self
+    }
+
+    /// Starts the thread.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](crate::run). The promise covers every task that will be submitted.
+    ///
+    /// # Errors
+    ///
+    /// A loop that cannot start is a [`BuildError::Spawn`] around its [`RunError`].
+    #[allow(unsafe_code)]
+    pub unsafe fn build(self) -> Result<FiberThread, BuildError> {
+        let failed = |error: RunError| BuildError::Spawn(io::Error::other(error));
+        let unstarted = Unstarted::new(self.event_loop).map_err(failed)?;
+        let queue = TaskQueue::new(Arc::clone(&unstarted.inbox));
+        let unstarted = Mutex::new(Some(unstarted));
+        let scheduler = Scheduler::of_tasks(queue, &self.settings, move |handle| {
+            let runtime = unstarted.lock().take().expect("there is one worker").start();
+            let worker = Worker::install(runtime, handle.clone());
+            move |task| worker.start(task)
+        })?;
+        Ok(FiberThread { handle: FiberThreadHandle(scheduler.handle()), scheduler })
+    }
+}

@@ -1,0 +1,41 @@
+//! The deadlines of waiting fibers: the discipline of a delay queue, with no lock around it.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use shiftwork_sync_queue::internal::time_left;
+use shiftwork_sync_queue::{Context, Discipline, Pop, Ticket};
+use shiftwork_timed_queue::Delay;
+
+use crate::{Fiber, WaitError};
+
+#[derive(Default)]
+pub(crate) struct Timers(RefCell<Delay<Fiber>>);
+
+impl Timers {
+    pub(crate) fn set(&self, at: Instant, fiber: &Fiber) -> Option<Ticket> {
+        self.0.borrow_mut().push(at.into(), fiber.clone(), &mut Context::new())
+    }
+
+    /// Does nothing if the timer has fired.
+    pub(crate) fn clear(&self, ticket: Ticket) {
+        self.0.borrow_mut().remove(ticket);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
+    /// How long the loop may sleep. `None` is for ever.
+    pub(crate) fn time_to_next(&self) -> Option<Duration> {
+        time_left(self.0.borrow_mut().not_before())
+    }
+
+    /// Ends the waits whose time has come.
+    pub(crate) fn fire(&self) {
+        let (mut timers, mut cx) = (self.0.borrow_mut(), Context::new());
+        while let Pop::Ready(fiber) = timers.pop(&mut cx) {
+            fiber.end_wait(Err(WaitError::TimedOut));
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! A thread that notices when a fiber keeps the loop to itself.
+//!
+//! The loop counts its switches and reads no clock. The watchdog samples that count several times
+//! in each slice. Once it has stood still for a whole slice, the running fiber's turn is marked as
+//! overdue, for `yield_if_due` to find. If it stands still for one more tick, the hook is told.
+//!
+//! While the loop sleeps, so does the watchdog. It changes `RESTING` to `DOZING` and then waits for
+//! a message; the loop swaps in `WORKING` as it wakes, and sends that message if it displaced
+//! `DOZING`. Both steps are read-modify-writes of one word, so one of them sees the other, and a
+//! loop that wakes a thousand times in a tick rouses the watchdog at most once.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use shiftwork_scheduler::internal::contain;
+
+const TICKS_PER_SLICE: u32 = 8;
+
+const WORKING: u8 = 0;
+const RESTING: u8 = 1;
+const DOZING: u8 = 2;
+
+/// In place of a fiber's id, while the loop does work of its own.
+const NOBODY: u64 = 0;
+
+pub(crate) type StallHook = Arc<dyn Fn(&Stall) + Send + Sync>;
+
+/// A report that one fiber has kept the thread for longer than its slice, and still has it.
+#[derive(Clone, Debug)]
+pub struct Stall {
+    id: u64,
+    name: Option<Arc<str>>,
+    duration: Duration,
+}
+
+impl Stall {
+    /// The fiber's [id](crate::Fiber::id).
+    #[must_use]
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The fiber's [name](crate::Fiber::name).
+    #[must_use]
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The fiber has not yielded for at least this long.
+    #[must_use]
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// The default hook. Unlike `eprintln!`, it does not panic if nobody listens.
+    pub(crate) fn print(&self) {
+        let _ = writeln!(io::stderr(), "{self}");
+    }
+}
+
+impl fmt::Display for Stall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "fiber {}", self.id)?;
+        if let Some(name) = &self.name {
+            write!(f, " ({name})")?;
+        }
+        write!(f, " has not yielded for {:.0?}", self.duration)
+    }
+}
+
+/// What the two threads share. Each word is read for its own value, so all accesses are `Relaxed`
+/// but for the pair marked below.
+#[derive(Default)]
+struct Pulse {
+    /// The number of the present turn. Only the loop writes it.
+    turn: AtomicU64,
+    /// Whose turn it is.
+    running: AtomicU64,
+    /// The latest turn to outlast its slice.
+    overdue: AtomicU64,
+    activity: AtomicU8,
+    names: Mutex<HashMap<u64, Arc<str>>>,
+}
+
+impl Pulse {
+    fn names(&self) -> MutexGuard<'_, HashMap<u64, Arc<str>>> {
+        self.names.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The loop's end of the watchdog. Dropping it ends the thread.
+pub(crate) struct Watchdog {
+    pulse: Arc<Pulse>,
+    thread: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
+}
+
+impl Watchdog {
+    /// A slice too long to ever end needs no thread.
+    pub(crate) fn start(slice: Duration, hook: StallHook) -> io::Result<Self> {
+        let pulse = Arc::<Pulse>::default();
+        if Instant::now().checked_add(slice).is_none() {
+            return Ok(Self { pulse, thread: None });
+        }
+        let (rouse, roused) = mpsc::channel();
+        let watcher = Watcher {
+            pulse: Arc::clone(&pulse),
+            roused,
+            tick: slice / TICKS_PER_SLICE + Duration::from_nanos(1),
+            hook,
+        };
+        let thread =
+            thread::Builder::new().name("fiber-watchdog".into()).spawn(move || watcher.watch())?;
+        Ok(Self { pulse, thread: Some((rouse, thread)) })
+    }
+
+    #[inline]
+    pub(crate) fn begin_turn(&self, fiber: u64) {
+        let turn = self.pulse.turn.load(Ordering::Relaxed);
+        self.pulse.turn.store(turn + 1, Ordering::Relaxed);
+        // Pairs with the load in `Watcher::report`: whoever sees this fiber sees its turn.
+        self.pulse.running.store(fiber, Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn end_round(&self) {
+        self.pulse.running.store(NOBODY, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn slice_is_used_up(&self) -> bool {
+        self.pulse.overdue.load(Ordering::Relaxed) == self.pulse.turn.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn learn_name(&self, fiber: u64, name: &Arc<str>) {
+        self.pulse.names().insert(fiber, Arc::clone(name));
+    }
+
+    pub(crate) fn forget_name(&self, fiber: u64) {
+        self.pulse.names().remove(&fiber);
+    }
+
+    /// No fiber will run until [`work`](Self::work). The two calls must alternate.
+    pub(crate) fn rest(&self) {
+        self.pulse.activity.store(RESTING, Ordering::Relaxed);
+    }
+
+    pub(crate) fn work(&self) {
+        if self.pulse.activity.swap(WORKING, Ordering::Relaxed) == DOZING
+            && let Some((rouse, _)) = &self.thread
+        {
+            // The receiver lasts as long as this sender.
+            let _ = rouse.send(());
+        }
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        if let Some((rouse, thread)) = self.thread.take() {
+            drop(rouse);
+            // The thread contains the hook's panics, and has none of its own.
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Watcher {
+    pulse: Arc<Pulse>,
+    roused: mpsc::Receiver<()>,
+    tick: Duration,
+    hook: StallHook,
+}
+
+impl Watcher {
+    /// Counts ticks rather than time, so that a process that was stopped blames no fiber.
+    fn watch(self) {
+        let (mut watched, mut since, mut ticks) = (0, Instant::now(), 0);
+        while self.wait_a_tick() {
+            let turn = self.pulse.turn.load(Ordering::Relaxed);
+            if turn != watched {
+                (watched, since, ticks) = (turn, Instant::now(), 0);
+                continue;
+            }
+            ticks = u32::saturating_add(ticks, 1);
+            if ticks == TICKS_PER_SLICE {
+                self.pulse.overdue.store(turn, Ordering::Relaxed);
+            } else if ticks == TICKS_PER_SLICE + 1 {
+                self.report(turn, since.elapsed());
+            }
+        }
+    }
+
+    /// Returns `false` once the loop is gone.
+    fn wait_a_tick(&self) -> bool {
+        let activity = &self.pulse.activity;
+        match activity.compare_exchange(RESTING, DOZING, Ordering::Relaxed, Ordering::Relaxed) {
+            Ok(_) if self.roused.recv().is_err() => false,
+            _ => self.roused.recv_timeout(self.tick) == Err(RecvTimeoutError::Timeout),
+        }
+    }
+
+    fn report(&self, turn: u64, duration: Duration) {
+        // Pairs with the store in `begin_turn`: if this is a later fiber, the turn has moved too.
+        let id = self.pulse.running.load(Ordering::Acquire);
+        let name = self.pulse.names().get(&id).cloned();
+        if id != NOBODY && self.pulse.turn.load(Ordering::Relaxed) == turn {
+            contain(|| (self.hook)(&Stall { id, name, duration }));
+        }
+    }
+}
