@@ -1,0 +1,141 @@
+//! TCP on loopback, and other pollable sources.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, Shutdown};
+use std::os::unix::net::UnixDatagram;
+use std::rc::Rc;
+use std::thread;
+
+use shiftwork_fiber::net::{TcpListener, TcpStream};
+use shiftwork_fiber::{self as fiber, Pollable, State, WaitError, WaitingFor};
+
+use crate::support::{Events, MOMENT, guarded, in_loop, wait_error};
+
+fn listen() -> TcpListener {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap()
+}
+
+fn connected_pair() -> (TcpStream, TcpStream) {
+    let listener = listen();
+    let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let (server, peer) = listener.accept().unwrap();
+    assert_eq!(peer, client.local_addr().unwrap());
+    (client, server)
+}
+
+#[test]
+fn one_fiber_reads_a_stream_while_another_writes_more_than_it_holds() {
+    in_loop(|| {
+        let (client, server) = connected_pair();
+        let (client, sent) = (Rc::new(client), Rc::new(b"0123456789abcdefg".repeat(1 << 20)));
+        fiber::spawn(move || io::copy(&mut &server, &mut &server)).unwrap();
+        let (writer, bytes) = (Rc::clone(&client), Rc::clone(&sent));
+        let write = move || (&*writer).write_all(&bytes).and(writer.shutdown(Shutdown::Write));
+        fiber::spawn(write).unwrap();
+        let mut echoed = Vec::new();
+        (&*client).read_to_end(&mut echoed).unwrap();
+        assert!(echoed == *sent);
+    });
+}
+
+#[test]
+fn accepts_reads_and_writes_time_out_and_leave_the_socket_usable() {
+    in_loop(|| {
+        assert_eq!(listen().accept_timeout(MOMENT).unwrap_err().kind(), ErrorKind::TimedOut);
+        let (mut client, mut server) = connected_pair();
+        client.set_read_timeout(Some(MOMENT));
+        client.set_write_timeout(Some(MOMENT));
+        assert_eq!(client.read(&mut [0]).unwrap_err().kind(), ErrorKind::TimedOut);
+        let full = io::copy(&mut io::repeat(0), &mut client).unwrap_err();
+        assert_eq!(full.kind(), ErrorKind::TimedOut);
+        client.set_read_timeout(None);
+        server.write_all(b"x").unwrap();
+        assert_eq!(client.read(&mut [0]).unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_refused_connection_is_an_error() {
+    in_loop(|| {
+        // A connected socket keeps its port to itself, and does not listen.
+        let (client, _server) = connected_pair();
+        let refused = TcpStream::connect(client.local_addr().unwrap()).unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::ConnectionRefused);
+    });
+}
+
+#[test]
+fn input_meant_for_a_cancelled_reader_goes_to_the_next() {
+    in_loop(|| {
+        let events = Events::default();
+        let (mut client, server) = connected_pair();
+        let server = Rc::new(server);
+        let [first, second] = ["first", "second"].map(|name| {
+            let (server, guard) = (Rc::clone(&server), events.note_on_drop(name));
+            let read = move || {
+                let (_guard, mut byte) = (guard, [0]);
+                (&*server).read_exact(&mut byte).map(|()| byte)
+            };
+            fiber::spawn_now(read).unwrap()
+        });
+        assert_eq!(first.fiber().state(), State::Suspended(WaitingFor::Readable));
+        client.write_all(b"x").unwrap();
+        first.cancel();
+        assert_eq!(wait_error(first.join().unwrap().unwrap_err()), WaitError::Cancelled);
+        assert_eq!(&second.join().unwrap().unwrap(), b"x");
+        assert_eq!(events.take(), ["first", "second"]);
+    });
+}
+
+#[test]
+fn a_fiber_that_only_yields_does_not_starve_a_socket() {
+    in_loop(|| {
+        let (mut client, mut server) = connected_pair();
+        let reader = fiber::spawn_now(move || server.read(&mut [0])).unwrap();
+        client.write_all(b"x").unwrap();
+        while !reader.is_finished() {
+            fiber::yield_now().unwrap();
+        }
+        assert_eq!(reader.join().unwrap().unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_source_that_is_always_ready_does_not_starve_other_fibers() {
+    in_loop(|| {
+        let source = Pollable::new(UnixDatagram::unbound().unwrap());
+        let other = fiber::spawn(|| ()).unwrap();
+        (0..1000).try_for_each(|_| source.read_with(None, |_| Ok(()))).unwrap();
+        assert!(other.is_finished());
+    });
+}
+
+#[test]
+fn another_thread_wakes_a_fiber_through_a_blocking_pipe() {
+    in_loop(|| {
+        let (reader, mut writer) = io::pipe().unwrap();
+        let reader = Pollable::new(reader);
+        assert_eq!(reader.wait_readable(Some(MOMENT)).unwrap_err().kind(), ErrorKind::TimedOut);
+        fiber::spawn(|| thread::spawn(move || writer.write_all(b"done"))).unwrap();
+        reader.wait_readable(None).unwrap();
+        assert_eq!(io::read_to_string(reader.into_inner()).unwrap(), "done");
+    });
+}
+
+#[test]
+fn a_listener_outlives_its_loop_and_serves_the_next() {
+    guarded(|| {
+        let listener = Rc::new(listen());
+        assert_eq!(wait_error(listener.accept().unwrap_err()), WaitError::NotInFiber);
+        for _ in 0..2 {
+            let listener = Rc::clone(&listener);
+            let main = move || {
+                let address = listener.local_addr()?;
+                fiber::spawn(move || TcpStream::connect(address))?;
+                listener.accept().map(drop)
+            };
+            // SAFETY: no test uses a scoped thread-local.
+            unsafe { fiber::run(main) }.unwrap().unwrap();
+        }
+    });
+}
