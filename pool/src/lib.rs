@@ -1,1 +1,28 @@
-//! Thread pools with priorities, bounds, timers, deadlines and clean shutdown.
+//! Thread pools with bounds, priorities, timers, deadlines and a clean shutdown.
+
+mod deadline;
+mod fifo;
+mod map;
+mod priority;
+mod scheduled;
+mod scope;
+mod steal;
+mod thread;
+
+pub use deadline::{DeadlinePool, DeadlinePoolBuilder};
+pub use fifo::{FifoPool, FifoPoolBuilder, FifoPoolHandle};
+pub use map::{MapExt, MapUnordered};
+pub use priority::{PriorityPool, PriorityPoolBuilder, PriorityPoolHandle, PriorityView};
+pub use scheduled::{ScheduledPool, ScheduledPoolBuilder};
+pub use scope::{Scope, ScopeExt};
+pub use thread::{ThreadPool, ThreadPoolBuilder, ThreadPoolHandle};
+
+shiftwork_scheduler::reexports!(tasks);
+shiftwork_scheduler::reexports!(time);
+
+/// The traits, for `use shiftwork_pool::prelude::*`.
+pub mod prelude {
+    pub use shiftwork_scheduler::prelude::*;
+
+    pub use crate::{MapExt, ScopeExt};
+}

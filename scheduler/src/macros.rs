@@ -173,6 +173,17 @@ macro_rules! handle_methods {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! owner_methods {
+    ($Owner:ident => $Handle:ty, workers) => {
+        impl $Owner {
+            /// How many worker threads it was built with.
+            #[must_use]
+            pub fn workers(&self) -> usize {
+                self.scheduler.workers()
+            }
+        }
+
+        $crate::owner_methods!($Owner => $Handle);
+    };
     ($Owner:ident => $Handle:ty) => {
         impl $Owner {
             #[doc = $crate::shutdown_doc!(graceful)]

@@ -92,6 +92,15 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
         Self::start(queue, settings, move |_, handle| ForTasks(make(handle)))
     }
 
+    /// An executor whose workers run tasks.
+    #[doc(hidden)]
+    pub fn running(queue: Q, settings: &Settings) -> Result<Self, BuildError>
+    where
+        Q: Queue<Output = Task>,
+    {
+        Self::of_tasks(queue, settings, |_| |task: Task| Some(task.run()))
+    }
+
     pub(super) fn start<L: Logic<Q>>(
         queue: Q,
         settings: &Settings,
@@ -149,6 +158,18 @@ impl<Q: Queue> Scheduler<Q> {
     #[doc = crate::shutdown_doc!(now)]
     pub fn shutdown_now(&self) -> Vec<Q::Item> {
         self.shared().shutdown_now()
+    }
+
+    /// Whether the caller is one of the executor's own tasks.
+    #[doc(hidden)]
+    pub fn is_inside(&self) -> bool {
+        self.shared().role().is_some()
+    }
+
+    /// Whether a shutdown has finished.
+    #[doc(hidden)]
+    pub fn is_over(&self) -> bool {
+        self.shared().life.is_over()
     }
 
     /// Begins a shutdown, and says whether it finished.

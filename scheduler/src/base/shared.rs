@@ -87,10 +87,13 @@ impl<Q: Queue> Shared<Q> {
         context::enter(&self.life, Role::Guest, f)
     }
 
-    /// Whether the calling thread is one that the executor cannot finish its work without.
+    /// Whether the calling thread is one that the executor cannot finish its work without. With no
+    /// seat of its own, any thread may be the one that is meant to run the tasks.
     pub(super) fn needs_this_thread(&self) -> bool {
         let host = || self.host.as_ref().and_then(Weak::upgrade);
-        self.role().is_some() || host().is_some_and(|host| host.needs_this_thread())
+        self.role().is_some()
+            || self.ledger.seats() == 0
+            || host().is_some_and(|host| host.needs_this_thread())
     }
 
     /// Counts an item as having left the queue, which frees its room.

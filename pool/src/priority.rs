@@ -1,0 +1,78 @@
+//! The pool that runs the most urgent task first.
+
+use shiftwork_scheduler::internal::Settings;
+use shiftwork_scheduler::{
+    Handle, PriorityQueue, Scheduler, View, builder_options, handle_methods, owner_methods,
+};
+
+use crate::{BuildError, Task};
+
+type Tasks = PriorityQueue<i32, Task>;
+
+/// A pool whose workers take the task of the greatest priority first, and equal priorities in the
+/// order that they were submitted. A task that has started is never interrupted.
+///
+/// It dereferences to its [handle](PriorityPoolHandle), and dropping it is a
+/// [`shutdown`](Self::shutdown).
+///
+/// ```
+/// use shiftwork_pool::PriorityPool;
+/// use shiftwork_pool::prelude::*;
+///
+/// let jobs = PriorityPool::builder().build()?;
+/// let background = jobs.priority(-1);
+/// background.execute(|| println!("reindexing"))?;
+/// assert_eq!(jobs.priority(9).spawn(|| "urgent")?.join()?, "urgent");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct PriorityPool {
+    scheduler: Scheduler<Tasks>,
+    handle: PriorityPoolHandle,
+}
+
+owner_methods!(PriorityPool => PriorityPoolHandle, workers);
+
+impl PriorityPool {
+    /// The settings of an unbounded pool with a worker for each core.
+    pub fn builder() -> PriorityPoolBuilder {
+        PriorityPoolBuilder { settings: Settings::default() }
+    }
+}
+
+/// A cheap, cloneable way into a [`PriorityPool`]. A task submitted with no view has priority 0.
+#[derive(Clone, Debug)]
+pub struct PriorityPoolHandle(Handle<Tasks>);
+
+handle_methods!(PriorityPoolHandle);
+
+impl PriorityPoolHandle {
+    /// An executor whose tasks have this priority.
+    #[inline]
+    pub fn priority(&self, priority: i32) -> PriorityView {
+        PriorityView(self.0.key(priority))
+    }
+}
+
+/// A [`PriorityPoolHandle`] with the priority of its tasks filled in.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PriorityView(View<Tasks>);
+
+handle_methods!(PriorityView);
+
+/// The settings of a [`PriorityPool`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PriorityPoolBuilder {
+    settings: Settings,
+}
+
+impl PriorityPoolBuilder {
+    builder_options!(workers, threads, bounded, tasks);
+
+    /// Starts the workers.
+    pub fn build(self) -> Result<PriorityPool, BuildError> {
+        let scheduler = Scheduler::running(Tasks::unbounded(), &self.settings)?;
+        Ok(PriorityPool { handle: PriorityPoolHandle(scheduler.handle()), scheduler })
+    }
+}

@@ -1,0 +1,256 @@
+//! The queue of a [`ThreadPool`](crate::ThreadPool): a central line, and a deque for each worker.
+//!
+//! A worker keeps the tasks that it spawns in its own deque and takes the newest first, so a tree
+//! of tasks is walked depth first and touches no shared cache line. With nothing there it takes a
+//! batch from the central line, and failing that steals the oldest task of a peer. Every queued
+//! task is always where a thief can get it, so a worker that blocks holds nothing up.
+//!
+//! Newest first would let an endless chain of children starve the rest. So now and then a worker
+//! takes the head of the central line, and more rarely the oldest task of each deque in turn.
+//!
+//! An offer never fails. The pool refuses work before it gets here, and does not close or drain the
+//! queue under a push from outside.
+
+use std::cell::{Cell, OnceCell};
+use std::iter;
+use std::time::{Duration, Instant};
+
+use crossbeam_deque::{Injector, Steal, Stealer, Worker};
+use shiftwork_scheduler::internal::sync::{
+    AtomicBool, CachePadded, Mutex, Ordering, fence, fence_after_rmw,
+};
+use shiftwork_scheduler::internal::{Rest, Signal, deadline_after};
+use shiftwork_scheduler::{PopError, Queue, Refused, Task, Ticket, Wait};
+
+/// Past this a worker's tasks go to the central line, since a deque copies them all as it grows.
+const DEQUE_LIMIT: usize = 1024;
+/// The most tasks taken from the central line at once.
+const BATCH: usize = 64;
+/// How many tasks a worker takes between two turns for the others.
+const FAIR_EVERY: u32 = 64;
+/// The least time between two turns for buried tasks. Each breaks off a depth-first walk.
+const UNBURY_EVERY: Duration = Duration::from_millis(1);
+
+pub(crate) struct StealQueue {
+    /// Unlike an address, never that of an earlier queue.
+    id: Ticket,
+    central: Injector<Task>,
+    seats: Box<[CachePadded<Seat>]>,
+    /// Relaxed: a sleeper that must see it is ordered by the lock in `notify_all`.
+    closed: AtomicBool,
+    work: Signal,
+}
+
+struct Seat {
+    stealer: Stealer<Task>,
+    /// The other end, until its worker comes for it. The worker also holds this lock while it
+    /// moves a batch, when those tasks are in neither place, so that a drain can wait for them.
+    deque: Mutex<Option<Worker<Task>>>,
+}
+
+/// What a worker keeps to itself.
+struct Local {
+    queue: Ticket,
+    seat: usize,
+    deque: Worker<Task>,
+    taken: Cell<u32>,
+    /// The seat that was last stolen from.
+    victim: Cell<usize>,
+    unburied: Cell<Instant>,
+}
+
+thread_local! {
+    static LOCAL: OnceCell<Local> = const { OnceCell::new() };
+}
+
+/// `Steal::Retry` does not mean empty.
+#[inline]
+fn insist<T>(mut steal: impl FnMut() -> Steal<T>) -> Option<T> {
+    loop {
+        match steal() {
+            Steal::Success(task) => return Some(task),
+            Steal::Empty => return None,
+            Steal::Retry => std::hint::spin_loop(),
+        }
+    }
+}
+
+impl StealQueue {
+    pub(crate) fn new(workers: usize) -> Self {
+        let seat = |_| {
+            let deque = Worker::new_lifo();
+            CachePadded::new(Seat { stealer: deque.stealer(), deque: Mutex::new(Some(deque)) })
+        };
+        Self {
+            id: Ticket::unique(),
+            central: Injector::new(),
+            seats: (0..workers).map(seat).collect(),
+            closed: AtomicBool::new(false),
+            work: Signal::latest_first(),
+        }
+    }
+
+    /// Calls `f` with the calling thread's own part, if it is one of this queue's workers.
+    #[inline]
+    fn with_local<R>(&self, f: impl FnOnce(Option<&Local>) -> R) -> R {
+        let mut f = Some(f);
+        let mut call = |local: Option<&Local>| f.take().expect("it is called once")(local);
+        LOCAL
+            .try_with(|local| call(local.get().filter(|local| local.queue == self.id)))
+            .unwrap_or_else(|_| call(None))
+    }
+
+    #[inline]
+    fn next(&self, local: &Local) -> Option<Task> {
+        local.taken.set(local.taken.get().wrapping_add(1));
+        if local.taken.get().is_multiple_of(FAIR_EVERY)
+            && let Some(task) = self.take_oldest(local)
+        {
+            return Some(task);
+        }
+        local.deque.pop()
+    }
+
+    #[cold]
+    fn take_oldest(&self, local: &Local) -> Option<Task> {
+        // Every other turn at most, so that slow tasks leave the central line its share.
+        if local.taken.get().is_multiple_of(2 * FAIR_EVERY) {
+            let now = Instant::now();
+            if now - local.unburied.get() >= UNBURY_EVERY {
+                local.unburied.set(now);
+                return self.steal(&local.victim);
+            }
+        }
+        insist(|| self.central.steal())
+    }
+
+    fn search(&self, local: &Local) -> Option<Task> {
+        self.take_batch(local).or_else(|| self.steal(&local.victim))
+    }
+
+    fn take_batch(&self, local: &Local) -> Option<Task> {
+        let moving = self.seats[local.seat].deque.lock();
+        let task = insist(|| self.central.steal_batch_with_limit_and_pop(&local.deque, BATCH))?;
+        drop(moving);
+        if !local.deque.is_empty() {
+            // A peer may have looked while the batch was on its way, and gone to sleep.
+            fence(Ordering::SeqCst);
+            self.work.notify();
+        }
+        Some(task)
+    }
+
+    /// Steals from the first deque after `victim` that has a task.
+    fn steal(&self, victim: &Cell<usize>) -> Option<Task> {
+        self.seats.iter().find_map(|_| {
+            victim.set((victim.get() + 1) % self.seats.len());
+            let stealer = &self.seats[victim.get()].stealer;
+            if stealer.is_empty() { None } else { insist(|| stealer.steal()) }
+        })
+    }
+
+    fn wait_for(
+        &self,
+        deadline: Option<Instant>,
+        rest: &dyn Rest,
+        search: impl Fn() -> Option<Task>,
+    ) -> Option<Result<Task, PopError>> {
+        let attempt = || {
+            let closed = self.closed.load(Ordering::Relaxed);
+            search().map(Ok).or(closed.then_some(Err(PopError::Closed)))
+        };
+        self.work.wait_for(deadline, rest, attempt, || !self.is_empty())
+    }
+
+    #[inline(never)]
+    fn serve_slowly(&self, local: &Local, rest: &dyn Rest) -> Option<Task> {
+        self.search(local).or_else(|| self.wait_for(None, rest, || self.search(local))?.ok())
+    }
+}
+
+impl Queue for StealQueue {
+    type Key = ();
+    type Item = Task;
+    type Output = Task;
+
+    #[inline]
+    fn offer(&self, (): (), task: Task, wait: Wait) -> Result<Option<Ticket>, Refused<Task>> {
+        self.with_local(|local| match local {
+            // Admitted work, such as a serial executor's next turn, is no child: it waits in line.
+            Some(local) if local.deque.len() < DEQUE_LIMIT && !wait.is_admitted() => {
+                local.deque.push(task);
+                fence(Ordering::SeqCst);
+            }
+            _ => {
+                self.central.push(task);
+                fence_after_rmw();
+            }
+        });
+        self.work.notify();
+        Ok(None)
+    }
+
+    fn take(&self, wait: Wait) -> Result<Task, PopError> {
+        let search = || insist(|| self.central.steal()).or_else(|| self.steal(&Cell::new(0)));
+        self.wait_for(deadline_after(wait.limit(Duration::MAX)), &(), search)
+            .unwrap_or(Err(wait.no_item()))
+    }
+
+    fn close(&self) {
+        self.closed.store(true, Ordering::Relaxed);
+        self.work.notify_all();
+    }
+
+    fn drain(&self) -> Vec<Task> {
+        let mut tasks: Vec<_> = iter::from_fn(|| insist(|| self.central.steal())).collect();
+        for seat in &self.seats {
+            let _still = seat.deque.lock();
+            tasks.extend(iter::from_fn(|| insist(|| seat.stealer.steal())));
+        }
+        tasks
+    }
+
+    fn len(&self) -> usize {
+        self.central.len() + self.seats.iter().map(|seat| seat.stealer.len()).sum::<usize>()
+    }
+
+    fn is_empty(&self) -> bool {
+        self.central.is_empty() && self.seats.iter().all(|seat| seat.stealer.is_empty())
+    }
+
+    fn seat(&self, seat: usize) {
+        let local = Local {
+            queue: self.id,
+            seat,
+            deque: self.seats[seat].deque.lock().take().expect("a seat has one worker"),
+            taken: Cell::new(0),
+            victim: Cell::new(seat),
+            unburied: Cell::new(Instant::now()),
+        };
+        assert!(LOCAL.with(|slot| slot.set(local).is_ok()), "a worker has one seat");
+    }
+
+    #[inline]
+    fn serve(&self, rest: &dyn Rest) -> Option<Task> {
+        LOCAL.with(|local| {
+            let local = local.get().expect("a worker is seated before it serves");
+            self.next(local).or_else(|| self.serve_slowly(local, rest))
+        })
+    }
+
+    fn has_due(&self) -> Option<bool> {
+        Some(!self.is_empty())
+    }
+
+    fn tidy(&self, spent: fn(&Task) -> bool) {
+        self.with_local(|local| {
+            let Some(local) = local else { return };
+            // A live task is out of sight for a moment, so its return is announced like a push.
+            if let Some(live) = iter::from_fn(|| local.deque.pop()).find(|task| !spent(task)) {
+                local.deque.push(live);
+                fence(Ordering::SeqCst);
+                self.work.notify();
+            }
+        });
+    }
+}
