@@ -1,1 +1,25 @@
-//! Timers, deadlines and serial order on top of any executor.
+//! Timers, deadlines and one-at-a-time order on top of any executor: ours, rayon's, tokio's or yours.
+
+mod bridge;
+mod deadline;
+mod host;
+mod inline;
+mod manual;
+mod scheduling;
+mod serial;
+
+#[cfg(feature = "rayon")]
+pub use bridge::rayon::{FromRayon, from_rayon};
+#[cfg(feature = "tokio")]
+pub use bridge::tokio::{FromTokio, from_tokio, from_tokio_blocking};
+pub use bridge::{FromFn, from_fn};
+pub use deadline::{DeadlineAdaptor, DeadlineAdaptorBuilder};
+pub use inline::InlineExecutor;
+pub use manual::{ManualExecutor, ManualHandle};
+pub use scheduling::{SchedulingAdaptor, SchedulingAdaptorBuilder};
+pub use serial::{SerialExecutor, SerialExecutorBuilder, SerialHandle};
+#[doc(no_inline)]
+pub use shiftwork_scheduler::prelude;
+
+shiftwork_scheduler::reexports!(tasks);
+shiftwork_scheduler::reexports!(time);
