@@ -2,7 +2,8 @@
 
 use super::MILLION;
 use super::pools::outside;
-use crate::contenders::pool::Channel;
+use crate::contenders::Named;
+use crate::contenders::pool::{Channel, Serial};
 use crate::output::count;
 use crate::{Case, Group, Setup, Unit};
 
@@ -11,6 +12,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let title = format!("{} tasks, one at a time and in order", count(tasks));
     vec![
         Case::new(Group::Adaptors, "serial", title, Unit::Ns)
+            .ours(Serial::NAME, move || outside::<Serial>(setup.workers, tasks))
             .peer("crossbeam-channel + a thread", move || outside::<Channel>(1, tasks)),
     ]
 }

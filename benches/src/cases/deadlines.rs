@@ -4,6 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use shiftwork_pool::prelude::*;
+use shiftwork_pool::{DeadlinePool, Late};
+
 use super::{MILLION, seeded};
 use crate::contenders::heap::BlockingHeap;
 use crate::contenders::pool::{Boxed, Crew};
@@ -17,6 +20,10 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let title = format!("{} jobs with deadlines, from outside", count(jobs));
     vec![
         Case::new(Group::Deadlines, "deadline-outside", title, Unit::Ns)
+            .ours("DeadlinePool, Run", move || deadline_pool(Late::Run, workers, jobs))
+            .ours("DeadlinePool, DropHopeless", move || {
+                deadline_pool(Late::DropHopeless, workers, jobs)
+            })
             .peer("Mutex<BinaryHeap> + threads", move || locked_heap(workers, jobs)),
     ]
 }
@@ -33,6 +40,13 @@ fn outside(jobs: usize, submit: impl Fn(Duration, usize)) -> f64 {
             submit(allowances[rng.usize(..allowances.len())], number);
         }
         tally.wait_for(jobs);
+    })
+}
+
+fn deadline_pool(late: Late, workers: usize, jobs: usize) -> f64 {
+    let pool = DeadlinePool::builder(late).workers(workers).build().expect("the pool starts");
+    outside(jobs, |allowance, number| {
+        pool.within(allowance).execute(move || Tally::mark(number)).expect("the pool is open");
     })
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 use scheduled_thread_pool::ScheduledThreadPool;
+use shiftwork_pool::{FifoPool, ScheduledPool, ThreadPool};
 
 use super::timers::{far_off, set_and_fire};
 use super::{MILLION, seeded};
@@ -35,38 +36,38 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         enter!(
             allocations("allocations-execute", "execute"),
             execute_allocations(workers, few),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
             allocations("allocations-spawn", "spawn and join"),
             spawn_allocations(workers, few),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
             case("timer-bytes", &pending, Unit::Bytes),
             timer_bytes(workers, many),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
         enter!(
             case("timer-bytes-handle", &format!("{pending}, with its handle"), Unit::Bytes),
             timer_and_handle_bytes(workers, many),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
         enter!(
             left("left-after-tasks", "queued tasks have run"),
             left_after_tasks(workers, many),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
             left("left-after-firing", "timers have fired"),
             left_after_firing(workers, many),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         )
         .variation(),
         enter!(
             left("left-after-cancelling", "timers were cancelled"),
             left_after_cancelling(workers, many),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
     ]
 }

@@ -3,10 +3,12 @@
 use std::thread;
 use std::time::Duration;
 
+use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
+
 use super::MILLION;
 use crate::contenders::enter;
 use crate::contenders::pool::{
-    BOUND, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
+    BOUND, Bounded, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
 use crate::output::count;
 use crate::probe::{Tally, checksum, cpu_time_per, median, time_per};
@@ -30,33 +32,33 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         enter!(
             case("pool-outside", outside_title, Unit::Ns),
             outside(workers, tasks),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, PriorityPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
             case("pool-bounded", bounded_title, Unit::Ns),
             outside(workers, tasks),
-            [BoundedChannel]
+            [Bounded<ThreadPool>, Bounded<FifoPool>, BoundedChannel]
         ),
         enter!(
             case("pool-tree", tree_title, Unit::Ns),
             tree(workers, depth),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         )
         .peer("rayon scope", move || tree_in_rayon_scope(workers, depth)),
         enter!(
             case("pool-join", join_title, Unit::Ns),
             spawn_and_join(workers, handles),
-            [Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
             case("pool-round-trip", trip_title, Unit::Ns),
             round_trip(workers, wakes),
-            [Channel, Rayon, Tokio, TokioBlocking, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
         ),
         enter!(
             case("pool-trickle", trickle_title, Unit::CpuNs),
             trickle(workers, wakes),
-            [Channel, Rayon, Tokio, TokioBlocking, Threadpool]
+            [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
         ),
     ]
 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use shiftwork_pool::ThreadPool;
+
 use super::memory::burst;
 use super::priorities::{Client, Pattern};
 use super::timers::{far_off, remove};
@@ -51,7 +53,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             enter!(
                 growth("pool", "queued tasks"),
                 pool_growth(cost, workers, few),
-                [Channel, Rayon]
+                [ThreadPool, Channel, Rayon]
             ),
             enter!(
                 growth("priority", "random keys"),

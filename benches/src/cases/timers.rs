@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use scheduled_thread_pool::ScheduledThreadPool;
+use shiftwork_pool::ScheduledPool;
 
 use super::{MILLION, seeded};
 use crate::contenders::enter;
@@ -38,12 +39,12 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         enter!(
             case("timer-fire", fire_title, Unit::CpuNs),
             fire(workers, timers),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
         enter!(
             case("timer-lateness", late_title, Unit::Ns),
             lateness(workers, samples),
-            [TokioSleep, ScheduledThreadPool]
+            [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
     ]
 }

@@ -31,16 +31,11 @@ pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
     };
     let fifo = |shape: Shape| {
         let field = [conduit::fifos(), conduit::channels(shape.consumers)].concat();
-        shape.case("fifo", "first in, first out", &field, guests)
+        shape.case("fifo", "in order", &field, guests)
     };
     let batches = |shape: Shape| {
         let field = [vec![conduit::batched()], conduit::channels(shape.consumers)].concat();
-        shape.case(
-            "batch",
-            &format!("ours {BATCH} at a time and the peers' singly"),
-            &field,
-            guests,
-        )
+        shape.case("batch", &format!("{BATCH} a call (peers 1)"), &field, guests)
     };
     let lanes = |shape: Shape| {
         let field = conduit::levelled();
@@ -73,8 +68,7 @@ impl Shape {
             None => ("unbounded".to_owned(), "unbounded".to_owned()),
         };
         let name = format!("{family}-{producers}x{consumers}-{suffix}");
-        let items = count(self.items);
-        let title = format!("{items} items, {what}, {producers}→{consumers} threads, {depth}");
+        let title = format!("{what}, {producers}→{consumers} threads, {depth}");
         let case = Case::new(Group::Queues, name, title, Unit::Ns);
         (field.iter().chain(guests).cloned()).fold(case, |case, Entrant { name, side, make }| {
             case.enter(side, name, move || self.transfer(&*make(self.capacity)))

@@ -7,8 +7,8 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::standings::{self, Standings};
 use crate::{Group, Unit};
 
-const WIDTH: u32 = 860;
-const ROW_HEIGHT: u32 = 26;
+const WIDTH: u32 = 1000;
+const ROW_HEIGHT: u32 = 24;
 const AHEAD: RGBColor = RGBColor(0, 114, 178);
 const BEHIND: RGBColor = RGBColor(213, 94, 0);
 
@@ -33,7 +33,7 @@ pub(super) fn draw(cases: &[Standings]) -> anyhow::Result<String> {
     let left = lengths().fold(-0.5, f64::min).floor();
     let right = lengths().fold(1.0, f64::max);
     // The labels go to the right of the bars.
-    let right = right + (right - left) * 0.45;
+    let right = right + (right - left) * 0.7;
 
     let mut svg = String::new();
     {
@@ -43,7 +43,7 @@ pub(super) fn draw(cases: &[Standings]) -> anyhow::Result<String> {
         let rows = bars.len() as f64;
         let mut chart = ChartBuilder::on(&page)
             .margin(10)
-            .margin_left(200)
+            .margin_left(470)
             .x_label_area_size(50)
             .build_cartesian_2d(left..right, 0.0..rows)?;
         chart
@@ -63,7 +63,8 @@ pub(super) fn draw(cases: &[Standings]) -> anyhow::Result<String> {
             chart.draw_series([Rectangle::new(corners, colour.filled())])?;
 
             let (x, y) = chart.backend_coord(&(left, middle));
-            page.draw_text(&case.name, &font(HPos::Right), (x - 6, y))?;
+            let job = format!("{}: {}", case.ours().map_or("", |ours| &ours.name), case.title);
+            page.draw_text(&job, &font(HPos::Right), (x - 6, y))?;
             let (x, y) = chart.backend_coord(&(length.max(0.0), middle));
             let peer = case.best_peer.as_deref().unwrap_or_default();
             let label = format!("{} {peer}", standings::ratio(case.ratio));

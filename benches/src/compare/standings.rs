@@ -13,7 +13,7 @@ use crate::{Case, Group, Side, Unit};
 pub(super) struct Standings {
     pub(super) group: Group,
     pub(super) name: String,
-    title: String,
+    pub(super) title: String,
     pub(super) unit: Unit,
     #[serde(skip)]
     pub(super) headline: bool,
@@ -24,8 +24,8 @@ pub(super) struct Standings {
 }
 
 #[derive(Debug, Serialize)]
-struct Score {
-    name: String,
+pub(super) struct Score {
+    pub(super) name: String,
     side: Side,
     median: f64,
     /// The best peer's median over this one, unless there is no peer or this one is zero.
@@ -79,6 +79,11 @@ impl Standings {
         }
     }
 
+    /// The first contender of ours.
+    pub(super) fn ours(&self) -> Option<&Score> {
+        self.contenders.iter().find(|score| score.side == Side::Ours)
+    }
+
     /// The multiple of the unit that suits the lowest median, so that a table needs only one.
     fn scale(&self) -> (f64, &'static str) {
         let medians = self.contenders.iter().map(|score| score.median);
@@ -119,14 +124,13 @@ impl fmt::Display for Standings {
 pub(super) fn summary(all: &[Standings]) -> Table {
     let rows = all.iter().map(|case| {
         let cost = |score: Option<&Score>| score.map_or_else(String::new, |s| case.cost(s.median));
-        let mut scores = case.contenders.iter();
-        let ours = scores.clone().find(|score| score.side == Side::Ours);
-        let peer = scores.find(|score| Some(&score.name) == case.best_peer.as_ref());
+        let peer =
+            case.contenders.iter().find(|score| Some(&score.name) == case.best_peer.as_ref());
         vec![
             case.name.clone(),
             case.best_peer.clone().unwrap_or_default(),
             cost(peer),
-            cost(ours),
+            cost(case.ours()),
             ratio(case.ratio),
         ]
     });

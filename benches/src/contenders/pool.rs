@@ -1,7 +1,10 @@
 //! Thread pools.
 
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
+use shiftwork_adaptor::SerialExecutor;
+use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
@@ -45,6 +48,52 @@ pub(crate) trait Pool: Sized + Sync + 'static {
 fn call(task: impl FnOnce() -> u64) -> u64 {
     task()
 }
+
+/// A pool of ours that holds at most [`BOUND`] tasks.
+pub(crate) struct Bounded<P>(P);
+
+/// A serial executor, and the pool whose threads it borrows.
+pub(crate) struct Serial {
+    executor: SerialExecutor,
+    _pool: ThreadPool,
+}
+
+/// An executor of ours: how to start it, and the field that takes tasks if it is a wrapper.
+macro_rules! ours {
+    ($pool:ty $([$field:tt])? = $name:literal, |$workers:ident| $start:expr) => {
+        named!(Ours: $pool = $name);
+
+        impl Pool for $pool {
+            fn start($workers: usize) -> Self {
+                $start.expect("the pool starts")
+            }
+
+            fn execute(&self, task: impl FnOnce() + Send + 'static) {
+                shiftwork_pool::ExecutorExt::execute(&(*self)$(.$field)?, task).expect(RUNS);
+            }
+
+            fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+                let spawn = |task| shiftwork_pool::ExecutorExt::spawn(&(*self)$(.$field)?, task);
+                let handles: Vec<_> = tasks.map(|task| spawn(task).expect(RUNS)).collect();
+                handles.into_iter().map(|handle| handle.join().expect(RUNS)).sum()
+            }
+        }
+    };
+}
+
+ours!(ThreadPool = "ThreadPool", |n| ThreadPool::builder().workers(n).build());
+ours!(FifoPool = "FifoPool", |n| FifoPool::builder().workers(n).build());
+ours!(PriorityPool = "PriorityPool", |n| PriorityPool::builder().workers(n).build());
+ours!(Bounded<ThreadPool>[0] = "ThreadPool", |n| {
+    ThreadPool::builder().workers(n).bounded(BOUND, Duration::MAX).build().map(Bounded)
+});
+ours!(Bounded<FifoPool>[0] = "FifoPool", |n| {
+    FifoPool::builder().workers(n).bounded(BOUND, Duration::MAX).build().map(Bounded)
+});
+ours!(Serial[executor] = "SerialExecutor", |n| {
+    let pool = ThreadPool::builder().workers(n).build();
+    pool.map(|pool| Serial { executor: SerialExecutor::new(pool.handle()), _pool: pool })
+});
 
 pub(crate) type Rayon = rayon::ThreadPool;
 pub(crate) type Threadpool = threadpool::ThreadPool;

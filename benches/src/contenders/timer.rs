@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 
 use scheduled_thread_pool::ScheduledThreadPool;
+use shiftwork_pool::prelude::*;
+use shiftwork_pool::{JoinHandle, ScheduledPool};
 use shiftwork_timed_queue::{DelayQueue, Ticket};
 use tokio::runtime::Runtime;
 use tokio_util::time::delay_queue;
@@ -38,7 +40,7 @@ pub(crate) type TokioDelayQueue = delay_queue::DelayQueue<u64>;
 /// A tokio task for each timer, which sleeps and then runs the closure.
 pub(crate) struct TokioSleep(Runtime);
 
-named!(Ours: OurDelayQueue = "DelayQueue");
+named!(Ours: OurDelayQueue = "DelayQueue", ScheduledPool = "ScheduledPool");
 named!(Peer:
     TokioDelayQueue = "tokio-util DelayQueue",
     TokioSleep = "tokio spawn + sleep",
@@ -76,6 +78,26 @@ impl Delays for TokioDelayQueue {
 
     fn cancel(&mut self, ticket: Self::Ticket) -> u64 {
         self.remove(&ticket).into_inner()
+    }
+}
+
+impl Timers for ScheduledPool {
+    type Handle = JoinHandle<()>;
+
+    fn start(workers: usize) -> Self {
+        Self::builder().workers(workers).build().expect("the pool starts")
+    }
+
+    fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
+        self.at(due).spawn(task).expect("the pool is open")
+    }
+
+    fn cancel(handle: Self::Handle) {
+        assert!(handle.cancel(), "the timer is pending");
+    }
+
+    fn execute_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) {
+        self.at(due).execute(task).expect("the pool is open");
     }
 }
 
