@@ -1,6 +1,7 @@
 //! The `replay` command: one trace, run through each way of queueing.
 
 mod bursty;
+mod live;
 mod page;
 mod policy;
 mod read;
@@ -12,9 +13,11 @@ mod trace;
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
+use self::live::Pace;
 use self::page::{Curve, LOADS};
 use self::policy::Policy;
 use self::report::Report;
@@ -40,7 +43,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "L", value_parser = between(0.001, 1000.0), allow_negative_numbers = true)]
     load: Option<f64>,
     /// Use virtual time, which is exact and repeatable, instead of real threads
-    #[arg(long, required = true)]
+    #[arg(long)]
     simulate: bool,
     /// Print JSON instead of tables
     #[arg(long)]
@@ -51,6 +54,9 @@ pub(crate) struct Args {
     /// How many jobs may wait under fifo-bounded
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = one_to(read::MAX_ROWS))]
     bound: usize,
+    /// On real threads, compress the trace to about this long for each policy
+    #[arg(long, value_name = "S", default_value_t = 3.0, value_parser = between(0.001, 86_400.0), conflicts_with = "simulate")]
+    seconds: f64,
     /// The seed of the bursty workload
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "trace")]
     seed: u64,
@@ -133,9 +139,28 @@ fn open(path: &Path, format: &read::Format) -> anyhow::Result<(Trace, Option<Str
 }
 
 fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()> {
-    for (name, policy) in Policy::all(args.bound) {
-        let finishes = simulate(trace, policy, args.workers);
-        report.policies.push(Score::new(name, trace, args.workers, &finishes));
+    let workers = args.workers;
+    let pace = Pace::new(trace, workers, Duration::from_secs_f64(args.seconds));
+    let policies = Policy::all(args.bound);
+    let peers = if args.simulate { &[][..] } else { &live::PEERS };
+    let bar = output::progress(policies.len() + peers.len());
+    let mut record = |name, run: &dyn Fn() -> anyhow::Result<_>| {
+        bar.set_message(name);
+        report.policies.push(Score::new(name, trace, workers, &run()?));
+        bar.inc(1);
+        anyhow::Ok(())
+    };
+    for (name, policy) in policies {
+        record(name, &|| match args.simulate {
+            true => Ok(simulate(trace, policy, workers)),
+            false => pace.run(policy),
+        })?;
+    }
+    for &(name, run) in peers {
+        record(name, &|| Ok(run(&pace)))?;
+    }
+    if !args.simulate {
+        report.notes.extend(pace.notes());
     }
     Ok(())
 }

@@ -1,0 +1,145 @@
+//! The program, as a user runs it.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const POLICIES: [&str; 8] = [
+    "fifo",
+    "fifo-bounded",
+    "fifo-expire",
+    "priority",
+    "edf",
+    "edf-expire",
+    "edf-learned",
+    "edf-hinted",
+];
+
+/// With one worker, the second job can be on time only if it overtakes the third.
+const TRACE: &str = "arrival_ms,cost_ms,deadline_ms,importance
+0,10,20,medium
+2,10,20,high
+1,10,90,low
+";
+
+/// A folder to run the program in.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(name: &str, text: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join(name), text).unwrap();
+        Self(folder)
+    }
+
+    fn new() -> Self {
+        Self::with("trace.csv", TRACE)
+    }
+
+    fn run(&self, args: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shiftwork-bench"));
+        command.args(args.split(' ')).current_dir(&self.0).output().unwrap()
+    }
+
+    fn text(&self, args: &str) -> String {
+        let output = self.run(args);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, args: &str) -> Value {
+        serde_json::from_str(&self.text(&format!("{args} --json"))).unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn column<'a>(rows: &'a Value, key: &str) -> Vec<&'a Value> {
+    rows.as_array().unwrap().iter().map(|row| &row[key]).collect()
+}
+
+#[test]
+fn replay_counts_each_policys_jobs_overall_and_by_importance() {
+    let report = Folder::new().json("replay trace.csv --simulate --workers 1 --bound 1");
+    let policies = &report["policies"];
+    assert_eq!(column(policies, "name"), POLICIES);
+    assert_eq!(column(policies, "on_time"), [2, 2, 2, 3, 3, 3, 3, 3]);
+    assert_eq!(column(policies, "late"), [1, 0, 1, 0, 0, 0, 0, 0]);
+    assert_eq!(column(policies, "dropped"), [0, 1, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(policies[0]["by_importance"]["high"]["late"], 1);
+    assert_eq!(policies[0]["p99_response_ms"], 28.0);
+    assert_eq!(report["load"], 15.0);
+}
+
+#[test]
+fn the_bursty_workload_depends_on_its_seed_alone() {
+    let folder = Folder::new();
+    let [first, again, other] =
+        [1, 1, 2].map(|seed| folder.json(&format!("replay --simulate --seed {seed}")));
+    assert_eq!(first, again);
+    assert_ne!(first["policies"], other["policies"]);
+}
+
+#[test]
+fn real_threads_run_live_jobs_and_drop_those_that_cannot_be_on_time() {
+    // No delay of the machine's can change either job's fate.
+    let folder = Folder::with("t.csv", "arrival_ms,cost_ms,deadline_s\n0,2,0\n1,2,3600\n");
+    let policies = &folder.json("replay t.csv --workers 1")["policies"];
+    assert_eq!(column(policies, "name"), [&POLICIES[..], &["rayon", "tokio"]].concat());
+    assert_eq!(column(policies, "on_time"), [1; 10]);
+    assert_eq!(column(policies, "dropped"), [0, 0, 1, 0, 0, 1, 1, 1, 0, 0]);
+}
+
+#[test]
+fn the_page_is_self_contained_and_keeps_text_as_text() {
+    let folder = Folder::with("a&lt;b.csv", TRACE);
+    let table = folder.text("replay a&lt;b.csv --simulate --html page.html");
+    let page = folder.read("page.html");
+    assert!(page.contains("<svg") && page.contains("a&amp;lt;b.csv"), "{page}");
+    for unwanted in ["a&lt;b", "<script", "src=", "href="] {
+        assert!(!page.contains(unwanted), "{unwanted}");
+    }
+    assert!(POLICIES.iter().all(|name| page.contains(name) && table.contains(name)));
+}
+
+#[test]
+fn compare_reports_a_chosen_case_and_draws_its_ratio() {
+    let folder = Folder::new();
+    let report = folder.json("compare --case priority-deep --scale 0.001 --rounds 3 --svg c.svg");
+    assert_eq!(column(&report["cases"], "name"), ["priority-deep"]);
+    let case = &report["cases"][0];
+    assert_eq!(column(&case["contenders"], "side"), ["ours", "peer"]);
+    assert_eq!(case["contenders"][0]["samples"].as_array().unwrap().len(), 3);
+    let label = format!("{:.2}×", case["ratio"].as_f64().unwrap());
+    assert!(folder.read("c.svg").contains(&label));
+}
+
+#[test]
+fn a_group_selects_its_own_cases() {
+    let list = Folder::new().text("compare timers --list");
+    assert!(list.contains("timer-lateness") && !list.contains("pool-outside"), "{list}");
+}
+
+#[test]
+fn bad_input_fails_with_its_cause() {
+    let folder = Folder::with("bad.csv", "arrival_s,cost_s\n0,1\n1,x\n");
+    for (args, cause) in [
+        ("replay bad.csv", "bad.csv: line 3, column 2 (cost_s)"),
+        ("replay absent.csv", "absent.csv"),
+        ("replay --workers 0", "--workers"),
+        ("replay --workers 5000", "limited to 1,024 workers"),
+        ("replay --load -1", "expected a number from 0.001 to 1000"),
+        ("replay --unit ms", "<TRACE.csv>"),
+        ("compare sprockets", "possible values: pools"),
+        ("compare pools --case timer-fire", "no case in pools is named `timer-fire`"),
+        ("compare --contender nobody", "named `nobody`"),
+    ] {
+        let output = folder.run(args);
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && error.contains(cause), "{args}: {error}");
+    }
+}
