@@ -35,10 +35,10 @@ struct Job<F, T> {
 
 impl<F, T> Job<F, T> {
     /// A result that nobody wants is dropped here, so that freeing a fiber runs no user code.
-    #[inline]
+    #[inline(always)]
     fn finish(&self, result: Result<T, JoinError>) {
         if matches!(*self.result.borrow(), Slot::Pending) {
-            self.result.replace(Slot::Filled(result));
+            *self.result.borrow_mut() = Slot::Filled(result);
         } else {
             contain(|| drop(result));
         }

@@ -191,11 +191,15 @@ impl Runtime {
         header.state.set(State::Running);
         self.watchdog.begin_turn(header.id);
         let mut coroutine = header.coroutine.borrow_mut();
-        let start = || {
-            let stack = self.stacks.borrow_mut().take(header.stack_size);
-            context::coroutine(stack, Rc::clone(self), fiber.clone())
+        let outcome = match &mut *coroutine {
+            Some(started) => started.resume(()),
+            unstarted => {
+                let stack = self.stacks.borrow_mut().take(header.stack_size);
+                unstarted
+                    .insert(context::coroutine(stack, Rc::clone(self), fiber.clone()))
+                    .resume(())
+            }
         };
-        let outcome = coroutine.get_or_insert_with(start).resume(());
         drop(coroutine);
         match outcome {
             CoroutineResult::Yield(Leave::Requeue) => return Some(fiber),
@@ -205,7 +209,7 @@ impl Runtime {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn bury(&self, header: &Header) {
         header.state.set(State::Dead);
         if let Some(coroutine) = header.coroutine.take() {
