@@ -2,6 +2,7 @@
 
 mod adaptors;
 mod deadlines;
+mod fibers;
 mod memory;
 mod pools;
 mod priorities;
@@ -24,6 +25,7 @@ pub(crate) fn all(setup: Setup, queues: &[Entrant]) -> Vec<Case> {
         timers::cases(setup),
         deadlines::cases(setup),
         adaptors::cases(setup),
+        fibers::cases(setup),
         memory::cases(setup),
         scaling::cases(setup),
     ];

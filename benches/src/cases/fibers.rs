@@ -1,0 +1,366 @@
+//! Many activities on one thread. Each job runs inside the contender, with one worker.
+
+use std::hint::black_box;
+use std::iter;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_executor::LocalExecutor;
+use shiftwork_fiber as fiber;
+
+use super::MILLION;
+use crate::contenders::{Named, enter, named};
+use crate::output::count;
+use crate::probe::{checksum, nanos};
+use crate::{Case, Group, Setup, Unit};
+
+pub(super) fn cases(setup: Setup) -> Vec<Case> {
+    let (many, few) = (setup.size(MILLION), setup.size(200_000));
+    let case = |name, title: &str| Case::new(Group::Fibers, name, title, Unit::Ns);
+    let yielding = |name, fibers| {
+        let case = case(name, &format!("a yield among {} fibers", count(fibers)));
+        enter!(case, yields(fibers, many), [Fibers, Tokio, Smol, May])
+    };
+    let spawning = |name, title, batch| {
+        enter!(case(name, title), spawns(batch, few), [Fibers, Tokio, Smol, May])
+    };
+    // may spends two mappings on each stack, of the 65,530 that Linux usually allows.
+    let parked = setup.size(10_000).min(20_000);
+    let title = format!("resident memory of each of {} suspended fibers", count(parked));
+    vec![
+        yielding("fiber-yield", 2),
+        yielding("fiber-yield-1000", 1000),
+        spawning("fiber-spawn", "spawn a fiber and join it", 1),
+        spawning("fiber-spawn-1000", "spawn 1,000 fibers, then join them", 1000).variation(),
+        enter!(
+            case("fiber-channel", "a round trip between two fibers, over two channels"),
+            round_trips(few),
+            [Fibers, Tokio, Smol, May]
+        ),
+        Case::new(Group::Memory, "fiber-bytes", title, Unit::Bytes)
+            .ours(Fibers::NAME, move || Fibers::bytes_each(parked))
+            .peer(May::NAME, move || May::bytes_each(parked)),
+    ]
+}
+
+fn yields<R: Runtime>(fibers: usize, total: usize) -> f64 {
+    let each = total.div_ceil(fibers);
+    let (time, sum) = R::yields(fibers, each);
+    assert_eq!(sum, fibers as u64 * checksum(each), "a fiber stopped short");
+    time / (fibers * each) as f64
+}
+
+fn spawns<R: Runtime>(batch: usize, total: usize) -> f64 {
+    let batches = total.div_ceil(batch);
+    let (time, sum) = R::spawns(batch, batches);
+    assert_eq!(sum, batches as u64 * checksum(batch), "a result was lost or repeated");
+    time / (batch * batches) as f64
+}
+
+fn round_trips<R: Runtime>(trips: usize) -> f64 {
+    let (time, sum) = R::round_trips(trips);
+    assert_eq!(sum, checksum(trips), "an item was lost or repeated");
+    time / trips as f64
+}
+
+/// Each job returns its nanoseconds, and the sum of the numbers that passed through it.
+trait Runtime {
+    fn yields(fibers: usize, each: usize) -> (f64, u64);
+    fn spawns(batch: usize, batches: usize) -> (f64, u64);
+    fn round_trips(trips: usize) -> (f64, u64);
+}
+
+/// Writes the jobs once, for blocking and async contenders alike. The contender says how a job
+/// starts and how each step is spelled, `.await` included, by defining these macros: `run!`,
+/// `spawn!`, `join!`, `pause!`, `channel!`, `send!` and `recv!`.
+macro_rules! jobs {
+    () => {
+        fn yields(fibers: usize, each: usize) -> (f64, u64) {
+            run!({
+                let mut handles = Vec::with_capacity(fibers);
+                for _ in 0..fibers {
+                    handles.push(spawn!({
+                        let mut sum = 0;
+                        for turn in 0..each as u64 {
+                            pause!();
+                            sum += black_box(turn);
+                        }
+                        sum
+                    }));
+                }
+                // Lets them start, which is the cost of a spawn and not of a yield.
+                pause!();
+                let (start, mut sum) = (Instant::now(), 0);
+                for handle in handles {
+                    sum += join!(handle);
+                }
+                (nanos(start.elapsed()), sum)
+            })
+        }
+
+        fn spawns(batch: usize, batches: usize) -> (f64, u64) {
+            run!({
+                let (mut handles, mut sum) = (Vec::with_capacity(batch), 0);
+                let start = Instant::now();
+                for _ in 0..batches {
+                    handles.extend((0..batch as u64).map(|number| spawn!({ black_box(number) })));
+                    for handle in handles.drain(..) {
+                        sum += join!(handle);
+                    }
+                }
+                (nanos(start.elapsed()), sum)
+            })
+        }
+
+        // Only tokio's receivers have to be `mut`.
+        #[allow(unused_mut)]
+        fn round_trips(trips: usize) -> (f64, u64) {
+            run!({
+                let ((ask, mut asked), (answer, mut answered)) = (channel!(), channel!());
+                let echo = spawn!({
+                    for _ in 0..trips {
+                        let number: u64 = recv!(asked);
+                        send!(answer, number);
+                    }
+                });
+                let (start, mut sum) = (Instant::now(), 0);
+                for number in 0..trips as u64 {
+                    send!(ask, number);
+                    sum += recv!(answered);
+                }
+                let time = nanos(start.elapsed());
+                join!(echo);
+                (time, sum)
+            })
+        }
+    };
+}
+
+struct Fibers;
+struct Tokio;
+struct Smol;
+struct May;
+
+named!(Ours: Fibers = "shiftwork fibers");
+named!(Peer: Tokio = "tokio current-thread", Smol = "async-executor", May = "may");
+
+const _: () = {
+    macro_rules! run {
+        ($job:block) => {
+            Fibers::run(move || $job)
+        };
+    }
+    macro_rules! spawn {
+        ($body:block) => {
+            fiber::spawn(move || $body).unwrap()
+        };
+    }
+    macro_rules! join {
+        ($handle:expr) => {
+            $handle.join().unwrap()
+        };
+    }
+    macro_rules! pause {
+        () => {
+            fiber::yield_now().unwrap()
+        };
+    }
+    macro_rules! channel {
+        () => {
+            fiber::channel(1)
+        };
+    }
+    macro_rules! send {
+        ($to:expr, $item:expr) => {
+            $to.send($item).unwrap()
+        };
+    }
+    macro_rules! recv {
+        ($from:expr) => {
+            $from.recv().unwrap()
+        };
+    }
+    impl Runtime for Fibers {
+        jobs!();
+    }
+};
+
+const _: () = {
+    macro_rules! run { ($job:block) => { Tokio::run(async move $job) } }
+    macro_rules! spawn { ($body:block) => { tokio::spawn(async move $body) } }
+    macro_rules! join {
+        ($handle:expr) => {
+            $handle.await.unwrap()
+        };
+    }
+    macro_rules! pause {
+        () => {
+            tokio::task::yield_now().await
+        };
+    }
+    macro_rules! channel {
+        () => {
+            tokio::sync::mpsc::channel(1)
+        };
+    }
+    macro_rules! send {
+        ($to:expr, $item:expr) => {
+            $to.send($item).await.unwrap()
+        };
+    }
+    macro_rules! recv {
+        ($from:expr) => {
+            $from.recv().await.unwrap()
+        };
+    }
+    impl Runtime for Tokio {
+        jobs!();
+    }
+};
+
+const _: () = {
+    macro_rules! run { ($job:block) => { Smol::run(async move $job) } }
+    macro_rules! spawn { ($body:block) => { SMOL.with(|smol| smol.spawn(async move $body)) } }
+    macro_rules! join {
+        ($handle:expr) => {
+            $handle.await
+        };
+    }
+    macro_rules! pause {
+        () => {
+            futures_lite::future::yield_now().await
+        };
+    }
+    macro_rules! channel {
+        () => {
+            async_channel::bounded(1)
+        };
+    }
+    macro_rules! send {
+        ($to:expr, $item:expr) => {
+            $to.send($item).await.unwrap()
+        };
+    }
+    macro_rules! recv {
+        ($from:expr) => {
+            $from.recv().await.unwrap()
+        };
+    }
+    impl Runtime for Smol {
+        jobs!();
+    }
+};
+
+const _: () = {
+    macro_rules! run {
+        ($job:block) => {
+            May::run(move || $job)
+        };
+    }
+    macro_rules! spawn {
+        ($body:block) => {
+            May::spawn(move || $body)
+        };
+    }
+    macro_rules! join {
+        ($handle:expr) => {
+            $handle.join().unwrap()
+        };
+    }
+    macro_rules! pause {
+        () => {
+            may::coroutine::yield_now()
+        };
+    }
+    macro_rules! channel {
+        () => {
+            may::sync::spsc::channel()
+        };
+    }
+    macro_rules! send {
+        ($to:expr, $item:expr) => {
+            $to.send($item).unwrap()
+        };
+    }
+    macro_rules! recv {
+        ($from:expr) => {
+            $from.recv().unwrap()
+        };
+    }
+    impl Runtime for May {
+        jobs!();
+    }
+};
+
+impl Fibers {
+    #[allow(unsafe_code)]
+    fn run<T: 'static>(job: impl FnOnce() -> T + 'static) -> T {
+        // SAFETY: no job uses a scoped thread-local.
+        unsafe { fiber::run(job) }.expect("the loop starts")
+    }
+
+    fn bytes_each(fibers: usize) -> f64 {
+        Self::run(move || {
+            let before = resident();
+            let parked: Vec<_> =
+                (0..fibers).map(|_| fiber::spawn_now(fiber::park).unwrap()).collect();
+            assert!(parked.iter().all(|child| !child.is_finished()), "a fiber did not wait");
+            resident().saturating_sub(before) as f64 / fibers as f64
+        })
+    }
+}
+
+impl Tokio {
+    /// As a task, which tokio wakes sooner than it does the future in `block_on`.
+    fn run<T: Send + 'static>(job: impl Future<Output = T> + Send + 'static) -> T {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(runtime.spawn(job)).unwrap()
+    }
+}
+
+thread_local! {
+    static SMOL: LocalExecutor<'static> = const { LocalExecutor::new() };
+}
+
+impl Smol {
+    fn run<T: 'static>(job: impl Future<Output = T> + 'static) -> T {
+        SMOL.with(|smol| futures_lite::future::block_on(smol.run(smol.spawn(job))))
+    }
+}
+
+impl May {
+    fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
+        // Its worker lasts as long as the process, and must not disturb other cases by waking.
+        may::config().set_workers(1).set_timeout_ns(60_000_000_000);
+        Self::spawn(job).join().unwrap()
+    }
+
+    #[allow(unsafe_code)]
+    fn spawn<T: Send + 'static>(
+        body: impl FnOnce() -> T + Send + 'static,
+    ) -> may::coroutine::JoinHandle<T> {
+        // SAFETY: no job uses a thread-local, or more than a few frames of stack.
+        unsafe { may::coroutine::spawn(body) }
+    }
+
+    fn bytes_each(fibers: usize) -> f64 {
+        Self::run(move || {
+            let (before, gate) = (resident(), Arc::new(may::sync::SyncFlag::new()));
+            let (arrive, arrivals) = may::sync::mpsc::channel();
+            let wait = |(arrive, gate): (may::sync::mpsc::Sender<()>, Arc<may::sync::SyncFlag>)| {
+                Self::spawn(move || arrive.send(()).map(|()| gate.wait()).unwrap())
+            };
+            let parked: Vec<_> =
+                iter::repeat_n((arrive, Arc::clone(&gate)), fibers).map(wait).collect();
+            assert_eq!(arrivals.iter().take(fibers).count(), fibers, "a fiber did not start");
+            let bytes = resident().saturating_sub(before);
+            gate.fire();
+            parked.into_iter().for_each(|handle| handle.join().unwrap());
+            bytes as f64 / fibers as f64
+        })
+    }
+}
+
+fn resident() -> usize {
+    memory_stats::memory_stats().expect("the system reports its memory").physical_mem
+}
