@@ -48,10 +48,15 @@ impl<Q: Queue> Shared<Q> {
     ) -> Result<(), Refused<T>> {
         let role = self.role();
         let is_open = || self.life.accepts(role.is_none());
-        if let Some(room) = &self.room
-            && !room.try_claim(&self.ledger)
-            && let Err(reason) = room.claim(&self.ledger, self.patience(wait, role), is_open)
-        {
+        let claimed = match &self.room {
+            // Late submits stay out of the door, or a stream of them could hold up a shutdown.
+            _ if !is_open() => Err(Reason::Closed),
+            Some(room) if !room.try_claim(&self.ledger) => {
+                room.claim(&self.ledger, self.patience(wait, role), is_open)
+            }
+            _ => Ok(()),
+        };
+        if let Err(reason) = claimed {
             self.ledger.count_refused(reason);
             return Err(Refused::new(item, reason));
         }
