@@ -148,7 +148,8 @@ impl<F, T> Inner<F, T> {
         };
         let owner = self.owner();
         let ticket = if let Link::Filed(ticket) = self.link { Some(ticket) } else { None };
-        if self.is_attached() {
+        // If the worker that queued it has gone, whoever takes the stub out still has to count it.
+        if owner.is_some() {
             self.link = Link::Husk;
         }
         let layer = self.extras.as_mut().and_then(|extras| extras.layer.take());
