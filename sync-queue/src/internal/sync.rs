@@ -24,6 +24,7 @@ mod imp {
     pub use std::thread::{Thread, current, park, park_timeout, yield_now};
     pub use std::thread_local;
 
+    pub(crate) use crossbeam_queue::{ArrayQueue, SegQueue};
     pub use parking_lot::{Condvar, Mutex, MutexGuard};
 
     /// Whether this build is for the models.
@@ -31,5 +32,5 @@ mod imp {
 }
 
 #[cfg(shiftwork_loom)]
-#[path = "modelled.rs"]
+#[path = "modelled/mod.rs"]
 mod imp;

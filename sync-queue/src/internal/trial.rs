@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope, ScopedJoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(50);
 /// The ticks without progress that make a hang. They are counted and not timed, so that a process
@@ -86,6 +86,17 @@ impl Trial {
 pub fn message_of(payload: &(dyn Any + Send)) -> &str {
     let formatted = payload.downcast_ref::<String>().map(String::as_str);
     formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("it panicked")
+}
+
+/// Counts up for `limit`, however far a machine gets in that time, and at least once.
+pub fn count_for(limit: Duration) -> impl Iterator<Item = usize> {
+    let start = Instant::now();
+    (0..).take_while(move |count| *count == 0 || start.elapsed() < limit)
+}
+
+/// Spins for a time that differs from round to round, over the span that a thread takes to fall asleep.
+pub fn lag(round: usize) {
+    count_for(Duration::from_nanos(round as u64 * 137 % (4000 << (round % 5)))).for_each(drop);
 }
 
 /// Starts the threads of [`Trial::together`].

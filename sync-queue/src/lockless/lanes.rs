@@ -3,12 +3,10 @@
 use std::error::Error;
 use std::fmt;
 
-use crossbeam_queue::SegQueue;
-
 use super::blocking::Blocking;
 use super::store::{Bound, Store};
 use crate::internal::checked_capacity;
-use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
+use crate::internal::sync::{AtomicU64, CachePadded, Ordering, SegQueue};
 use crate::{Queue, Reason, Refused, Ticket, Wait};
 
 /// The most lanes that a queue may have. Every pop may look at each.

@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crossbeam_queue::{ArrayQueue, SegQueue};
-
-use crate::internal::sync::{AtomicUsize, CachePadded, Mutex, Ordering};
+use crate::internal::sync::{ArrayQueue, AtomicUsize, CachePadded, Mutex, Ordering, SegQueue};
 
 /// A container that never waits, runs no user code and does not panic.
 pub(super) trait Store {

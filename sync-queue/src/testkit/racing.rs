@@ -2,18 +2,12 @@
 
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::assert_each_once;
 use super::queue::{Checkable, Subject};
-use crate::internal::trial::Member;
+use crate::internal::trial::{Member, count_for, lag};
 use crate::{PopError, Reason, Wait};
-
-/// Counts up for `limit`, however far a machine gets in that time, and at least once.
-fn count_for(limit: Duration) -> impl Iterator<Item = usize> {
-    let start = Instant::now();
-    (0..).take_while(move |count| *count == 0 || start.elapsed() < limit)
-}
 
 /// Each offer is the only one that can wake the consumer, and each lands at another point of its
 /// way to sleep.
@@ -34,8 +28,7 @@ pub(super) fn sleep(subject: &Subject<'_, impl Checkable>) {
             while !is_taken() {
                 std::thread::park();
             }
-            let lag = Duration::from_nanos(item as u64 * 137 % (4000 << (item % 5)));
-            count_for(lag).for_each(drop);
+            lag(item);
         }
         subject.queue.close();
     });

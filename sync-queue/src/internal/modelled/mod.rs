@@ -1,5 +1,7 @@
 //! The facade's other side: loom's primitives, and what the models share.
 
+mod queues;
+
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
@@ -7,6 +9,7 @@ pub use loom;
 pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
 pub use loom::sync::{Condvar, MutexGuard};
 pub use loom::thread::yield_now;
+pub(crate) use queues::{ArrayQueue, SegQueue};
 
 pub use crate::model_thread_local as thread_local;
 
@@ -18,6 +21,7 @@ pub const MODEL: bool = true;
 pub fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(preemptions);
+    builder.max_branches *= 10;
     builder.check(model);
 }
 
