@@ -1,5 +1,7 @@
 //! One task at a time, on borrowed threads.
 
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod turns;
 
 use std::sync::Arc;

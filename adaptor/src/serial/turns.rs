@@ -49,8 +49,10 @@ impl Turns {
 
     #[inline]
     fn try_take(&self) -> bool {
+        let taken = &self.0.taken;
         // Acquire: pairs with the release in `end`, so each turn sees all that the last one did.
-        !self.0.taken.load(Ordering::Relaxed) && !self.0.taken.swap(true, Ordering::Acquire)
+        !taken.load(Ordering::Relaxed)
+            && taken.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }
 
     /// Submits a turn; the caller has set `taken`. A host may run or drop a turn inside its submit.

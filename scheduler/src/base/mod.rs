@@ -6,6 +6,8 @@ mod forward;
 mod handle;
 mod ledger;
 mod life;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod room;
 mod scheduler;
 mod settings;

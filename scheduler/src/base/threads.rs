@@ -54,10 +54,10 @@ where
 
 /// A thread's place in its executor's counts, given up however it ends or fails to start. It also
 /// keeps the root handle alive, which is how a cancel finds the executor of a task from outside.
-struct Post<Q: Queue>(Handle<Q>);
+pub(super) struct Post<Q: Queue>(Handle<Q>);
 
 impl<Q: Queue> Post<Q> {
-    fn new(root: Handle<Q>) -> Self {
+    pub(super) fn new(root: Handle<Q>) -> Self {
         root.shared().life.add_thread();
         Self(root)
     }

@@ -3,6 +3,8 @@
 mod cell;
 mod error;
 mod handle;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 mod stub;
 
 pub(crate) use cell::{Advice, Cell, Claim, Owner};
