@@ -21,5 +21,9 @@ pub use serial::{SerialExecutor, SerialExecutorBuilder, SerialHandle};
 #[doc(no_inline)]
 pub use shiftwork_scheduler::prelude;
 
+#[cfg(feature = "testkit")]
+#[doc(no_inline)]
+pub use shiftwork_scheduler::testkit;
+
 shiftwork_scheduler::reexports!(tasks);
 shiftwork_scheduler::reexports!(time);

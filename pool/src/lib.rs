@@ -17,6 +17,10 @@ pub use scheduled::{ScheduledPool, ScheduledPoolBuilder};
 pub use scope::{Scope, ScopeExt};
 pub use thread::{ThreadPool, ThreadPoolBuilder, ThreadPoolHandle};
 
+#[cfg(feature = "testkit")]
+#[doc(no_inline)]
+pub use shiftwork_scheduler::testkit;
+
 shiftwork_scheduler::reexports!(tasks);
 shiftwork_scheduler::reexports!(time);
 

@@ -10,6 +10,8 @@ mod join;
 mod macros;
 mod stats;
 mod task;
+#[cfg(feature = "testkit")]
+pub mod testkit;
 mod timers;
 
 pub use base::{BuildError, Handle, Scheduler, SchedulerBuilder, Unfinished, View};

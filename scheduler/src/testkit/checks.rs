@@ -1,0 +1,176 @@
+//! One check for each promise of an executor.
+
+use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+use shiftwork_sync_queue::internal::trial::{Trial, count_for, lag};
+
+use crate::{Executor, JoinError, JoinHandle, Outcome, Reason, Task, Ticket, Wait};
+
+const TASKS: usize = if cfg!(miri) { 8 } else { 200 };
+const RACE: Duration = Duration::from_millis(30);
+const BRIEF: Wait = Wait::at_most(Duration::from_millis(2));
+
+/// An executor under trial.
+pub(super) struct Subject<'a> {
+    pub(super) executor: Arc<dyn Executor>,
+    pub(super) trial: &'a Trial,
+}
+
+fn is_busy(reason: Reason) -> bool {
+    matches!(reason, Reason::Full | Reason::TimedOut | Reason::Shed)
+}
+
+impl Subject<'_> {
+    /// Submits again for as long as the executor is too busy.
+    fn submit(&self, mut task: Task, wait: Wait) {
+        while let Err(refused) = self.executor.submit(task, wait) {
+            assert!(is_busy(refused.reason()), "a task was {refused}");
+            task = refused.into_inner();
+            thread::yield_now();
+        }
+        self.trial.progress();
+    }
+
+    fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        let (task, handle) = Task::with_handle(work);
+        self.submit(task, Wait::DEFAULT);
+        handle
+    }
+
+    fn join<T>(&self, handle: JoinHandle<T>) -> Result<T, JoinError> {
+        let result = handle.join();
+        self.trial.progress();
+        result
+    }
+}
+
+/// Its closures own nothing, so that an executor that copies one does no worse than fail.
+pub(super) fn once(subject: Subject<'_>) {
+    static RUNS: Mutex<BTreeMap<Ticket, u32>> = Mutex::new(BTreeMap::new());
+    static RAN: Condvar = Condvar::new();
+    let waits = [Wait::NONE, Wait::DEFAULT, BRIEF, Wait::ADMITTED];
+    let names = [(); TASKS].map(|()| Ticket::unique());
+    for (name, wait) in names.into_iter().zip(waits.into_iter().cycle()) {
+        let count = move || {
+            *RUNS.lock().unwrap().entry(name).or_default() += 1;
+            RAN.notify_all();
+        };
+        subject.submit(Task::without_span(count), wait);
+    }
+    for name in names {
+        drop(RAN.wait_while(RUNS.lock().unwrap(), |runs| !runs.contains_key(&name)));
+        subject.trial.progress();
+    }
+    drop(subject);
+    for runs in names.map(|name| RUNS.lock().unwrap().remove(&name).unwrap_or(0)) {
+        assert!(runs == 1, "a task ran {runs} times");
+    }
+}
+
+pub(super) fn outcomes(subject: Subject<'_>) {
+    let quiet_panic = || resume_unwind(Box::new("on purpose"));
+    let handles = [(); TASKS].map(|()| {
+        subject.submit(Task::new(quiet_panic), Wait::DEFAULT);
+        (subject.spawn(quiet_panic), subject.spawn(|| 42))
+    });
+    for (doomed, sound) in handles {
+        match subject.join::<()>(doomed) {
+            Err(JoinError::Panicked(panic)) => assert_eq!(panic.message(), Some("on purpose")),
+            other => panic!("a task that panics gave {other:?}"),
+        }
+        assert_eq!(subject.join(sound), Ok(42));
+    }
+}
+
+pub(super) fn cancels(subject: Subject<'_>) {
+    for round in count_for(RACE) {
+        let ran = Arc::new(AtomicBool::new(false));
+        let flag = Arc::clone(&ran);
+        let handle = subject.spawn(move || flag.store(true, Ordering::Relaxed));
+        lag(round);
+        let cancelled = handle.cancel();
+        assert!(!cancelled || Arc::strong_count(&ran) == 1, "a cancelled closure was kept");
+        let expected = if cancelled { Err(JoinError::Cancelled) } else { Ok(()) };
+        assert_eq!(subject.join(handle), expected);
+        assert_eq!(ran.load(Ordering::Relaxed), !cancelled);
+    }
+}
+
+/// Fills the executor, if that can be done, with tasks that wait until all have been submitted.
+pub(super) fn refusals(subject: Subject<'_>) {
+    let (gate, submitter) = (Arc::new(OnceLock::new()), thread::current().id());
+    let mut waits = [Wait::NONE, BRIEF, Wait::NONE, BRIEF].into_iter().peekable();
+    let mut handles = Vec::new();
+    while let Some(&wait) = waits.peek().filter(|_| handles.len() < TASKS) {
+        let gate = Arc::clone(&gate);
+        let (task, handle) = Task::with_handle(move || {
+            if thread::current().id() != submitter {
+                gate.wait();
+            }
+        });
+        if let Err(refused) = subject.executor.submit(task, wait) {
+            assert!(is_busy(refused.reason()) && !handles.is_empty(), "a task was {refused}");
+            assert!(!handle.is_finished(), "a refused task was ended");
+            assert_eq!(refused.into_inner().run(), Outcome::Completed);
+            assert!(handle.is_finished(), "a refusal gave another task back");
+            waits.next();
+        }
+        handles.push(handle);
+        subject.trial.progress();
+    }
+    gate.get_or_init(|| ());
+    handles.into_iter().for_each(|handle| assert_eq!(subject.join(handle), Ok(())));
+}
+
+pub(super) fn children(subject: Subject<'_>) {
+    let parents: [_; TASKS] = std::array::from_fn(|number| {
+        let executor = Arc::clone(&subject.executor);
+        subject.spawn(move || {
+            let (task, child) = Task::with_handle(move || number);
+            if let Err(refused) = executor.submit(task, Wait::NONE) {
+                refused.into_inner().run();
+            }
+            child
+        })
+    });
+    for (number, parent) in parents.into_iter().enumerate() {
+        assert_eq!(subject.join(parent).and_then(|child| subject.join(child)), Ok(number));
+    }
+}
+
+pub(super) fn wake_ups(subject: Subject<'_>) {
+    for round in count_for(RACE) {
+        assert_eq!(subject.join(subject.spawn(move || round)), Ok(round));
+        lag(round);
+    }
+}
+
+pub(super) fn crowd(subject: Subject<'_>) {
+    let submitter = || {
+        let handles: [_; TASKS] = std::array::from_fn(|number| subject.spawn(move || number));
+        for (number, handle) in handles.into_iter().enumerate() {
+            assert_eq!(subject.join(handle), Ok(number));
+        }
+    };
+    subject.trial.together(|crew| (0..4).for_each(|_| drop(crew.spawn(submitter))));
+}
+
+pub(super) fn dropped(subject: Subject<'_>) {
+    let (owned, trial) = (Arc::new(()), subject.trial);
+    let handles = [(); TASKS].map(|()| {
+        let owned = Arc::clone(&owned);
+        subject.spawn(move || drop(owned))
+    });
+    drop(subject);
+    for handle in handles {
+        let result = handle.join();
+        assert!(matches!(result, Ok(()) | Err(JoinError::Discarded(_))), "one gave {result:?}");
+        trial.progress();
+    }
+    assert_eq!(Arc::strong_count(&owned), 1, "closures outlived their tasks");
+}

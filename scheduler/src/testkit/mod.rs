@@ -1,0 +1,58 @@
+//! Checks an [`Executor`], a queue or a discipline against its contract.
+//!
+//! Every executor of Shiftwork passes these checks, and one call in a test puts yours through them.
+//! A failure is a panic that names the promise, and a hang becomes a failure after some seconds.
+
+mod checks;
+
+use std::sync::Arc;
+
+use checks::Subject;
+use shiftwork_sync_queue::internal::trial::uphold;
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
+
+use crate::Executor;
+
+/// Checks an executor against the contract of [`Executor`].
+///
+/// `make` gives an idle executor, bounded or not, that runs every task that it accepts without
+/// further help. Each is dropped at the end of its check. Some of the tasks panic, without a message.
+///
+/// # Panics
+///
+/// If the executor breaks a promise. The message says which.
+///
+/// # Example
+///
+/// ```
+/// use shiftwork_scheduler::testkit::check_executor;
+/// use shiftwork_scheduler::{Lifo, Scheduler, SyncQueue, Task};
+///
+/// check_executor(|| {
+///     let newest_first = Scheduler::builder(SyncQueue::new(Lifo::new()));
+///     newest_first.build(|_index| |task: Task| task.run()).unwrap()
+/// });
+/// ```
+#[track_caller]
+pub fn check_executor<E: Executor + 'static>(make: impl Fn() -> E) {
+    let promises: [(&str, Check); _] = [
+        ("an accepted task runs exactly once", checks::once),
+        ("a handle gets its task's value, and a panic costs no worker", checks::outcomes),
+        ("a task runs or is cancelled, never both", checks::cancels),
+        (
+            "a submit waits no longer than it may, and a refusal gives the task back",
+            checks::refusals,
+        ),
+        ("a task may submit to its own executor", checks::children),
+        ("a submit wakes a worker, even one on its way to sleep", checks::wake_ups),
+        ("submits from many threads lose no task", checks::crowd),
+        ("dropping the executor leaves no handle waiting", checks::dropped),
+    ];
+    for (promise, check) in promises {
+        let executor = Arc::new(make());
+        uphold(promise, move |trial| check(Subject { executor, trial }));
+    }
+}
+
+type Check = fn(Subject<'_>);

@@ -1,0 +1,188 @@
+//! Every executor through the kit, and broken ones to show that the kit can fail.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use shiftwork_adaptor::{
+    DeadlineAdaptor, InlineExecutor, ManualExecutor, SchedulingAdaptor, SerialExecutor, from_fn,
+    from_rayon, from_tokio, from_tokio_blocking,
+};
+use shiftwork_fiber::FiberThread;
+use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_scheduler::internal::trial::{message_of, watched};
+use shiftwork_scheduler::prelude::*;
+use shiftwork_scheduler::testkit::check_executor;
+use shiftwork_scheduler::{LaneQueue, Late, Refused, Scheduler, Task, Wait};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+fn pool() -> ThreadPool {
+    ThreadPool::builder().workers(3).build().unwrap()
+}
+
+/// Checks what `$builder` builds, without a bound and with one.
+macro_rules! check_builder {
+    ($builder:expr $(, $host:expr)?) => {
+        check_executor(|| $builder.build($($host)?).unwrap());
+        check_executor(|| $builder.bounded(3, HOUR).build($($host)?).unwrap());
+    };
+}
+
+#[test]
+fn thread_pool_keeps_the_contract() {
+    for workers in [1, 8] {
+        check_builder!(ThreadPool::builder().workers(workers));
+    }
+}
+
+#[test]
+fn ordered_pools_keep_the_contract() {
+    check_builder!(FifoPool::builder().workers(3));
+    check_builder!(PriorityPool::builder().workers(3));
+    check_builder!(ScheduledPool::builder().workers(3));
+    check_builder!(DeadlinePool::builder(Late::DropHopeless).workers(3));
+}
+
+#[test]
+fn handles_and_views_keep_the_contract() {
+    let (pool, jobs) = (pool(), PriorityPool::builder().build().unwrap());
+    let timers = ScheduledPool::builder().build().unwrap();
+    let gate = DeadlinePool::builder(Late::DropExpired).build().unwrap();
+    check_executor(|| pool.handle());
+    check_executor(|| jobs.priority(9));
+    check_executor(|| timers.after(Duration::from_micros(50)));
+    check_executor(|| gate.within(HOUR));
+}
+
+#[test]
+fn a_scheduler_over_a_queue_with_a_bound_of_its_own_keeps_the_contract() {
+    check_executor(|| {
+        let lanes = LaneQueue::strict(2).unwrap().with_capacity(3);
+        Scheduler::builder(lanes).workers(2).build(|_| |task: Task| task.run()).unwrap()
+    });
+}
+
+#[test]
+fn adaptors_keep_the_contract() {
+    check_builder!(SerialExecutor::builder(), pool());
+    check_builder!(SchedulingAdaptor::builder(), pool());
+    check_builder!(DeadlineAdaptor::builder(Late::Run).max_in_flight(2), pool());
+    check_executor(|| {
+        let timers = SchedulingAdaptor::new(SerialExecutor::new(InlineExecutor)).unwrap();
+        SerialExecutor::new(DeadlineAdaptor::builder(Late::Run).build(timers).unwrap())
+    });
+}
+
+#[test]
+fn threadless_executors_keep_the_contract() {
+    check_executor(|| InlineExecutor);
+    check_executor(|| SerialExecutor::new(InlineExecutor));
+    check_executor(|| {
+        let manual = ManualExecutor::new();
+        from_fn(move |task| {
+            manual.submit(task, Wait::NONE).unwrap();
+            manual.run_one();
+        })
+    });
+}
+
+#[test]
+fn bridges_keep_the_contract() {
+    let rayon = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    let mut tokio = tokio::runtime::Builder::new_multi_thread();
+    let tokio = tokio.max_blocking_threads(4).build().unwrap();
+    check_executor(|| from_rayon(rayon.clone()));
+    check_executor(|| SerialExecutor::new(from_rayon(rayon.clone())));
+    check_executor(|| from_tokio(tokio.handle().clone()));
+    check_executor(|| from_tokio_blocking(tokio.handle().clone()));
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn fiber_thread_keeps_the_contract() {
+    // SAFETY: the kit's tasks use no scoped thread-local.
+    unsafe {
+        check_builder!(FiberThread::builder());
+    }
+}
+
+#[test]
+fn submits_that_go_on_after_a_refusal_do_not_hold_up_a_shutdown() {
+    let shutdowns: [fn(&FifoPool); 2] = [FifoPool::shutdown, |pool| drop(pool.shutdown_now())];
+    for shutdown in shutdowns {
+        watched(move |trial| {
+            let pool = FifoPool::builder().workers(1).bounded(64, Duration::ZERO).build().unwrap();
+            let (over, start) = (AtomicBool::new(false), std::sync::Barrier::new(33));
+            trial.together(|crew| {
+                for _ in 0..32 {
+                    crew.spawn(|| {
+                        start.wait();
+                        while !over.load(Ordering::Relaxed) {
+                            drop(pool.execute(|| ()));
+                        }
+                    });
+                }
+                start.wait();
+                shutdown(&pool);
+                over.store(true, Ordering::Relaxed);
+            });
+            assert_eq!(pool.stats().queued, 0);
+        });
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Fault {
+    RunsOneTwice,
+    LosesOne,
+    IgnoresTheWait,
+}
+
+/// A bounded pool behind a door with a fault.
+struct Broken {
+    fault: Fault,
+    submits: AtomicUsize,
+    pool: FifoPool,
+}
+
+impl Executor for Broken {
+    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
+        let number = self.submits.fetch_add(1, Ordering::Relaxed);
+        match self.fault {
+            Fault::RunsOneTwice if number == 5 => {
+                #[allow(unsafe_code)]
+                // SAFETY: the kit's first check, which this fails, submits closures that own nothing.
+                let copy = unsafe { std::ptr::read(&task) };
+                copy.run();
+                task.run();
+                Ok(())
+            }
+            Fault::LosesOne if number == 5 => Ok(()),
+            Fault::IgnoresTheWait if !self.pool.needs_this_thread() => {
+                self.pool.submit(task, Wait::at_most(HOUR))
+            }
+            _ => self.pool.submit(task, wait),
+        }
+    }
+}
+
+#[test]
+fn a_broken_executor_fails_by_the_promise_that_it_breaks() {
+    let cases = [
+        (Fault::RunsOneTwice, "runs exactly once\na task ran 2 times"),
+        (Fault::LosesOne, "runs exactly once\nit hung"),
+        (Fault::IgnoresTheWait, "waits no longer than it may"),
+    ];
+    // All at once, since each hang takes seconds to tell.
+    let checks = cases.map(|(fault, _)| {
+        let pool = || FifoPool::builder().workers(1).bounded(3, HOUR).build().unwrap();
+        thread::spawn(move || check_executor(|| Broken { fault, submits: 0.into(), pool: pool() }))
+    });
+    for (check, (fault, promise)) in checks.into_iter().zip(cases) {
+        let failure = check.join().expect_err(&format!("{fault:?} passed"));
+        let message = message_of(&*failure);
+        assert!(message.contains(promise), "{fault:?} failed with: {message}");
+    }
+}
