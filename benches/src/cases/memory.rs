@@ -6,14 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use scheduled_thread_pool::ScheduledThreadPool;
 use shiftwork_pool::{FifoPool, ScheduledPool, ThreadPool};
 
 use super::timers::{far_off, set_and_fire};
 use super::{MILLION, seeded};
 use crate::contenders::enter;
 use crate::contenders::pool::{Channel, Pool, Rayon, Threadpool, Tokio};
-use crate::contenders::timer::{Timers, TokioSleep};
+use crate::contenders::timer::{ScheduledThreadPool, Timers, TokioSleep};
 use crate::output::count;
 use crate::probe::{HeapGauge, Tally, checksum};
 use crate::{Case, Group, Setup, Unit};

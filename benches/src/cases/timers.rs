@@ -5,12 +5,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use scheduled_thread_pool::ScheduledThreadPool;
 use shiftwork_pool::ScheduledPool;
 
 use super::{MILLION, seeded};
 use crate::contenders::enter;
-use crate::contenders::timer::{Delays, OurDelayQueue, Timers, TokioDelayQueue, TokioSleep};
+use crate::contenders::timer::{
+    Delays, OurDelayQueue, ScheduledThreadPool, Timers, TokioDelayQueue, TokioSleep,
+};
 use crate::output::count;
 use crate::probe::{self, Tally, cpu_time_per, median, nanos, time_per};
 use crate::{Case, Group, Setup, Unit};

@@ -28,7 +28,7 @@ pub(super) struct Score {
     pub(super) name: String,
     side: Side,
     median: f64,
-    /// The best peer's median over this one, unless there is no peer or this one is zero.
+    /// The best peer's median over this one, if there is a peer and the ratio means something.
     ratio: Option<f64>,
     samples: Vec<f64>,
 }
@@ -63,6 +63,8 @@ impl Standings {
             .min_by(|a, b| a.median.total_cmp(&b.median))
             .map(|best| (best.name.clone(), best.median))
             .unzip();
+        // What is left of a whole is next to nothing for most, and a ratio of those says nothing.
+        let mark = mark.filter(|_| case.unit != Unit::Percent);
         for score in &mut scores {
             score.ratio = (mark.map(|mark| mark / score.median)).filter(|ratio| ratio.is_finite());
         }

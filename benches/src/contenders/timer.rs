@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use scheduled_thread_pool::ScheduledThreadPool;
+use crossbeam_utils::sync::WaitGroup;
+use scheduled_thread_pool::OnPoolDropBehavior;
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{JoinHandle, ScheduledPool};
 use shiftwork_timed_queue::{DelayQueue, Ticket};
@@ -39,6 +40,9 @@ pub(crate) type TokioDelayQueue = delay_queue::DelayQueue<u64>;
 
 /// A tokio task for each timer, which sleeps and then runs the closure.
 pub(crate) struct TokioSleep(Runtime);
+
+/// The peer's pool, until it is dropped.
+pub(crate) struct ScheduledThreadPool(Option<scheduled_thread_pool::ScheduledThreadPool>);
 
 named!(Ours: OurDelayQueue = "DelayQueue", ScheduledPool = "ScheduledPool");
 named!(Peer:
@@ -126,17 +130,28 @@ impl Timers for ScheduledThreadPool {
     type Handle = scheduled_thread_pool::JobHandle;
 
     fn start(workers: usize) -> Self {
-        Self::builder()
-            .num_threads(workers)
-            .on_drop_behavior(scheduled_thread_pool::OnPoolDropBehavior::DiscardPendingScheduled)
-            .build()
+        let builder = scheduled_thread_pool::ScheduledThreadPool::builder().num_threads(workers);
+        Self(Some(builder.on_drop_behavior(OnPoolDropBehavior::DiscardPendingScheduled).build()))
     }
 
     fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
-        self.execute_after(due.saturating_duration_since(Instant::now()), task)
+        let pool = self.0.as_ref().expect("the pool has not been dropped");
+        pool.execute_after(due.saturating_duration_since(Instant::now()), task)
     }
 
     fn cancel(handle: Self::Handle) {
         handle.cancel();
+    }
+}
+
+impl Drop for ScheduledThreadPool {
+    /// Its threads free the pending timers after it has gone, which would count against the next
+    /// contender. So wait for a timer that is last in its heap to be freed.
+    fn drop(&mut self) {
+        let freed = WaitGroup::new();
+        let last = freed.clone();
+        self.execute_at(Instant::now() + Duration::from_hours(24), move || drop(last));
+        self.0 = None;
+        freed.wait();
     }
 }
