@@ -66,25 +66,30 @@ fn a_refused_connection_is_an_error() {
 
 #[test]
 fn input_meant_for_a_cancelled_reader_goes_to_the_next() {
-    in_loop(|| {
-        let events = Events::default();
-        let (mut client, server) = connected_pair();
-        let server = Rc::new(server);
-        let [first, second] = ["first", "second"].map(|name| {
-            let (server, guard) = (Rc::clone(&server), events.note_on_drop(name));
-            let read = move || {
-                let (_guard, mut byte) = (guard, [0]);
-                (&*server).read_exact(&mut byte).map(|()| byte)
-            };
-            fiber::spawn_now(read).unwrap()
+    for woken_first in [false, true] {
+        in_loop(move || {
+            let events = Events::default();
+            let (mut client, server) = connected_pair();
+            let server = Rc::new(server);
+            let [first, second] = ["first", "second"].map(|name| {
+                let (server, guard) = (Rc::clone(&server), events.note_on_drop(name));
+                let read = move || {
+                    let (_guard, mut byte) = (guard, [0]);
+                    (&*server).read_exact(&mut byte).map(|()| byte)
+                };
+                fiber::spawn_now(read).unwrap()
+            });
+            assert_eq!(first.fiber().state(), State::Suspended(WaitingFor::Readable));
+            client.write_all(b"x").unwrap();
+            while woken_first && first.fiber().state() != State::Ready {
+                fiber::yield_now().unwrap();
+            }
+            first.cancel();
+            assert_eq!(wait_error(first.join().unwrap().unwrap_err()), WaitError::Cancelled);
+            assert_eq!(&second.join().unwrap().unwrap(), b"x");
+            assert_eq!(events.take(), ["first", "second"]);
         });
-        assert_eq!(first.fiber().state(), State::Suspended(WaitingFor::Readable));
-        client.write_all(b"x").unwrap();
-        first.cancel();
-        assert_eq!(wait_error(first.join().unwrap().unwrap_err()), WaitError::Cancelled);
-        assert_eq!(&second.join().unwrap().unwrap(), b"x");
-        assert_eq!(events.take(), ["first", "second"]);
-    });
+    }
 }
 
 #[test]

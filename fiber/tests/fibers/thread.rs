@@ -165,10 +165,12 @@ fn each_task_keeps_its_own_cancel_flag_across_switches() {
 #[test]
 fn a_fiber_does_not_inherit_the_task_that_another_suspended_in() {
     in_loop(|| {
-        let (task, handle) = Task::with_handle(fiber::park);
-        fiber::spawn_now(|| task.run()).unwrap();
+        let (task, handle) = Task::with_handle(|| (fiber::park(), fiber::park()));
+        let runner = fiber::spawn_now(|| task.run()).unwrap();
         assert!(!handle.cancel());
         assert!(!current::is_cancelled());
+        // The new fiber starts right after the task has suspended again.
+        runner.fiber().wake();
         assert_eq!(fiber::spawn(current::is_cancelled).unwrap().join(), Ok(false));
     });
 }
