@@ -65,15 +65,12 @@ pub use future::{block_on, block_on_timeout};
 pub use join::Child;
 pub use mutex::{Mutex, MutexGuard};
 pub use pollable::Pollable;
-#[doc(no_inline)]
-pub use shiftwork_scheduler::{
-    BuildError, Executor, ExecutorExt, JoinError, JoinHandle, Latency, Outcome, Panic, Reason,
-    Refused, Stats, Task, Unfinished, Wait, current,
-};
 pub use spawn::{Builder, spawn, spawn_now};
 pub use thread::{FiberThread, FiberThreadBuilder, FiberThreadHandle};
 pub use wait::{park, park_timeout, sleep, yield_if_due, yield_now};
 pub use watchdog::Stall;
+
+shiftwork_scheduler::reexports!(tasks);
 
 /// The traits, for `use shiftwork_fiber::prelude::*`.
 pub mod prelude {
