@@ -1,6 +1,7 @@
 //! The loop: it gives the ready fibers their turns, and between rounds looks for more to wake.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -53,6 +54,7 @@ impl Unstarted {
         Rc::new(Runtime {
             ready: Rc::default(),
             live: RefCell::default(),
+            elders: RefCell::default(),
             last_id: Cell::new(0),
             closed: Cell::new(false),
             stacks: RefCell::default(),
@@ -73,6 +75,8 @@ impl Unstarted {
 pub(crate) struct Runtime {
     ready: Rc<ReadyQueue>,
     live: RefCell<Slab<Fiber>>,
+    /// The listing made at an earlier deadlock, so that a run of them costs one sort.
+    elders: RefCell<VecDeque<Fiber>>,
     last_id: Cell<u64>,
     closed: Cell<bool>,
     stacks: RefCell<StackPool>,
@@ -257,9 +261,7 @@ impl Runtime {
     /// Sleeps in the reactor if there is nothing else to do, and says whether it did.
     fn sleep(&self, rest: &dyn Rest, idle: Idle) -> bool {
         if idle == Idle::Alone && self.outside_waits.get() == 0 && self.timers.is_empty() {
-            if let Some(oldest) = self.fibers().first() {
-                oldest.end_wait(Err(WaitError::Deadlock));
-            }
+            self.break_deadlock();
             return false;
         }
         let more_to_trim = self.trim();
@@ -271,6 +273,19 @@ impl Runtime {
             rest.end();
             self.watchdog.work();
         })
+    }
+
+    /// Fails the wait of the oldest fiber.
+    #[cold]
+    fn break_deadlock(&self) {
+        let mut elders = self.elders.borrow_mut();
+        while elders.pop_front_if(|fiber| fiber.state() == State::Dead).is_some() {}
+        if elders.is_empty() {
+            elders.extend(self.fibers());
+        }
+        if let Some(oldest) = elders.front() {
+            oldest.end_wait(Err(WaitError::Deadlock));
+        }
     }
 
     /// Gives back a little of what a burst of fibers took, and says whether more may be left.

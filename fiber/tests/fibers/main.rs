@@ -11,3 +11,20 @@ mod stacks;
 mod support;
 mod thread;
 mod time;
+
+use shiftwork_fiber as fiber;
+use static_assertions::{assert_impl_all, assert_not_impl_any};
+
+// The crate's unsafe code counts on these staying on their thread.
+assert_not_impl_any!(fiber::Fiber: Send, Sync);
+assert_not_impl_any!(fiber::Child<u8>: Send, Sync);
+assert_not_impl_any!(fiber::Sender<u8>: Send, Sync);
+assert_not_impl_any!(fiber::Receiver<u8>: Send, Sync);
+assert_not_impl_any!(fiber::Condition: Send, Sync);
+assert_not_impl_any!(fiber::Mutex<u8>: Send, Sync);
+assert_not_impl_any!(fiber::net::TcpStream: Send, Sync);
+
+assert_impl_all!(fiber::FiberThread: fiber::Executor);
+assert_impl_all!(fiber::FiberThreadHandle: fiber::Executor, Clone);
+assert_impl_all!(fiber::RunError: std::error::Error, Send, Sync);
+assert_impl_all!(fiber::SpawnError: std::error::Error, Send, Sync);

@@ -118,7 +118,7 @@ fn a_backtrace_fits_on_the_smallest_stack() {
     in_loop(|| {
         let trace = || std::backtrace::Backtrace::force_capture().to_string();
         let trace = Builder::new().stack_size(0).spawn(trace).unwrap().join().unwrap();
-        assert!(trace.contains("a_backtrace_fits_on_the_smallest_stack"), "{trace}");
+        assert!(trace.contains("shiftwork_fiber::"), "{trace}");
     });
 }
 

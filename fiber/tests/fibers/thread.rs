@@ -121,12 +121,15 @@ fn a_shutdown_that_times_out_cancels_the_tasks_that_wait() {
 }
 
 #[test]
-fn shutdown_tells_a_task_that_nothing_can_wake_any_more() {
+fn shutdown_tells_each_task_that_nothing_can_wake_any_more() {
     guarded(|| {
         let thread = fiber_thread();
         let stuck = thread.spawn(fiber::park).unwrap().join_timeout(MOMENT).unwrap_err();
+        let others = [(); 3].map(|()| thread.spawn(fiber::park).unwrap());
         thread.shutdown();
-        assert_eq!(stuck.join(), Ok(Err(WaitError::Deadlock)));
+        for task in others.into_iter().chain([stuck]) {
+            assert_eq!(task.join(), Ok(Err(WaitError::Deadlock)));
+        }
     });
 }
 
