@@ -8,6 +8,7 @@ use shiftwork_fiber::{
     self as fiber, EventLoop, Fiber, FiberThread, FiberThreadBuilder, JoinError, JoinHandle,
     Reason, Task, WaitError, current,
 };
+use shiftwork_scheduler::testkit::check_executor;
 
 use crate::support::{MOMENT, PATIENCE, guarded, in_loop};
 
@@ -34,6 +35,12 @@ fn suspended(thread: &FiberThread) -> (Task, JoinHandle<Result<(), JoinError>>) 
     let handle = thread.spawn(|| released.join()).unwrap();
     thread.spawn(|| ()).unwrap().join().unwrap();
     (release, handle)
+}
+
+#[test]
+fn it_keeps_the_contract_of_an_executor_bounded_or_not() {
+    check_executor(fiber_thread);
+    check_executor(|| start(FiberThread::builder().bounded(4, MOMENT)));
 }
 
 #[test]
