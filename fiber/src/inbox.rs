@@ -89,26 +89,20 @@ impl<B: Bell> Inbox<B> {
 mod model {
     use loom::sync::Arc;
     use loom::thread;
-    use shiftwork_sync_queue::internal::sync::AtomicBool;
+    use shiftwork_sync_queue::internal::sync::{AtomicBool, Thread, current, explore, park};
 
     use super::*;
 
-    impl Bell for thread::Thread {
+    impl Bell for Thread {
         fn sound(&self) {
             self.unpark();
         }
     }
 
-    fn check(model: fn()) {
-        let mut checker = loom::model::Builder::new();
-        checker.preemption_bound.get_or_insert(3);
-        checker.check(model);
-    }
-
     /// The loop's side, in the order of `Runtime::look_outside` and its callers.
-    fn serve_until(inbox: &Inbox<thread::Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
+    fn serve_until(inbox: &Inbox<Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
         while !done(inbox.answer()) {
-            if !inbox.sleep_unless_rung(thread::park) {
+            if !inbox.sleep_unless_rung(park) {
                 thread::yield_now();
             }
         }
@@ -116,8 +110,8 @@ mod model {
 
     #[test]
     fn no_wake_is_lost_or_doubled() {
-        check(|| {
-            let inbox = Arc::new(Inbox::new(thread::current()));
+        explore(3, || {
+            let inbox = Arc::new(Inbox::new(current()));
             for slot in [1, 2] {
                 let inbox = Arc::clone(&inbox);
                 thread::spawn(move || inbox.wake(slot));
@@ -135,8 +129,8 @@ mod model {
     /// Relaxed flags stand for a task and a close, so that only the ring can publish them.
     #[test]
     fn news_left_before_a_ring_is_seen_before_the_next_sleep() {
-        check(|| {
-            let inbox = Arc::new(Inbox::new(thread::current()));
+        explore(3, || {
+            let inbox = Arc::new(Inbox::new(current()));
             let news = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
             for index in 0..2 {
                 let (inbox, news) = (Arc::clone(&inbox), Arc::clone(&news));
