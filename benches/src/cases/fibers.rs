@@ -70,42 +70,45 @@ trait Runtime {
     fn round_trips(trips: usize) -> (f64, u64);
 }
 
-/// Writes the jobs once, for blocking and async contenders alike. The contender says how a job
-/// starts and how each step is spelled, `.await` included, by defining these macros: `run!`,
-/// `spawn!`, `join!`, `pause!`, `channel!`, `send!` and `recv!`.
+/// Writes the jobs once, for blocking and async contenders alike. The contender has `run` and
+/// `spawn`, and says here how it spells the rest.
 macro_rules! jobs {
-    () => {
+    (
+        before_body: [$($body:tt)*],
+        after_wait: [$($wait:tt)*],
+        join: [$($join:tt)*],
+        pause: $pause:expr,
+        channel: $channel:expr,
+    ) => {
         fn yields(fibers: usize, each: usize) -> (f64, u64) {
-            run!({
-                let mut handles = Vec::with_capacity(fibers);
-                for _ in 0..fibers {
-                    handles.push(spawn!({
-                        let mut sum = 0;
-                        for turn in 0..each as u64 {
-                            pause!();
-                            sum += black_box(turn);
-                        }
-                        sum
-                    }));
-                }
+            Self::run($($body)* {
+                let yielder = |_| Self::spawn($($body)* {
+                    let mut sum = 0;
+                    for turn in 0..each as u64 {
+                        $pause;
+                        sum += black_box(turn);
+                    }
+                    sum
+                });
+                let handles: Vec<_> = (0..fibers).map(yielder).collect();
                 // Lets them start, which is the cost of a spawn and not of a yield.
-                pause!();
+                $pause;
                 let (start, mut sum) = (Instant::now(), 0);
                 for handle in handles {
-                    sum += join!(handle);
+                    sum += handle $($join)*;
                 }
                 (nanos(start.elapsed()), sum)
             })
         }
 
         fn spawns(batch: usize, batches: usize) -> (f64, u64) {
-            run!({
+            Self::run($($body)* {
                 let (mut handles, mut sum) = (Vec::with_capacity(batch), 0);
                 let start = Instant::now();
                 for _ in 0..batches {
-                    handles.extend((0..batch as u64).map(|number| spawn!({ black_box(number) })));
+                    handles.extend((0..batch as u64).map(|n| Self::spawn($($body)* { black_box(n) })));
                     for handle in handles.drain(..) {
-                        sum += join!(handle);
+                        sum += handle $($join)*;
                     }
                 }
                 (nanos(start.elapsed()), sum)
@@ -115,21 +118,21 @@ macro_rules! jobs {
         // Only tokio's receivers have to be `mut`.
         #[allow(unused_mut)]
         fn round_trips(trips: usize) -> (f64, u64) {
-            run!({
-                let ((ask, mut asked), (answer, mut answered)) = (channel!(), channel!());
-                let echo = spawn!({
+            Self::run($($body)* {
+                let ((ask, mut asked), (answer, mut answered)) = ($channel, $channel);
+                let echo = Self::spawn($($body)* {
                     for _ in 0..trips {
-                        let number: u64 = recv!(asked);
-                        send!(answer, number);
+                        let number: u64 = asked.recv() $($wait)*.unwrap();
+                        answer.send(number) $($wait)*.unwrap();
                     }
                 });
                 let (start, mut sum) = (Instant::now(), 0);
                 for number in 0..trips as u64 {
-                    send!(ask, number);
-                    sum += recv!(answered);
+                    ask.send(number) $($wait)*.unwrap();
+                    sum += answered.recv() $($wait)*.unwrap();
                 }
                 let time = nanos(start.elapsed());
-                join!(echo);
+                echo $($join)*;
                 (time, sum)
             })
         }
@@ -144,159 +147,55 @@ struct May;
 named!(Ours: Fibers = "shiftwork fibers");
 named!(Peer: Tokio = "tokio current-thread", Smol = "async-executor", May = "may");
 
-const _: () = {
-    macro_rules! run {
-        ($job:block) => {
-            Fibers::run(move || $job)
-        };
+impl Runtime for Fibers {
+    jobs! {
+        before_body: [move ||],
+        after_wait: [],
+        join: [.join().unwrap()],
+        pause: fiber::yield_now().unwrap(),
+        channel: fiber::channel(1),
     }
-    macro_rules! spawn {
-        ($body:block) => {
-            fiber::spawn(move || $body).unwrap()
-        };
-    }
-    macro_rules! join {
-        ($handle:expr) => {
-            $handle.join().unwrap()
-        };
-    }
-    macro_rules! pause {
-        () => {
-            fiber::yield_now().unwrap()
-        };
-    }
-    macro_rules! channel {
-        () => {
-            fiber::channel(1)
-        };
-    }
-    macro_rules! send {
-        ($to:expr, $item:expr) => {
-            $to.send($item).unwrap()
-        };
-    }
-    macro_rules! recv {
-        ($from:expr) => {
-            $from.recv().unwrap()
-        };
-    }
-    impl Runtime for Fibers {
-        jobs!();
-    }
-};
+}
 
-const _: () = {
-    macro_rules! run { ($job:block) => { Tokio::run(async move $job) } }
-    macro_rules! spawn { ($body:block) => { tokio::spawn(async move $body) } }
-    macro_rules! join {
-        ($handle:expr) => {
-            $handle.await.unwrap()
-        };
+impl Runtime for Tokio {
+    jobs! {
+        before_body: [async move],
+        after_wait: [.await],
+        join: [.await.unwrap()],
+        pause: tokio::task::yield_now().await,
+        channel: tokio::sync::mpsc::channel(1),
     }
-    macro_rules! pause {
-        () => {
-            tokio::task::yield_now().await
-        };
-    }
-    macro_rules! channel {
-        () => {
-            tokio::sync::mpsc::channel(1)
-        };
-    }
-    macro_rules! send {
-        ($to:expr, $item:expr) => {
-            $to.send($item).await.unwrap()
-        };
-    }
-    macro_rules! recv {
-        ($from:expr) => {
-            $from.recv().await.unwrap()
-        };
-    }
-    impl Runtime for Tokio {
-        jobs!();
-    }
-};
+}
 
-const _: () = {
-    macro_rules! run { ($job:block) => { Smol::run(async move $job) } }
-    macro_rules! spawn { ($body:block) => { SMOL.with(|smol| smol.spawn(async move $body)) } }
-    macro_rules! join {
-        ($handle:expr) => {
-            $handle.await
-        };
+impl Runtime for Smol {
+    jobs! {
+        before_body: [async move],
+        after_wait: [.await],
+        join: [.await],
+        pause: futures_lite::future::yield_now().await,
+        channel: async_channel::bounded(1),
     }
-    macro_rules! pause {
-        () => {
-            futures_lite::future::yield_now().await
-        };
-    }
-    macro_rules! channel {
-        () => {
-            async_channel::bounded(1)
-        };
-    }
-    macro_rules! send {
-        ($to:expr, $item:expr) => {
-            $to.send($item).await.unwrap()
-        };
-    }
-    macro_rules! recv {
-        ($from:expr) => {
-            $from.recv().await.unwrap()
-        };
-    }
-    impl Runtime for Smol {
-        jobs!();
-    }
-};
+}
 
-const _: () = {
-    macro_rules! run {
-        ($job:block) => {
-            May::run(move || $job)
-        };
+impl Runtime for May {
+    jobs! {
+        before_body: [move ||],
+        after_wait: [],
+        join: [.join().unwrap()],
+        pause: may::coroutine::yield_now(),
+        channel: may::sync::spsc::channel(),
     }
-    macro_rules! spawn {
-        ($body:block) => {
-            May::spawn(move || $body)
-        };
-    }
-    macro_rules! join {
-        ($handle:expr) => {
-            $handle.join().unwrap()
-        };
-    }
-    macro_rules! pause {
-        () => {
-            may::coroutine::yield_now()
-        };
-    }
-    macro_rules! channel {
-        () => {
-            may::sync::spsc::channel()
-        };
-    }
-    macro_rules! send {
-        ($to:expr, $item:expr) => {
-            $to.send($item).unwrap()
-        };
-    }
-    macro_rules! recv {
-        ($from:expr) => {
-            $from.recv().unwrap()
-        };
-    }
-    impl Runtime for May {
-        jobs!();
-    }
-};
+}
 
 impl Fibers {
     #[allow(unsafe_code)]
     fn run<T: 'static>(job: impl FnOnce() -> T + 'static) -> T {
         // SAFETY: no job uses a scoped thread-local.
         unsafe { fiber::run(job) }.expect("the loop starts")
+    }
+
+    fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> fiber::Child<T> {
+        fiber::spawn(body).unwrap()
     }
 
     fn bytes_each(fibers: usize) -> f64 {
@@ -316,6 +215,12 @@ impl Tokio {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         runtime.block_on(runtime.spawn(job)).unwrap()
     }
+
+    fn spawn<T: Send + 'static>(
+        body: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        tokio::spawn(body)
+    }
 }
 
 thread_local! {
@@ -325,6 +230,10 @@ thread_local! {
 impl Smol {
     fn run<T: 'static>(job: impl Future<Output = T> + 'static) -> T {
         SMOL.with(|smol| futures_lite::future::block_on(smol.run(smol.spawn(job))))
+    }
+
+    fn spawn<T: 'static>(body: impl Future<Output = T> + 'static) -> async_executor::Task<T> {
+        SMOL.with(|smol| smol.spawn(body))
     }
 }
 
