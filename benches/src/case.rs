@@ -162,6 +162,7 @@ impl fmt::Debug for Contender {
 #[must_use]
 pub struct Case {
     pub(crate) group: Group,
+    also_in: Option<Group>,
     pub(crate) name: String,
     pub(crate) title: String,
     pub(crate) unit: Unit,
@@ -179,6 +180,7 @@ impl Case {
     ) -> Self {
         Self {
             group,
+            also_in: None,
             name: name.into(),
             title: title.into(),
             unit,
@@ -203,6 +205,12 @@ impl Case {
         self
     }
 
+    /// Makes a second group select the case too.
+    pub fn also_in(mut self, group: Group) -> Self {
+        self.also_in = Some(group);
+        self
+    }
+
     /// Its group.
     pub fn group(&self) -> Group {
         self.group
@@ -221,6 +229,10 @@ impl Case {
     /// Its contenders, in the order that they were added.
     pub fn contenders(&self) -> &[Contender] {
         &self.contenders
+    }
+
+    pub(crate) fn is_in(&self, group: Group) -> bool {
+        self.group == group || self.also_in == Some(group)
     }
 
     pub(crate) fn enter(

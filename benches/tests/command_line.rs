@@ -121,7 +121,8 @@ fn compare_reports_a_chosen_case_and_draws_its_ratio() {
 #[test]
 fn a_group_selects_its_own_cases() {
     let list = Folder::new().text("compare timers --list");
-    assert!(list.contains("timer-lateness") && !list.contains("pool-outside"), "{list}");
+    assert!(["timer-lateness", "timer-bytes"].iter().all(|case| list.contains(case)), "{list}");
+    assert!(!list.contains("pool-outside"), "{list}");
 }
 
 #[test]

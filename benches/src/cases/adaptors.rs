@@ -12,6 +12,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let title = format!("{} tasks, one at a time and in order", count(tasks));
     vec![
         Case::new(Group::Adaptors, "serial", title, Unit::Ns)
+            .also_in(Group::Timers)
             .ours(Serial::NAME, move || outside::<Serial>(setup.workers, tasks))
             .peer("crossbeam-channel + a thread", move || outside::<Channel>(1, tasks)),
     ]

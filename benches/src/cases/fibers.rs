@@ -38,6 +38,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             [Fibers, Tokio, Smol, May]
         ),
         Case::new(Group::Memory, "fiber-bytes", title, Unit::Bytes)
+            .also_in(Group::Fibers)
             .ours(Fibers::NAME, move || Fibers::bytes_each(parked))
             .peer(May::NAME, move || May::bytes_each(parked)),
     ]

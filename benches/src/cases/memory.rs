@@ -21,15 +21,18 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let workers = setup.workers;
     let few = setup.size(100_000);
     let many = setup.size(MILLION);
-    let case = |name, title: &str, unit| Case::new(Group::Memory, name, title, unit);
-    let pending = format!("each of {} pending timers", count(many));
-    let left = |name, what| {
+    let case =
+        |name, group, title, unit| Case::new(Group::Memory, name, title, unit).also_in(group);
+    let pending = |name, with| {
+        let title = format!("each of {} pending timers{with}", count(many));
+        case(name, Group::Timers, title, Unit::Bytes)
+    };
+    let left = |name, group, what| {
         let title = format!("share of the peak still held after {} {what}", count(many));
-        case(name, &title, Unit::Percent)
+        case(name, group, title, Unit::Percent)
     };
     let allocations = |name, verb| {
-        let title = format!("{verb} of a 40-byte closure");
-        case(name, &title, Unit::Allocations)
+        case(name, Group::Pools, format!("{verb} of a 40-byte closure"), Unit::Allocations)
     };
     vec![
         enter!(
@@ -43,28 +46,28 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
-            case("timer-bytes", &pending, Unit::Bytes),
+            pending("timer-bytes", ""),
             timer_bytes(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
         enter!(
-            case("timer-bytes-handle", &format!("{pending}, with its handle"), Unit::Bytes),
+            pending("timer-bytes-handle", ", with its handle"),
             timer_and_handle_bytes(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
         enter!(
-            left("left-after-tasks", "queued tasks have run"),
+            left("left-after-tasks", Group::Pools, "queued tasks have run"),
             left_after_tasks(workers, many),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
         enter!(
-            left("left-after-firing", "timers have fired"),
+            left("left-after-firing", Group::Timers, "timers have fired"),
             left_after_firing(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         )
         .variation(),
         enter!(
-            left("left-after-cancelling", "timers were cancelled"),
+            left("left-after-cancelling", Group::Timers, "timers were cancelled"),
             left_after_cancelling(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),

@@ -24,14 +24,14 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         Case::new(Group::Memory, format!("stall-{name}"), title, Unit::Ns)
     };
     let mut cases = vec![enter!(
-        stall("delay", "delays"),
+        stall("delay", "delays").also_in(Group::Timers),
         delay_stall(items),
         [OurDelayQueue, TokioDelayQueue]
     )];
     for pattern in Pattern::ALL {
         let keys = pattern.name();
         let case = enter!(
-            stall(&format!("priority-{keys}"), &format!("{keys} keys")),
+            stall(&format!("priority-{keys}"), &format!("{keys} keys")).also_in(Group::Queues),
             priority_stall(pattern, items),
             [OurPriorityQueue, LockedHeap]
         );

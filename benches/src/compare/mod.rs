@@ -88,7 +88,7 @@ pub(crate) fn quick(suite: &Suite) -> anyhow::Result<()> {
 }
 
 fn select(mut cases: Vec<Case>, args: &Args) -> anyhow::Result<Vec<Case>> {
-    cases.retain(|case| args.group.is_none_or(|group| case.group == group));
+    cases.retain(|case| args.group.is_none_or(|group| case.is_in(group)));
     let place = args.group.map(|group| format!(" in {group}"));
     let place = place.unwrap_or_default();
     for name in &args.cases {
