@@ -1,0 +1,38 @@
+//! What the executors promise, a test for each promise.
+
+mod adaptors;
+mod bridges;
+mod custom;
+mod deadlines;
+mod every_pool;
+mod orders;
+mod periodic;
+mod scopes;
+mod stacks;
+mod tasks;
+mod timers;
+mod types;
+
+use shiftwork_scheduler::{JoinError, JoinHandle, Reason, Stats};
+
+/// `[completed, panicked, cancelled, discarded]` of an executor that has nothing left to do.
+#[track_caller]
+fn ends(stats: Stats) -> [u64; 4] {
+    let ends = [stats.completed, stats.panicked, stats.cancelled, stats.discarded];
+    assert_eq!((stats.queued, stats.running, stats.accepted), (0, 0, ends.iter().sum()));
+    ends
+}
+
+/// Why a task was discarded.
+#[track_caller]
+fn discarded<T>(handle: JoinHandle<T>) -> Reason {
+    match handle.join().map(drop) {
+        Err(JoinError::Discarded(reason)) => reason,
+        other => panic!("the task was not discarded: {other:?}"),
+    }
+}
+
+/// Panics without a message on the terminal.
+fn fail(message: &'static str) {
+    std::panic::resume_unwind(Box::new(message));
+}
