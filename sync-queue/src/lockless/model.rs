@@ -96,7 +96,7 @@ fn lanes_that_are_never_all_empty_never_seem_so() {
         queue.push(1, ()).unwrap();
         let consumer = fork(&queue, LaneQueue::try_pop);
         // The one item that is always there hops from lane to lane.
-        for lane in [1, 0, 1, 0] {
+        for lane in [0, 0, 1, 1, 0, 0] {
             queue.push(lane, ()).unwrap();
             queue.try_pop().unwrap();
         }

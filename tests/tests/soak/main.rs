@@ -1,0 +1,74 @@
+//! Random stacks of pools and adaptors under random use, round after round.
+//!
+//! Each round builds a stack, and has a few threads submit, cancel, join, move the clock and shut
+//! layers down, while the tasks spawn, panic and shut layers down too. Then every task must have
+//! ended once, every handle must agree, the stats must add up, and no thread may be left.
+//!
+//! | variable | meaning | unless set |
+//! |---|---|---|
+//! | `SOAK_SECONDS` | run for at least this long | 3 |
+//! | `SOAK_TASKS` | and for at least this many tasks | 0 |
+//! | `SOAK_SEED` | the seed of the first round | random |
+//!
+//! ```text
+//! SOAK_TASKS=100000000 cargo test --release -p shiftwork-tests --test soak -- --nocapture
+//! ```
+//!
+//! A failure names its round's seed, which gives the same stack and the same choices again. The
+//! threads' timing is not replayed.
+
+mod book;
+mod round;
+mod stack;
+
+use std::time::{Duration, Instant};
+
+use shiftwork_scheduler::internal::trial::uphold;
+
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
+}
+
+/// A figure of this process, on systems that tell.
+fn status(field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
+    line.split_whitespace().next()?.parse().ok()
+}
+
+fn report(rounds: u64, tasks: u64, elapsed: Duration) {
+    let memory = status("VmRSS").zip(status("VmHWM"));
+    let memory = memory.map(|(now, peak)| format!(", {now} KiB resident, {peak} KiB at most"));
+    println!("{elapsed:.0?}: {rounds} rounds, {tasks} tasks{}", memory.unwrap_or_default());
+}
+
+/// The only test in this process, so that it can count the threads.
+#[test]
+fn no_task_is_lost_doubled_or_left_hanging() {
+    let least_time = Duration::from_secs(setting("SOAK_SECONDS").unwrap_or(3));
+    let least_tasks = setting("SOAK_TASKS").unwrap_or(0);
+    let first_seed = setting("SOAK_SEED").unwrap_or_else(|| fastrand::u32(..).into());
+    println!("SOAK_SEED={first_seed}");
+
+    let (start, threads) = (Instant::now(), status("Threads"));
+    let (mut rounds, mut tasks, mut reported) = (0, 0, start);
+    while rounds == 0 || start.elapsed() < least_time || tasks < least_tasks {
+        let seed = first_seed.wrapping_add(rounds);
+        let (tell, told) = std::sync::mpsc::channel();
+        uphold(&format!("every task ends exactly once (SOAK_SEED={seed})"), move |trial| {
+            tell.send(round::play(seed, trial)).unwrap();
+        });
+        uphold(&format!("no thread outlives its executor (SOAK_SEED={seed})"), move |_| {
+            while status("Threads") > threads.map(|before| before + 1) {
+                std::thread::yield_now();
+            }
+        });
+        (rounds, tasks) = (rounds + 1, tasks + told.recv().unwrap());
+        if reported.elapsed() > Duration::from_secs(10) {
+            reported = Instant::now();
+            report(rounds, tasks, start.elapsed());
+        }
+    }
+    report(rounds, tasks, start.elapsed());
+}

@@ -1,0 +1,140 @@
+//! A random pool with random adaptors on top, each behind one trait.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
+use shiftwork_fiber::FiberThread;
+use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_scheduler::{
+    DeadlineHandle, Executor, Importance, Late, ManualClock, Stats, Task, TimerHandle,
+};
+
+/// What a layer promises beyond what all do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Talent {
+    None,
+    HelpsOnJoin,
+    OneAtATime,
+}
+
+pub(crate) trait Layer: Executor + Debug {
+    /// A handle, or a view with a random key whose tasks are ready at once.
+    fn view(&self, random: &mut Rng) -> Box<dyn Executor>;
+    fn timers(&self) -> Option<&TimerHandle>;
+    fn talent(&self) -> Talent;
+    fn stats(&self) -> Stats;
+    fn wait_idle(&self);
+    fn shutdown(&self);
+    fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task>;
+    fn shutdown_now(&self) -> Vec<Task>;
+}
+
+macro_rules! layer {
+    ($Owner:ty, $talent:ident, $timers:expr, $view:expr) => {
+        impl Layer for $Owner {
+            fn view(&self, random: &mut Rng) -> Box<dyn Executor> {
+                let view: fn(&Self, &mut Rng) -> _ = $view;
+                Box::new(view(self, random))
+            }
+
+            fn timers(&self) -> Option<&TimerHandle> {
+                let timers: fn(&Self) -> Option<&TimerHandle> = $timers;
+                timers(self)
+            }
+
+            fn talent(&self) -> Talent {
+                Talent::$talent
+            }
+
+            fn stats(&self) -> Stats {
+                (**self).stats()
+            }
+
+            fn wait_idle(&self) {
+                (**self).wait_idle();
+            }
+
+            fn shutdown(&self) {
+                self.shutdown();
+            }
+
+            fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task> {
+                self.shutdown_timeout(timeout).never_started
+            }
+
+            fn shutdown_now(&self) -> Vec<Task> {
+                self.shutdown_now()
+            }
+        }
+    };
+}
+
+layer!(ThreadPool, HelpsOnJoin, |_| None, |pool, _| pool.handle());
+layer!(FifoPool, None, |_| None, |pool, _| pool.handle());
+layer!(PriorityPool, None, |_| None, |pool, random| pool.priority(random.i32(-3..3)));
+layer!(ScheduledPool, None, |pool| Some(pool), |pool, _| pool.handle());
+layer!(DeadlinePool, None, |_| None, |pool, random| terms(pool, random));
+layer!(FiberThread, None, |_| None, |thread, _| thread.handle());
+layer!(SerialExecutor, OneAtATime, |_| None, |serial, _| serial.handle());
+layer!(SchedulingAdaptor, None, |adaptor| Some(adaptor), |adaptor, _| adaptor.handle());
+layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| terms(adaptor, random));
+
+/// From nothing to about a second, evenly over the orders of magnitude.
+pub(crate) fn span(random: &mut Rng) -> Duration {
+    let most = 1 << random.u32(..20);
+    Duration::from_micros(random.u64(..most))
+}
+
+fn terms(gate: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
+    let view = gate.within(span(random));
+    match random.u8(..4) {
+        0 => view.importance(Importance::Low),
+        1 => view.cost(span(random) / 64),
+        _ => view,
+    }
+}
+
+/// The pool first, and each later layer over the one before it. Unless it is `lossy`, no layer drops
+/// a task that it has accepted.
+pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<Arc<dyn Layer>> {
+    let policies = [Late::Run, Late::DropExpired, Late::DropHopeless];
+    let late = policies[if lossy { random.usize(..3) } else { 0 }];
+    let most = 1 << random.u32(..=6);
+    let workers = random.usize(most / 2 + 1..=most);
+
+    macro_rules! finish {
+        ($builder:expr $(, $host:expr)?) => {{
+            let (mut builder, capacity) = ($builder, 1 << random.u32(..12));
+            if random.u8(..3) == 0 {
+                builder = builder.bounded(capacity, Duration::from_micros(random.u64(..3) * 20));
+            }
+            Arc::new(builder.time_every_task(random.u8(..8) == 0).build($($host)?).unwrap())
+        }};
+    }
+
+    let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..8) {
+        0 => finish!(FifoPool::builder().workers(workers)),
+        1 => finish!(PriorityPool::builder().workers(workers)),
+        2 => finish!(ScheduledPool::builder().workers(workers).clock(clock.clone())),
+        3 => finish!(DeadlinePool::builder(late).workers(workers).clock(clock.clone())),
+        #[allow(unsafe_code)]
+        // SAFETY: no task of the soak uses a scoped thread-local.
+        4 => unsafe { finish!(FiberThread::builder()) },
+        _ => finish!(ThreadPool::builder().workers(workers)),
+    }];
+    for below in 0..random.usize(..4) {
+        let host = layers[below].view(random);
+        layers.push(match random.u8(..3) {
+            0 => finish!(SerialExecutor::builder(), host),
+            1 => finish!(SchedulingAdaptor::builder().clock(clock.clone()), host),
+            _ => {
+                let gate = DeadlineAdaptor::builder(late).max_in_flight(1 << random.u32(..8));
+                finish!(gate.shed_at(Importance::Low, 1).clock(clock.clone()), host)
+            }
+        });
+    }
+    layers
+}
