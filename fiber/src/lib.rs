@@ -18,9 +18,9 @@
 //! | to | use |
 //! |---|---|
 //! | start a loop | [`run`], [`EventLoop`], [`FiberThread`] |
-//! | start a fiber | [`spawn`], [`spawn_now`], [`Builder`] |
+//! | start a fiber | [`spawn`](spawn()), [`spawn_now`], [`Builder`] |
 //! | give up the thread | [`yield_now`], [`yield_if_due`], [`sleep`], [`park`] |
-//! | wait for other fibers | [`Child::join`], [`channel`], [`Condition`], [`Mutex`] |
+//! | wait for other fibers | [`Child::join`], [`channel`](channel()), [`Condition`], [`Mutex`] |
 //! | wait for other threads | [`JoinHandle::join`], [`block_on`] |
 //! | wait for I/O | [`net`], [`Pollable`] |
 //! | look at fibers | [`Fiber::current`], [`fibers`], [`EventLoop::on_stall`] |
