@@ -53,7 +53,12 @@ impl ValueFormatter for Reported {
 }
 
 fn main() {
-    for case in Suite::standard().cases(Setup::default()) {
+    let mut setup = Setup::default();
+    // Without this flag it is `cargo test`, which runs each case once to see that it works.
+    if !std::env::args().any(|arg| arg == "--bench") {
+        setup.scale = 0.001;
+    }
+    for case in Suite::standard().cases(setup) {
         let mut criterion = Criterion::default()
             .with_measurement(Reported(case.unit()))
             .sample_size(10)
@@ -64,7 +69,9 @@ fn main() {
         group.sampling_mode(SamplingMode::Flat);
         for contender in case.contenders() {
             group.bench_function(contender.name(), |bencher| {
-                bencher.iter_custom(|runs| (0..runs).map(|_| contender.measure()).sum());
+                // Criterion refuses a figure of zero, which is what some leave behind of a burst.
+                let measure = |_| contender.measure().max(f64::EPSILON);
+                bencher.iter_custom(|runs| (0..runs).map(measure).sum());
             });
         }
         group.finish();
