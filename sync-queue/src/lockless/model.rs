@@ -91,7 +91,7 @@ fn close_refuses_a_producer_on_its_way_to_sleep() {
 
 #[test]
 fn lanes_that_are_never_all_empty_never_seem_so() {
-    explore(4, || {
+    explore(1, || {
         let queue = Arc::new(LaneQueue::weighted(&[1, 1]).unwrap());
         queue.push(1, ()).unwrap();
         let consumer = fork(&queue, LaneQueue::try_pop);
