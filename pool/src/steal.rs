@@ -12,8 +12,8 @@
 //! queue under a push from outside.
 
 use std::cell::{Cell, OnceCell};
-use std::iter;
 use std::time::{Duration, Instant};
+use std::{iter, ptr};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 use shiftwork_scheduler::internal::sync::{
@@ -57,10 +57,28 @@ struct Local {
     /// The seat that was last stolen from.
     victim: Cell<usize>,
     unburied: Cell<Instant>,
+    /// Whether the central line had more when this worker last took from it. If not, the worker has
+    /// caught up with the submitters, and looking again at once would only take their cache lines.
+    is_behind: Cell<bool>,
 }
 
 thread_local! {
-    static LOCAL: OnceCell<Local> = const { OnceCell::new() };
+    static OWNED: OnceCell<Local> = const { OnceCell::new() };
+    /// A way to `OWNED` that needs no closure, into and out of which each task would be copied.
+    static LOCAL: Cell<*const Local> = const { Cell::new(ptr::null()) };
+}
+
+impl Local {
+    #[inline]
+    fn is_fair_turn(&self) -> bool {
+        self.taken.get().is_multiple_of(FAIR_EVERY)
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        LOCAL.set(ptr::null());
+    }
 }
 
 /// `Steal::Retry` does not mean empty.
@@ -90,28 +108,15 @@ impl StealQueue {
         }
     }
 
-    /// Calls `f` with the calling thread's own part, if it is one of this queue's workers.
-    #[inline]
-    fn with_local<R>(&self, f: impl FnOnce(Option<&Local>) -> R) -> R {
-        let mut f = Some(f);
-        let mut call = |local: Option<&Local>| f.take().expect("it is called once")(local);
-        LOCAL
-            .try_with(|local| call(local.get().filter(|local| local.queue == self.id)))
-            .unwrap_or_else(|_| call(None))
+    /// The calling thread's own part, if it is one of this queue's workers. No caller keeps it.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn local(&self) -> Option<&Local> {
+        // SAFETY: the pointer is to this thread's `OWNED`, which clears it as it is dropped. That
+        // is as the thread ends, so not during a method of this queue, and `&Local` is not `Send`.
+        unsafe { LOCAL.get().as_ref() }.filter(|local| local.queue == self.id)
     }
 
-    #[inline]
-    fn next(&self, local: &Local) -> Option<Task> {
-        local.taken.set(local.taken.get().wrapping_add(1));
-        if local.taken.get().is_multiple_of(FAIR_EVERY)
-            && let Some(task) = self.take_oldest(local)
-        {
-            return Some(task);
-        }
-        local.deque.pop()
-    }
-
-    #[cold]
     fn take_oldest(&self, local: &Local) -> Option<Task> {
         // Every other turn at most, so that slow tasks leave the central line its share.
         if local.taken.get().is_multiple_of(2 * FAIR_EVERY) {
@@ -132,6 +137,7 @@ impl StealQueue {
         let moving = self.seats[local.seat].deque.lock();
         let task = insist(|| self.central.steal_batch_with_limit_and_pop(&local.deque, BATCH))?;
         drop(moving);
+        local.is_behind.set(local.deque.len() >= 16);
         if !local.deque.is_empty() {
             // A peer may have looked while the batch was on its way, and gone to sleep.
             fence(Ordering::SeqCst);
@@ -161,11 +167,6 @@ impl StealQueue {
         };
         self.work.wait_for(deadline, rest, attempt, || !self.is_empty())
     }
-
-    #[inline(never)]
-    fn serve_slowly(&self, local: &Local, rest: &dyn Rest) -> Option<Task> {
-        self.search(local).or_else(|| self.wait_for(None, rest, || self.search(local))?.ok())
-    }
 }
 
 impl Queue for StealQueue {
@@ -173,9 +174,9 @@ impl Queue for StealQueue {
     type Item = Task;
     type Output = Task;
 
-    #[inline]
+    #[inline(always)]
     fn offer(&self, (): (), task: Task, wait: Wait) -> Result<Option<Ticket>, Refused<Task>> {
-        self.with_local(|local| match local {
+        match self.local() {
             // Admitted work, such as a serial executor's next turn, is no child: it waits in line.
             Some(local) if local.deque.len() < DEQUE_LIMIT && !wait.is_admitted() => {
                 local.deque.push(task);
@@ -185,7 +186,7 @@ impl Queue for StealQueue {
                 self.central.push(task);
                 fence_after_rmw();
             }
-        });
+        }
         self.work.notify();
         Ok(None)
     }
@@ -224,18 +225,26 @@ impl Queue for StealQueue {
             seat,
             deque: self.seats[seat].deque.lock().take().expect("a seat has one worker"),
             taken: Cell::new(0),
+            is_behind: Cell::new(false),
             victim: Cell::new(seat),
             unburied: Cell::new(Instant::now()),
         };
-        assert!(LOCAL.with(|slot| slot.set(local).is_ok()), "a worker has one seat");
+        OWNED.with(|owned| LOCAL.set(owned.get_or_init(|| local)));
     }
 
-    #[inline]
+    #[inline(always)]
+    fn serve_quickly(&self) -> Option<Task> {
+        let local = self.local()?;
+        local.taken.set(local.taken.get().wrapping_add(1));
+        if local.is_fair_turn() { None } else { local.deque.pop() }
+    }
+
     fn serve(&self, rest: &dyn Rest) -> Option<Task> {
-        LOCAL.with(|local| {
-            let local = local.get().expect("a worker is seated before it serves");
-            self.next(local).or_else(|| self.serve_slowly(local, rest))
-        })
+        let local = self.local().expect("a worker is seated before it serves");
+        (local.is_fair_turn().then(|| self.take_oldest(local)).flatten())
+            .or_else(|| local.deque.pop())
+            .or_else(|| local.is_behind.get().then(|| self.search(local)).flatten())
+            .or_else(|| self.wait_for(None, rest, || self.search(local))?.ok())
     }
 
     fn has_due(&self) -> Option<bool> {
@@ -243,14 +252,12 @@ impl Queue for StealQueue {
     }
 
     fn tidy(&self, spent: fn(&Task) -> bool) {
-        self.with_local(|local| {
-            let Some(local) = local else { return };
-            // A live task is out of sight for a moment, so its return is announced like a push.
-            if let Some(live) = iter::from_fn(|| local.deque.pop()).find(|task| !spent(task)) {
-                local.deque.push(live);
-                fence(Ordering::SeqCst);
-                self.work.notify();
-            }
-        });
+        let Some(local) = self.local() else { return };
+        // A live task is out of sight for a moment, so its return is announced like a push.
+        if let Some(live) = iter::from_fn(|| local.deque.pop()).find(|task| !spent(task)) {
+            local.deque.push(live);
+            fence(Ordering::SeqCst);
+            self.work.notify();
+        }
     }
 }

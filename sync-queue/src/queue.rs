@@ -106,6 +106,13 @@ pub trait Queue {
         output.ok()
     }
 
+    /// An item that the calling worker has at hand, if any. It is tried before each `serve`.
+    #[doc(hidden)]
+    #[inline]
+    fn serve_quickly(&self) -> Option<Self::Output> {
+        None
+    }
+
     /// Whether a worker may find an item now. `None` if the queue cannot tell.
     #[doc(hidden)]
     fn has_due(&self) -> Option<bool> {

@@ -39,7 +39,7 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
     #[doc(hidden)]
     pub fn track(&self, task: Task) -> Task {
         self.shared().life.wake();
-        let is_timed = task.stamp.is_some();
+        let is_timed = task.stamp().is_some();
         task.wrap(Forwarded { handle: self.clone(), is_timed })
     }
 

@@ -80,8 +80,10 @@ impl<Q: Queue> Handle<Q> {
 
     #[inline]
     fn put(&self, key: Q::Key, item: Q::Item, wait: Wait) -> Result<(), Refused<Q::Item>> {
-        self.shared()
-            .admit(item, wait, |item, wait, _| self.queue().offer(key, item, wait).map(drop))
+        match self.shared().admit(wait) {
+            Ok(entry) => entry.offer(key, item, wait),
+            Err(reason) => Err(Refused::new(item, reason)),
+        }
     }
 
     /// An [`Executor`] that queues each task with `key`.

@@ -9,7 +9,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::Mutex;
 
 use super::shared::Shared;
-use super::worker::{ForTasks, Logic};
+use super::worker::{ForTasks, Logic, Run};
 use super::{Handle, SchedulerBuilder, Settings, threads};
 use crate::{BuildError, Executor, Outcome, Queue, Refused, Task, Wait};
 
@@ -98,7 +98,7 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     where
         Q: Queue<Output = Task>,
     {
-        Self::of_tasks(queue, settings, |_| |task: Task| Some(task.run()))
+        Self::start(queue, settings, |_, _| Run)
     }
 
     pub(super) fn start<L: Logic<Q>>(

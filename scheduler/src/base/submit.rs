@@ -12,16 +12,43 @@ use crate::join::{Claim, Owner};
 use crate::{Outcome, Queue, Reason, Refused, Task, Wait, block};
 
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
-struct Entry<'a, Q: Queue> {
+pub(super) struct Entry<'a, Q: Queue> {
     shared: &'a Shared<Q>,
     /// A worker skips the door: its executor cannot be found spent while it is awake.
     seat: Option<Tally<'a>>,
+    /// How many submits came this way before it.
+    number: u64,
     /// If the queue panics, it has the item, and so that counts as accepted.
     accepted: bool,
 }
 
+impl<Q: Queue> Entry<'_, Q> {
+    /// Offers the item to the queue.
+    #[inline(always)]
+    pub(super) fn offer(
+        mut self,
+        key: Q::Key,
+        item: Q::Item,
+        wait: Wait,
+    ) -> Result<(), Refused<Q::Item>> {
+        match self.shared.queue.offer(key, item, self.shared.wait_in_queue(wait)) {
+            Ok(_) => Ok(()),
+            Err(refused) => {
+                self.turn_back(refused.reason());
+                Err(refused)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn turn_back(&mut self, reason: Reason) {
+        self.accepted = false;
+        self.shared.turn_back(reason);
+    }
+}
+
 impl<Q: Queue> Drop for Entry<'_, Q> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         match self.seat {
             Some(seat) if self.accepted => seat.count_accepted(),
@@ -37,55 +64,51 @@ impl<Q: Queue> Drop for Entry<'_, Q> {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Lets `item` past the bound and the door, and has `offer` queue it. `offer` is told how long
-    /// it may wait, and the number of this submit among its thread's.
-    #[inline]
-    pub(super) fn admit<T>(
-        &self,
-        item: T,
-        wait: Wait,
-        offer: impl FnOnce(T, Wait, u64) -> Result<(), Refused<T>>,
-    ) -> Result<(), Refused<T>> {
+    /// Takes a submit past the bound and the door.
+    #[inline(always)]
+    pub(super) fn admit(&self, wait: Wait) -> Result<Entry<'_, Q>, Reason> {
         let role = self.role();
         let is_open = || self.life.accepts(role.is_none());
-        let claimed = match &self.room {
-            // Late submits stay out of the door, or a stream of them could hold up a shutdown.
-            _ if !is_open() => Err(Reason::Closed),
-            Some(room) if !room.try_claim(&self.ledger) => {
-                room.claim(&self.ledger, self.patience(wait, role), is_open)
-            }
-            _ => Ok(()),
-        };
-        if let Err(reason) = claimed {
-            self.ledger.count_refused(reason);
-            return Err(Refused::new(item, reason));
+        // Late submits stay out of the door, or a stream of them could hold up a shutdown.
+        if !is_open() || self.room.as_ref().is_some_and(|room| !room.try_claim(&self.ledger)) {
+            self.admit_slowly(wait)?;
         }
-        let seat = match role {
-            Some(Role::Seat(seat)) => Some(self.ledger.tally(Some(seat))),
-            _ => None,
-        };
-        let number = seat.map_or_else(|| self.ledger.begin_submit(), Tally::accepted);
-        let mut entry = Entry { shared: self, seat, accepted: true };
-        let offered = if is_open() {
-            offer(
-                item,
-                if self.queue_is_bounded { self.patience(wait, role) } else { wait },
-                number,
-            )
-        } else {
-            Err(Refused::new(item, Reason::Closed))
-        };
-        if let Err(refused) = &offered {
-            entry.accepted = false;
-            self.turn_back(refused.reason());
+        if let Some(Role::Seat(seat)) = role {
+            let seat = self.ledger.tally(Some(seat));
+            let number = seat.accepted();
+            return Ok(Entry { shared: self, seat: Some(seat), number, accepted: true });
         }
-        offered
+        let number = self.ledger.begin_submit();
+        let mut entry = Entry { shared: self, seat: None, number, accepted: true };
+        if !is_open() {
+            entry.turn_back(Reason::Closed);
+            return Err(Reason::Closed);
+        }
+        Ok(entry)
+    }
+
+    /// For an executor that is full or closed.
+    #[cold]
+    fn admit_slowly(&self, wait: Wait) -> Result<(), Reason> {
+        let outside = self.role().is_none();
+        let is_open = || self.life.accepts(outside);
+        match &self.room {
+            Some(room) if is_open() => room.claim(&self.ledger, self.patience(wait), is_open),
+            _ => Err(Reason::Closed),
+        }
+        .inspect_err(|&reason| self.ledger.count_refused(reason))
+    }
+
+    #[inline(always)]
+    fn wait_in_queue(&self, wait: Wait) -> Wait {
+        if self.queue_is_bounded { self.patience(wait) } else { wait }
     }
 
     /// How long the caller may really wait. A worker would be waiting for itself, and a fiber would
     /// hold up all the others.
-    fn patience(&self, wait: Wait, role: Option<Role>) -> Wait {
-        if !wait.is_admitted() && (role.is_some() || block::in_fiber()) {
+    #[inline(never)]
+    fn patience(&self, wait: Wait) -> Wait {
+        if !wait.is_admitted() && (self.role().is_some() || block::in_fiber()) {
             Wait::NONE
         } else {
             wait.or_at_most(self.max_wait)
@@ -115,20 +138,32 @@ where
             in_item: |task| task,
             is_husk: |task| task.cell().is_some_and(|cell| cell.is_husk()),
         });
-        shared.admit(task, wait, |mut task, wait, number| {
-            let is_timed = shared.ledger.is_timed(number);
-            task.stamp = is_timed.then(|| shared.ledger.stamp(shared.queue.delay(&key)));
-            match task.cell() {
-                None => shared.queue.offer(key, task, wait).map(drop),
-                Some(_) => self.offer_joinable(key, task, wait),
-            }
-        })
+        let entry = match shared.admit(wait) {
+            Ok(entry) => entry,
+            Err(reason) => return Err(Refused::new(task, reason)),
+        };
+        if task.is_bare() && !shared.ledger.is_timed(entry.number) {
+            entry.offer(key, task, wait)
+        } else {
+            self.offer_with_care(entry, key, task, wait)
+        }
     }
 
-    /// Queues a task that its handle may cancel at any moment, even before this returns.
-    fn offer_joinable(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
+    /// Queues a task that is timed, or whose handle may cancel it even before this returns.
+    #[inline(never)]
+    fn offer_with_care(
+        &self,
+        mut entry: Entry<'_, Q>,
+        key: Q::Key,
+        mut task: Task,
+        wait: Wait,
+    ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        let cell = task.cell().expect("the task has a handle");
+        let is_timed = shared.ledger.is_timed(entry.number);
+        if is_timed || task.stamp().is_some() {
+            task.set_stamp(is_timed.then(|| shared.ledger.stamp(shared.queue.delay(&key))));
+        }
+        let Some(cell) = task.cell() else { return entry.offer(key, task, wait) };
         let owner: Weak<dyn Owner> = self.owner();
         // Relaxed: a stale answer costs a spare clone, or leaves a husk to be popped.
         let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);
@@ -137,7 +172,7 @@ where
             shared.write_off(&Outcome::Cancelled);
             return Ok(());
         }
-        match (shared.queue.offer(key, task, wait), filing) {
+        match (shared.queue.offer(key, task, shared.wait_in_queue(wait)), filing) {
             (Ok(Some(ticket)), Some((cell, owner))) => {
                 if !cell.file(owner, ticket) && shared.queue.remove(ticket).is_some() {
                     shared.settle();
@@ -149,6 +184,7 @@ where
                 let (reason, task) = (refused.reason(), refused.into_inner());
                 // A husk was counted as cancelled, so it must count as accepted too.
                 if task.detach() {
+                    entry.turn_back(reason);
                     return Err(Refused::new(task, reason));
                 }
             }

@@ -16,19 +16,52 @@ use crate::{Outcome, Queue, Reason, Task, Wait};
 pub(super) trait Logic<Q: Queue> {
     /// Counts `output` and ends it, or hands it on.
     fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output);
+
+    /// The same for the item in `slot`, which it may do without moving it.
+    #[inline(always)]
+    fn handle_in_place(
+        &mut self,
+        shared: &Shared<Q>,
+        tally: Tally<'_>,
+        slot: &mut Option<Q::Output>,
+    ) {
+        if let Some(output) = slot.take() {
+            self.handle(shared, tally, output);
+        }
+    }
 }
 
-/// Our own logic, which is for tasks. It gives no outcome for one that it has forwarded.
+/// Runs each task.
+pub(super) struct Run;
+
+impl<Q: Queue<Output = Task>> Logic<Q> for Run {
+    #[inline(always)]
+    fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, task: Task) {
+        ForTasks(|task: Task| Some(task.run())).handle(shared, tally, task);
+    }
+
+    #[inline(always)]
+    fn handle_in_place(&mut self, shared: &Shared<Q>, tally: Tally<'_>, slot: &mut Option<Task>) {
+        if slot.as_ref().is_some_and(Task::is_bare) {
+            shared.count_taken(tally);
+            shared.count_ended(tally, &Task::run_in_place(slot));
+        } else if let Some(task) = slot.take() {
+            self.handle(shared, tally, task);
+        }
+    }
+}
+
+/// Other logic of our own, which is for tasks. It gives no outcome for one that it has forwarded.
 pub(super) struct ForTasks<F>(pub(super) F);
 
 impl<Q: Queue<Output: AsRef<Task>>, F: FnMut(Q::Output) -> Option<Outcome>> Logic<Q>
     for ForTasks<F>
 {
-    #[inline]
+    #[inline(never)]
     fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output) {
         let task = output.as_ref();
         if task.detach() {
-            shared.process(tally, task.stamp.map(Timing::Since), || self.0(output));
+            shared.process(tally, task.stamp().map(Timing::Since), || self.0(output));
         }
     }
 }
@@ -41,7 +74,7 @@ impl<Q: Queue, F: FnMut(Q::Output) -> R, R: Into<Outcome>> Logic<Q> for Custom<F
     fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output) {
         let timing = match shared.tasks.get().map(|access| (access.in_output)(&output)) {
             None => shared.ledger.is_timed(tally.taken()).then_some(Timing::RunOnly),
-            Some(task) if task.detach() => task.stamp.map(Timing::Since),
+            Some(task) if task.detach() => task.stamp().map(Timing::Since),
             // The logic may owe its discipline something for every pop, so it gets husks too.
             Some(_) => return contain(|| drop(self.0(output))),
         };
@@ -87,8 +120,15 @@ impl<Q: Queue> Shared<Q> {
         let tally = self.ledger.tally(Some(seat));
         let rest = Resting { shared: self, asleep: Cell::new(false) };
         let mut serve = || {
-            while let Some(output) = self.queue.serve(&rest) {
-                logic.handle(self, tally, output);
+            loop {
+                let mut slot = self.queue.serve_quickly();
+                if slot.is_none() {
+                    slot = self.queue.serve(&rest);
+                    if slot.is_none() {
+                        return;
+                    }
+                }
+                logic.handle_in_place(self, tally, &mut slot);
             }
         };
         context::enter(&self.life, Role::Seat(seat), || {
@@ -136,7 +176,7 @@ impl<Q: Queue<Item = Task, Output = Task>> Handle<Q> {
             {
                 if task.detach() {
                     ran += 1;
-                    shared.process(tally, task.stamp.map(Timing::Since), || Some(task.run()));
+                    Run.handle(shared, tally, task);
                 }
             }
         });

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::Claim;
 use crate::task::panic::contain;
+use crate::task::raw::Body;
 use crate::{Outcome, Reason};
 
 pub(crate) struct Stub {
     /// `None` once it has been used.
     pub(crate) cell: Option<Arc<dyn Claim>>,
-    pub(crate) if_dropped: Reason,
+    if_dropped: Reason,
 }
 
 impl Stub {
@@ -18,20 +19,26 @@ impl Stub {
         Self { cell: Some(cell), if_dropped: Reason::Dropped }
     }
 
-    pub(crate) fn run(mut self) -> Outcome {
-        self.end(|cell| cell.run())
-    }
-
-    pub(crate) fn discard(mut self, reason: Reason) -> Outcome {
-        self.end(|cell| cell.discard(reason))
-    }
-
     #[inline]
     fn end(&mut self, end: impl FnOnce(&dyn Claim) -> Option<Outcome>) -> Outcome {
         let outcome = self.cell.as_deref().and_then(end);
         // If the handle is gone, the task's result is dropped here.
         contain(|| self.cell = None);
         outcome.unwrap_or(Outcome::Cancelled)
+    }
+}
+
+impl Body for Stub {
+    fn run(mut self) -> Outcome {
+        self.end(|cell| cell.run())
+    }
+
+    fn discard(mut self, reason: Reason) -> Outcome {
+        self.end(|cell| cell.discard(reason))
+    }
+
+    fn if_dropped(&mut self, reason: Reason) {
+        self.if_dropped = reason;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Code that is wrapped around a task's end.
 
 use super::panic::contain;
+use super::raw::Body;
 use crate::{Outcome, Reason, Task};
 
 /// Wraps a task's end, whichever end that is. A layer must not panic. It is dropped once the task's
@@ -41,23 +42,39 @@ impl<H: FnOnce(&Outcome) + Send + 'static> Layer for OnFinish<H> {
 }
 
 /// A task with no handle, inside a layer. One with a handle keeps its layers in its join cell.
-pub(super) struct Layered<L: Layer + ?Sized = dyn Layer> {
+pub(super) struct Layered<L: Layer> {
     /// `None` once it has ended.
     pub(super) task: Option<Task>,
     pub(super) if_dropped: Reason,
     pub(super) layer: L,
 }
 
-impl<L: Layer + ?Sized> Layered<L> {
-    pub(super) fn end(&mut self, end: impl FnOnce(Task) -> Outcome) -> Option<Outcome> {
-        let task = self.task.take()?;
-        Some(through(&mut self.layer, || end(task)))
+impl<L: Layer> Layered<L> {
+    fn end(&mut self, end: impl FnOnce(Task) -> Outcome) -> Outcome {
+        let task = self.task.take().expect("a task ends once");
+        through(&mut self.layer, || end(task))
     }
 }
 
-impl<L: Layer + ?Sized> Drop for Layered<L> {
+impl<L: Layer> Body for Box<Layered<L>> {
+    fn run(mut self) -> Outcome {
+        self.end(Task::run)
+    }
+
+    fn discard(mut self, reason: Reason) -> Outcome {
+        self.end(|task| task.discard(reason))
+    }
+
+    fn if_dropped(&mut self, reason: Reason) {
+        self.if_dropped = reason;
+    }
+}
+
+impl<L: Layer> Drop for Layered<L> {
     fn drop(&mut self) {
-        let reason = self.if_dropped;
-        self.end(|task| task.discard(reason));
+        if self.task.is_some() {
+            let reason = self.if_dropped;
+            self.end(|task| task.discard(reason));
+        }
     }
 }

@@ -1,19 +1,19 @@
 //! A closure that ends exactly once.
 
-mod inline;
 pub(crate) mod layer;
 mod outcome;
 pub(crate) mod panic;
+pub(crate) mod raw;
 pub(crate) mod span;
 
 use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use inline::Inline;
 use layer::{Layer, Layered, OnFinish};
 pub use outcome::Outcome;
-use panic::contain;
+use panic::{catch, contain};
+use raw::{Body, RawTask, fits};
 use span::Span;
 
 use crate::join::{Cell, Claim, Stub};
@@ -37,27 +37,22 @@ use crate::{JoinHandle, Reason};
 /// assert_eq!(answer.join(), Err(JoinError::Discarded(Reason::Dropped)));
 /// ```
 #[must_use = "a task that is dropped never runs"]
-pub struct Task {
-    body: Body,
-    /// When it became ready, if its executor chose to time it.
-    pub(crate) stamp: Option<NonZeroU64>,
-}
+pub struct Task(RawTask);
 
-/// Two variants, so that the tag fits in a null pointer.
-enum Body {
-    Plain(Inline),
-    Watched(Watched),
-}
+/// The body of a task that nobody listens to.
+struct Plain<F>(F);
 
-/// A task whose end somebody hears of.
-enum Watched {
-    Joinable(Stub),
-    Layered(Box<Layered>),
-}
+impl<F: FnOnce() + Send + 'static> Body for Plain<F> {
+    #[inline]
+    fn run(self) -> Outcome {
+        catch(self.0).map_or_else(Outcome::Panicked, Outcome::from)
+    }
 
-// SAFETY: `&Task` reaches only a join cell, which is `Sync`, and never a layer.
-#[allow(unsafe_code)]
-unsafe impl Sync for Task {}
+    fn discard(self, reason: Reason) -> Outcome {
+        contain(|| drop(self));
+        Outcome::Discarded(reason)
+    }
+}
 
 impl Task {
     /// A task with no handle.
@@ -72,8 +67,12 @@ impl Task {
     /// For a task that runs other tasks, which bring their own spans.
     #[doc(hidden)]
     #[inline]
-    pub fn without_span(work: impl FnOnce() + Send + 'static) -> Self {
-        Self { body: Body::Plain(Inline::new(work)), stamp: None }
+    pub fn without_span<F: FnOnce() + Send + 'static>(work: F) -> Self {
+        if const { fits::<F>() } {
+            Self(RawTask::new(Plain(work)))
+        } else {
+            Self(RawTask::new(Plain(Box::new(work))))
+        }
     }
 
     /// A task, and the handle that gets its result.
@@ -93,26 +92,31 @@ impl Task {
     ) -> (Self, JoinHandle<T>) {
         let cell = Arc::new(Cell::new(work));
         let stub = Stub::new(Arc::clone(&cell) as _);
-        (Self { body: Body::Watched(Watched::Joinable(stub)), stamp: None }, JoinHandle::new(cell))
+        (Self(RawTask::of_stub(stub)), JoinHandle::new(cell))
     }
 
     /// Runs the closure, unless the task was cancelled. It never unwinds: a panic is an outcome.
     #[inline]
     pub fn run(self) -> Outcome {
-        match self.body {
-            Body::Plain(closure) => closure.call().map_or(Outcome::Completed, Outcome::Panicked),
-            Body::Watched(watched) => watched.run(),
-        }
+        self.0.run()
+    }
+
+    /// Runs the task in `slot` and leaves `None` there. Not moving it first saves a worker a tenth
+    /// of its time on tiny tasks.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub(crate) fn run_in_place(slot: &mut Option<Self>) -> Outcome {
+        let task = slot.as_mut().expect("the slot holds a task");
+        // SAFETY: a body's `run` never unwinds, so the slot is always overwritten next.
+        let outcome = unsafe { task.0.run_in_place() };
+        // SAFETY: the pointer comes from a reference. The write forgets the dead task.
+        unsafe { std::ptr::write(slot, None) };
+        outcome
     }
 
     /// Drops the closure, and tells the handle why. The outcome is `Cancelled` if that came first.
     pub fn discard(self, reason: Reason) -> Outcome {
-        match self.body {
-            Body::Plain(closure) => contain(|| drop(closure)),
-            Body::Watched(Watched::Joinable(stub)) => return stub.discard(reason),
-            Body::Watched(Watched::Layered(mut layered)) => layered.if_dropped = reason,
-        }
-        Outcome::Discarded(reason)
+        self.0.discard(reason)
     }
 
     /// Has `hook` called when the task ends, in whatever way, before its handle resolves. The hook
@@ -138,17 +142,32 @@ impl Task {
             cell.wrap(Box::new(layer));
             return self;
         }
-        let stamp = self.stamp;
+        let stamp = self.stamp();
         let layered = Layered { task: Some(self), if_dropped: Reason::Dropped, layer };
-        Self { body: Body::Watched(Watched::Layered(Box::new(layered))), stamp }
+        let mut task = Self(RawTask::new(Box::new(layered)));
+        task.set_stamp(stamp);
+        task
     }
 
     #[inline]
     pub(crate) fn cell(&self) -> Option<&Arc<dyn Claim>> {
-        match &self.body {
-            Body::Watched(Watched::Joinable(stub)) => stub.cell.as_ref(),
-            _ => None,
-        }
+        self.0.stub()?.cell.as_ref()
+    }
+
+    /// When it became ready, if its executor chose to time it.
+    #[inline]
+    pub(crate) fn stamp(&self) -> Option<NonZeroU64> {
+        self.0.stamp
+    }
+
+    pub(crate) fn set_stamp(&mut self, stamp: Option<NonZeroU64>) {
+        self.0.stamp = stamp;
+    }
+
+    /// Whether it has neither a handle nor a stamp, so that an executor need only count it.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.0.stub().is_none() && self.stamp().is_none()
     }
 
     /// Takes the task off its executor's books as it leaves the queue. False if it is a *husk*: its
@@ -160,20 +179,7 @@ impl Task {
 
     /// Sets the reason that its handle gets if the task is dropped.
     pub(crate) fn if_dropped(&mut self, reason: Reason) {
-        match &mut self.body {
-            Body::Plain(_) => {}
-            Body::Watched(Watched::Joinable(stub)) => stub.if_dropped = reason,
-            Body::Watched(Watched::Layered(layered)) => layered.if_dropped = reason,
-        }
-    }
-}
-
-impl Watched {
-    fn run(self) -> Outcome {
-        match self {
-            Self::Joinable(stub) => stub.run(),
-            Self::Layered(mut layered) => layered.end(Task::run).expect("a task ends once"),
-        }
+        self.0.if_dropped(reason);
     }
 }
 

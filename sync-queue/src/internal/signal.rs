@@ -184,7 +184,10 @@ impl Waiter<'_> {
                 let place = list.enlisted.iter().rposition(|thread| thread.id() == me.id());
                 place.and_then(|place| list.enlisted.remove(place)).is_none()
             });
-            list.roused -= usize::from(was_roused);
+            // Not `-= usize::from(was_roused)`, a form that rustc 1.95 can optimise away.
+            if was_roused {
+                list.roused -= 1;
+            }
             list.enlisted.extend(next);
             was_roused
         });

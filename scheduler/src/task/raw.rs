@@ -1,0 +1,132 @@
+//! A task's body with its type erased: a trait object that needs no box while it is small.
+//!
+//! Freeing a box on another thread costs more than all the rest of a submit.
+
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::num::NonZeroU64;
+
+use crate::join::Stub;
+use crate::{Outcome, Reason};
+
+type Space = [u64; 5];
+
+/// What a task is made of. Dropping it is a discard.
+pub(crate) trait Body: Send + 'static {
+    /// Never unwinds.
+    fn run(self) -> Outcome;
+
+    /// Never unwinds.
+    fn discard(self, reason: Reason) -> Outcome;
+
+    /// Sets the reason that a drop reports, if anybody listens.
+    fn if_dropped(&mut self, reason: Reason) {
+        let _ = reason;
+    }
+}
+
+/// A task is copied several times on its way to a worker, sixteen bytes at a time, and a load that
+/// straddles two recent stores stalls. With `methods` last, the null pointer of an `Option` is
+/// tested and copied without shifting the rest off that grid.
+#[repr(C)]
+pub(super) struct RawTask {
+    /// A live body of the type that `methods` is for. The `UnsafeCell` allows for cells in it.
+    space: UnsafeCell<MaybeUninit<Space>>,
+    pub(super) stamp: Option<NonZeroU64>,
+    methods: &'static Methods,
+    body: PhantomData<Box<dyn Send>>,
+}
+
+// SAFETY: a shared reference reaches no body but a `Stub`, which is `Sync`.
+unsafe impl Sync for RawTask where Stub: Sync {}
+
+/// Each takes the address of a live body. The first three leave it dead.
+struct Methods {
+    run: unsafe fn(*mut Space) -> Outcome,
+    discard: unsafe fn(*mut Space, Reason) -> Outcome,
+    drop: unsafe fn(*mut Space),
+    if_dropped: unsafe fn(*mut Space, Reason),
+    is_stub: bool,
+}
+
+/// Whether a value of this type can be a body without a box.
+pub(super) const fn fits<B>() -> bool {
+    size_of::<B>() <= size_of::<Space>() && align_of::<B>() <= align_of::<Space>()
+}
+
+impl RawTask {
+    #[inline]
+    pub(super) fn new(body: impl Body) -> Self {
+        Self::of::<_, false>(body)
+    }
+
+    #[inline]
+    pub(super) fn of_stub(stub: Stub) -> Self {
+        Self::of::<Stub, true>(stub)
+    }
+
+    #[inline]
+    fn of<B: Body, const IS_STUB: bool>(body: B) -> Self {
+        assert!(const { fits::<B>() });
+        let methods = &const {
+            Methods {
+                // SAFETY: the caller gives up a live `B` at this address.
+                run: |space| unsafe { space.cast::<B>().read() }.run(),
+                // SAFETY: the same.
+                discard: |space, reason| unsafe { space.cast::<B>().read() }.discard(reason),
+                // SAFETY: the same.
+                drop: |space| unsafe { space.cast::<B>().drop_in_place() },
+                // SAFETY: the caller has the only reference to a live `B` at this address.
+                if_dropped: |space, reason| unsafe { &mut *space.cast::<B>() }.if_dropped(reason),
+                is_stub: IS_STUB,
+            }
+        };
+        let mut space = MaybeUninit::<Space>::uninit();
+        // SAFETY: the size and the alignment were checked above.
+        unsafe { space.as_mut_ptr().cast::<B>().write(body) };
+        Self { space: UnsafeCell::new(space), stamp: None, methods, body: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn stub(&self) -> Option<&Stub> {
+        // SAFETY: only `of_stub` sets the flag, and the body lives as long as `self`.
+        self.methods.is_stub.then(|| unsafe { &*self.space.get().cast::<Stub>() })
+    }
+
+    #[inline]
+    pub(super) fn run(self) -> Outcome {
+        // SAFETY: `self` is forgotten.
+        unsafe { ManuallyDrop::new(self).run_in_place() }
+    }
+
+    /// # Safety
+    ///
+    /// The task is not used or dropped afterwards.
+    #[inline]
+    pub(super) unsafe fn run_in_place(&mut self) -> Outcome {
+        // SAFETY: the body is live and matches `methods`, and this is its last use.
+        unsafe { (self.methods.run)(self.space.get().cast()) }
+    }
+
+    pub(super) fn discard(self, reason: Reason) -> Outcome {
+        let this = ManuallyDrop::new(self);
+        // SAFETY: the body is live and matches `methods`, and `self` is forgotten.
+        unsafe { (this.methods.discard)(this.space.get().cast(), reason) }
+    }
+
+    pub(super) fn if_dropped(&mut self, reason: Reason) {
+        // SAFETY: the body is live and matches `methods`, and `self` is borrowed exclusively.
+        unsafe { (self.methods.if_dropped)(self.space.get().cast(), reason) }
+    }
+}
+
+impl Drop for RawTask {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the body is live and matches `methods`, and this is its last use.
+        unsafe { (self.methods.drop)(self.space.get().cast()) }
+    }
+}
