@@ -106,12 +106,19 @@ impl Task {
     #[inline]
     #[allow(unsafe_code)]
     pub(crate) fn run_in_place(slot: &mut Option<Self>) -> Outcome {
-        let task = slot.as_mut().expect("the slot holds a task");
-        // SAFETY: a body's `run` never unwinds, so the slot is always overwritten next.
-        let outcome = unsafe { task.0.run_in_place() };
-        // SAFETY: the pointer comes from a reference. The write forgets the dead task.
-        unsafe { std::ptr::write(slot, None) };
-        outcome
+        /// Empties the slot on unwinding too: a layer's end may reach a user's clock or destructor.
+        struct Spent<'a>(&'a mut Option<Task>);
+        impl Drop for Spent<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                // SAFETY: the pointer comes from a reference. The write forgets the dead task.
+                unsafe { std::ptr::write(self.0, None) };
+            }
+        }
+        let slot = Spent(slot);
+        let task = slot.0.as_mut().expect("the slot holds a task");
+        // SAFETY: `slot` forgets the task next, however this call ends.
+        unsafe { task.0.run_in_place() }
     }
 
     /// Drops the closure, and tells the handle why. The outcome is `Cancelled` if that came first.
@@ -201,5 +208,24 @@ impl<R> AsRef<Task> for (Task, R) {
 impl fmt::Debug for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Task").field("has_handle", &self.cell().is_some()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_run_in_place_is_gone_even_if_a_layer_unwinds() {
+        struct Unwinds;
+        impl Layer for Unwinds {
+            fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
+                std::panic::resume_unwind(Box::new(end()))
+            }
+        }
+        // Never dropped, since a task left in it would be freed twice.
+        let mut slot = std::mem::ManuallyDrop::new(Some(Task::new(|| ()).wrap(Unwinds)));
+        assert!(catch(|| Task::run_in_place(&mut slot)).is_err());
+        assert!(slot.is_none());
     }
 }
