@@ -1,6 +1,6 @@
 //! The way into an executor.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
@@ -8,7 +8,8 @@ use super::Handle;
 use super::ledger::Tally;
 use super::shared::{Shared, TaskAccess};
 use crate::context::Role;
-use crate::join::{Claim, Owner};
+use crate::join::Owner;
+use crate::task::panic::contain;
 use crate::{Outcome, Queue, Reason, Refused, Task, Wait, block};
 
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
@@ -167,18 +168,25 @@ where
         let owner: Weak<dyn Owner> = self.owner();
         // Relaxed: a stale answer costs a spare clone, or leaves a husk to be popped.
         let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);
-        let filing = gives_tickets.then(|| (Arc::<dyn Claim>::clone(cell), owner.as_ptr()));
+        let filing = gives_tickets.then(|| (cell.clone(), owner.as_ptr()));
         if !cell.attach(owner) {
             shared.write_off(&Outcome::Cancelled);
             return Ok(());
         }
         match (shared.queue.offer(key, task, shared.wait_in_queue(wait)), filing) {
-            (Ok(Some(ticket)), Some((cell, owner))) => {
-                if !cell.file(owner, ticket) && shared.queue.remove(ticket).is_some() {
-                    shared.settle();
+            (Ok(ticket), Some((cell, owner))) => {
+                match ticket {
+                    None => shared.gives_tickets.store(false, Ordering::Relaxed),
+                    Some(ticket) if cell.file(owner, ticket) => {}
+                    Some(ticket) => {
+                        shared.queue.remove(ticket);
+                        shared.settle();
+                    }
                 }
+                drop(entry);
+                // The task may have run and its handle be gone, which leaves its result to this.
+                contain(|| drop(cell));
             }
-            (Ok(None), Some(_)) => shared.gives_tickets.store(false, Ordering::Relaxed),
             (Ok(_), None) => {}
             (Err(refused), _) => {
                 let (reason, task) = (refused.reason(), refused.into_inner());

@@ -171,13 +171,14 @@ impl<Q: Queue<Item = Task, Output = Task>> Handle<Q> {
         let mut ran = 0;
         shared.life.wake();
         context::enter(&shared.life, seat.map_or(Role::Guest, Role::Seat), || {
-            while ran < max
-                && let Ok(task) = shared.queue.take(Wait::NONE)
-            {
-                if task.detach() {
-                    ran += 1;
-                    Run.handle(shared, tally, task);
+            while ran < max {
+                let mut slot = shared.queue.take(Wait::NONE).ok();
+                match &slot {
+                    None => return,
+                    Some(task) if task.detach() => ran += 1,
+                    Some(_) => continue,
                 }
+                Run.handle_in_place(shared, tally, &mut slot);
             }
         });
         shared.rest();

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
-use crate::{Panic, Reason};
+use crate::{Outcome, Panic, Reason};
 
 /// Why a task gave no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +20,17 @@ pub enum JoinError {
     /// The caller is a fiber that may not wait, because it was cancelled or is panicking. The task
     /// is left alone.
     Interrupted,
+}
+
+impl JoinError {
+    /// The outcome of a task that ended with this error.
+    pub(super) fn outcome(&self) -> Outcome {
+        match self {
+            Self::Panicked(panic) => Outcome::Panicked(panic.clone()),
+            Self::Discarded(reason) => Outcome::Discarded(*reason),
+            _ => Outcome::Cancelled,
+        }
+    }
 }
 
 impl fmt::Display for JoinError {

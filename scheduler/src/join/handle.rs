@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::Ordering;
 
-use super::cell::{Advice, Join};
+use super::Advice;
+use super::raw::Reader;
 use crate::block::{self, Blocked};
 use crate::{JoinError, context};
 
@@ -27,12 +27,12 @@ use crate::{JoinError, context};
 /// assert!(answer.cancel());
 /// assert_eq!(answer.join(), Err(JoinError::Cancelled));
 /// ```
-pub struct JoinHandle<T>(Arc<dyn Join<T>>);
+pub struct JoinHandle<T>(Reader<T>);
 
 impl<T> JoinHandle<T> {
     #[inline]
-    pub(crate) fn new(cell: Arc<dyn Join<T>>) -> Self {
-        Self(cell)
+    pub(crate) fn new(reader: Reader<T>) -> Self {
+        Self(reader)
     }
 
     /// Waits for the task to end. In a fiber, only that fiber waits.
@@ -40,7 +40,7 @@ impl<T> JoinHandle<T> {
     /// A `ThreadPool` worker that joins an unstarted task of its own pool runs the task itself.
     /// No other work is ever run while waiting.
     #[inline]
-    pub fn join(self) -> Result<T, JoinError> {
+    pub fn join(mut self) -> Result<T, JoinError> {
         if !self.is_finished() && self.would_deadlock() {
             return Err(JoinError::Deadlock);
         }
@@ -49,29 +49,36 @@ impl<T> JoinHandle<T> {
 
     /// Helps if that is allowed, and otherwise says whether the wait could never end.
     fn would_deadlock(&self) -> bool {
-        context::is_cancel_flag(&self.0.flags().cancelled)
+        context::is_cancel_flag(&self.0.cell().cancelled)
             || (context::is_in_executor()
                 && !block::in_fiber()
-                && self.0.help() == Advice::Deadlock)
+                && self.0.cell().help() == Advice::Deadlock)
     }
 
     /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.
     /// It never runs the task itself.
-    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
+    pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         self.wait(deadline_after(timeout)).ok_or(self)
     }
 
     #[inline]
-    fn wait(&self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
+    fn wait(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
         if self.is_finished() || block::spin_until(deadline, || self.is_finished()) {
-            return self.0.poll(None);
+            return self.0.take();
         }
         let mut result = None;
         let blocked = block::block_on(deadline, &mut |waker| {
-            result = self.0.poll(Some(waker));
+            result = self.take_or_listen(waker);
             result.is_some()
         });
         result.or((blocked == Blocked::Interrupted).then_some(Err(JoinError::Interrupted)))
+    }
+
+    fn take_or_listen(&mut self, waker: &Waker) -> Option<Result<T, JoinError>> {
+        self.0.take().or_else(|| {
+            self.0.cell().listen(waker);
+            self.0.take()
+        })
     }
 
     /// Cancels the task if it has not started, and says whether this call did. If so, it will never
@@ -80,13 +87,13 @@ impl<T> JoinHandle<T> {
     /// A task that has started runs on, but [`current::is_cancelled`](crate::current::is_cancelled)
     /// is true in it from now on.
     pub fn cancel(&self) -> bool {
-        self.0.cancel()
+        self.0.cell().cancel()
     }
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the task.
     #[must_use = "dropping the handle now cancels the task"]
     pub fn cancel_on_drop(self) -> Self {
-        self.0.flags().cancel_on_drop.store(true, Ordering::Relaxed);
+        self.0.cell().cancel_on_drop.store(true, Ordering::Relaxed);
         self
     }
 
@@ -94,8 +101,7 @@ impl<T> JoinHandle<T> {
     #[must_use]
     #[inline]
     pub fn is_finished(&self) -> bool {
-        // Acquire: pairs with the release in `Cell::end`, and shows what the task did.
-        self.0.flags().done.load(Ordering::Acquire)
+        self.0.cell().is_done()
     }
 }
 
@@ -106,15 +112,14 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let waker = (!self.is_finished()).then(|| cx.waker());
-        self.0.poll(waker).map_or(Poll::Pending, Poll::Ready)
+        self.get_mut().take_or_listen(cx.waker()).map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
-        if self.0.flags().cancel_on_drop.load(Ordering::Relaxed) {
+        if self.0.cell().cancel_on_drop.load(Ordering::Relaxed) {
             self.cancel();
         }
     }

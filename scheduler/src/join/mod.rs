@@ -5,9 +5,12 @@ mod error;
 mod handle;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
+mod owner;
+mod raw;
 mod stub;
 
-pub(crate) use cell::{Advice, Cell, Claim, Owner};
 pub use error::JoinError;
 pub use handle::JoinHandle;
+pub(crate) use owner::{Advice, Owner};
+pub(crate) use raw::Cell;
 pub(crate) use stub::Stub;

@@ -1,27 +1,25 @@
 //! What stands in a queue for a task that has a handle.
 
-use std::sync::Arc;
-
-use super::Claim;
+use super::Cell;
 use crate::task::panic::contain;
 use crate::task::raw::Body;
 use crate::{Outcome, Reason};
 
 pub(crate) struct Stub {
     /// `None` once it has been used.
-    pub(crate) cell: Option<Arc<dyn Claim>>,
+    pub(crate) cell: Option<Cell>,
     if_dropped: Reason,
 }
 
 impl Stub {
     #[inline]
-    pub(crate) fn new(cell: Arc<dyn Claim>) -> Self {
+    pub(crate) fn new(cell: Cell) -> Self {
         Self { cell: Some(cell), if_dropped: Reason::Dropped }
     }
 
     #[inline]
-    fn end(&mut self, end: impl FnOnce(&dyn Claim) -> Option<Outcome>) -> Outcome {
-        let outcome = self.cell.as_deref().and_then(end);
+    fn end(&mut self, end: impl FnOnce(&Cell) -> Option<Outcome>) -> Outcome {
+        let outcome = self.cell.as_ref().and_then(end);
         // If the handle is gone, the task's result is dropped here.
         contain(|| self.cell = None);
         outcome.unwrap_or(Outcome::Cancelled)
@@ -30,7 +28,7 @@ impl Stub {
 
 impl Body for Stub {
     fn run(mut self) -> Outcome {
-        self.end(|cell| cell.run())
+        self.end(Cell::run)
     }
 
     fn discard(mut self, reason: Reason) -> Outcome {

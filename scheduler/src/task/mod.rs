@@ -8,7 +8,6 @@ pub(crate) mod span;
 
 use std::fmt;
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
 use layer::{Layer, Layered, OnFinish};
 pub use outcome::Outcome;
@@ -16,7 +15,7 @@ use panic::{catch, contain};
 use raw::{Body, RawTask, fits};
 use span::Span;
 
-use crate::join::{Cell, Claim, Stub};
+use crate::join::{Cell, Stub};
 use crate::{JoinHandle, Reason};
 
 /// A closure that ends exactly once: it is [run](Self::run), [discarded](Self::discard), or
@@ -90,9 +89,8 @@ impl Task {
     pub(crate) fn joinable<T: Send + 'static>(
         work: impl FnOnce() -> T + Send + 'static,
     ) -> (Self, JoinHandle<T>) {
-        let cell = Arc::new(Cell::new(work));
-        let stub = Stub::new(Arc::clone(&cell) as _);
-        (Self(RawTask::of_stub(stub)), JoinHandle::new(cell))
+        let (cell, reader) = Cell::new(work);
+        (Self(RawTask::of_stub(Stub::new(cell))), JoinHandle::new(reader))
     }
 
     /// Runs the closure, unless the task was cancelled. It never unwinds: a panic is an outcome.
@@ -157,7 +155,7 @@ impl Task {
     }
 
     #[inline]
-    pub(crate) fn cell(&self) -> Option<&Arc<dyn Claim>> {
+    pub(crate) fn cell(&self) -> Option<&Cell> {
         self.0.stub()?.cell.as_ref()
     }
 

@@ -1,0 +1,311 @@
+//! The memory of a join cell: one allocation for a task's closure and then its result, behind a
+//! thin pointer. An `Arc` of a `Mutex` would take half as much again, and twice the atomic steps.
+//!
+//! | stage | the slot holds | left by |
+//! |---|---|---|
+//! | pending | the closure | the first to get the [`Right`] to end the task |
+//! | claimed | whatever the holder of that right has put there | that holder |
+//! | done | the result | the one [`Reader`], or else the last reference |
+//! | taken | nothing | |
+
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::time::Duration;
+
+use shiftwork_sync_queue::internal::Spin;
+use shiftwork_sync_queue::internal::sync::{
+    AtomicBool, AtomicU8, AtomicU32, MODEL, Ordering, yield_now,
+};
+
+use super::cell::Links;
+use crate::task::layer::{Layer, through};
+use crate::task::panic::{catch, contain};
+use crate::{JoinError, Outcome, context};
+
+const PENDING: u8 = 0;
+const CLAIMED: u8 = 1;
+const DONE: u8 = 2;
+const TAKEN: u8 = 3;
+
+#[repr(C)]
+struct Allocation<F, T> {
+    header: Header,
+    slot: UnsafeCell<Slot<F, T>>,
+}
+
+union Slot<F, T> {
+    work: ManuallyDrop<F>,
+    result: ManuallyDrop<Result<T, JoinError>>,
+}
+
+/// The part of a cell that does not depend on its types.
+pub(crate) struct Header {
+    /// The stub, the handle, and a submit that is filing the stub's ticket.
+    references: AtomicU32,
+    /// It leaves pending and claimed under the lock.
+    stage: AtomicU8,
+    locked: AtomicBool,
+    /// Relaxed: a request that carries no data.
+    pub(super) cancelled: AtomicBool,
+    /// Relaxed: only the handle touches it.
+    pub(super) cancel_on_drop: AtomicBool,
+    links: UnsafeCell<Links>,
+    methods: &'static Methods,
+}
+
+/// Each takes a pointer to an allocation of the types that it was made for.
+struct Methods {
+    /// Runs the closure, or drops it if given an error, and puts the result in its place.
+    end: unsafe fn(NonNull<Header>, Option<JoinError>) -> Outcome,
+    /// Moves the result to the second address.
+    take: unsafe fn(NonNull<Header>, *mut ()),
+    free: unsafe fn(NonNull<Header>),
+}
+
+impl<F: FnOnce() -> T, T> Allocation<F, T> {
+    const METHODS: Methods = Methods { end: Self::end, take: Self::take, free: Self::free };
+
+    /// # Safety
+    ///
+    /// The slot holds the closure, and the caller has the only access to it.
+    unsafe fn end(cell: NonNull<Header>, error: Option<JoinError>) -> Outcome {
+        // SAFETY: the header is the first field of a live `Self`.
+        let Self { header, slot } = unsafe { cell.cast::<Self>().as_ref() };
+        // SAFETY: by the caller's promise. Nothing below unwinds before the slot is filled again.
+        let work = ManuallyDrop::into_inner(unsafe { slot.get().read().work });
+        let result = match error {
+            None => context::with_cancel_flag(&header.cancelled, || catch(work))
+                .map_err(JoinError::Panicked),
+            Some(error) => {
+                contain(|| drop(work));
+                Err(error)
+            }
+        };
+        let outcome = result.as_ref().err().map_or(Outcome::Completed, JoinError::outcome);
+        // SAFETY: by the caller's promise.
+        unsafe { slot.get().write(Slot { result: ManuallyDrop::new(result) }) };
+        outcome
+    }
+
+    /// # Safety
+    ///
+    /// The slot holds the result, the caller has the only access to it, and `to` has room for it.
+    unsafe fn take(cell: NonNull<Header>, to: *mut ()) {
+        // SAFETY: the header is the first field of a live `Self`, and by the caller's promise.
+        let result = unsafe { cell.cast::<Self>().as_ref().slot.get().read().result };
+        // SAFETY: by the caller's promise.
+        unsafe { to.cast::<Result<T, JoinError>>().write(ManuallyDrop::into_inner(result)) };
+    }
+
+    /// # Safety
+    ///
+    /// The caller has the last reference.
+    unsafe fn free(cell: NonNull<Header>) {
+        // SAFETY: the pointer came from a box of `Self`, and nobody else has it.
+        let mut cell = unsafe { Box::from_raw(cell.cast::<Self>().as_ptr()) };
+        // A stub claims the closure before it lets go, so there is never one to drop here.
+        if cell.header.stage.load(Ordering::Relaxed) == DONE {
+            // SAFETY: in that stage the slot holds the result.
+            unsafe { ManuallyDrop::drop(&mut cell.slot.get_mut().result) };
+        }
+    }
+}
+
+/// A counted reference to a cell.
+pub(crate) struct Cell(NonNull<Header>);
+
+// SAFETY: the closure and the result are `Send`, and each is reached by one thread at a time, as
+// the stages say. The links are `Send`, and behind the lock.
+unsafe impl Send for Cell where Links: Send {}
+// SAFETY: the same.
+unsafe impl Sync for Cell where Links: Send {}
+
+impl Cell {
+    #[inline]
+    pub(crate) fn new<F, T>(work: F) -> (Self, Reader<T>)
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let header = Header {
+            references: AtomicU32::new(2),
+            stage: AtomicU8::new(PENDING),
+            locked: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            cancel_on_drop: AtomicBool::new(false),
+            links: UnsafeCell::default(),
+            methods: &Allocation::<F, T>::METHODS,
+        };
+        let slot = UnsafeCell::new(Slot::<F, T> { work: ManuallyDrop::new(work) });
+        let cell = NonNull::from(Box::leak(Box::new(Allocation { header, slot }))).cast();
+        (Self(cell), Reader { cell: Self(cell), result: PhantomData })
+    }
+
+    /// The lock is held only to move a few words, so it is a flag that a plain store releases.
+    #[inline]
+    pub(super) fn lock(&self) -> Locked<'_> {
+        let mut spin = Spin::default();
+        // Acquire: pairs with the release that unlocks.
+        while self
+            .locked
+            .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+            .is_err()
+        {
+            if MODEL {
+                yield_now();
+            } else if !spin.pause() {
+                // A holder of lower priority gets no turn from a yield.
+                std::thread::sleep(Duration::from_micros(50));
+            }
+        }
+        Locked(self)
+    }
+
+    /// Whether the task has ended.
+    #[inline]
+    pub(super) fn is_done(&self) -> bool {
+        // Acquire: pairs with the release in `Right::end`, and shows the result.
+        self.stage.load(Ordering::Acquire) >= DONE
+    }
+}
+
+impl Deref for Cell {
+    type Target = Header;
+
+    #[inline]
+    fn deref(&self) -> &Header {
+        // SAFETY: the allocation lives as long as any reference to it.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Clone for Cell {
+    #[inline]
+    fn clone(&self) -> Self {
+        // Relaxed: the caller has a reference already. Each clone is a submit's, on some stack, so
+        // the count cannot overflow.
+        self.references.fetch_add(1, Ordering::Relaxed);
+        Self(self.0)
+    }
+}
+
+impl Drop for Cell {
+    #[inline]
+    fn drop(&mut self) {
+        // Acquire and release: whoever frees the cell has seen all that the others did with it.
+        if self.references.load(Ordering::Acquire) == 1
+            || self.references.fetch_sub(1, Ordering::AcqRel) == 1
+        {
+            // SAFETY: this was the last reference, and the methods are the allocation's own.
+            unsafe { (self.methods.free)(self.0) };
+        }
+    }
+}
+
+/// A cell's links, locked.
+pub(super) struct Locked<'a>(&'a Cell);
+
+impl<'a> Locked<'a> {
+    #[inline]
+    pub(super) fn is_pending(&self) -> bool {
+        // Relaxed: ordered by the lock.
+        self.0.stage.load(Ordering::Relaxed) == PENDING
+    }
+
+    #[inline]
+    pub(super) fn claim(&mut self) -> Option<Right<'a>> {
+        self.is_pending().then(|| {
+            self.0.stage.store(CLAIMED, Ordering::Relaxed);
+            Right(self.0)
+        })
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = Links;
+
+    #[inline]
+    fn deref(&self) -> &Links {
+        // SAFETY: the lock is held.
+        unsafe { &*self.0.links.get() }
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Links {
+        // SAFETY: the lock is held.
+        unsafe { &mut *self.0.links.get() }
+    }
+}
+
+impl Drop for Locked<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.locked.store(false, Ordering::Release);
+    }
+}
+
+/// The right and the duty to end a task. A cell gives out one.
+pub(super) struct Right<'a>(&'a Cell);
+
+impl<'a> Right<'a> {
+    /// Runs the closure inside `layer`, or drops it there if given an error. The cell is then done,
+    /// and comes back locked.
+    #[inline]
+    pub(super) fn end(
+        self,
+        error: Option<JoinError>,
+        layer: Option<&mut dyn Layer>,
+    ) -> (Outcome, Locked<'a>) {
+        let mut has_result = false;
+        let end = || {
+            has_result = true;
+            // SAFETY: the only right to this cell is used up here, so the closure is still there.
+            unsafe { (self.0.methods.end)(self.0.0, error) }
+        };
+        let outcome = match layer {
+            None => end(),
+            Some(layer) => through(layer, end),
+        };
+        assert!(has_result, "a layer ends its task");
+        let locked = self.0.lock();
+        self.0.stage.store(DONE, Ordering::Release);
+        (outcome, locked)
+    }
+}
+
+/// The one reference that can take a cell's result.
+pub(crate) struct Reader<T> {
+    cell: Cell,
+    result: PhantomData<fn() -> T>,
+}
+
+impl<T> Reader<T> {
+    #[inline]
+    pub(super) fn cell(&self) -> &Cell {
+        &self.cell
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self) -> Option<Result<T, JoinError>> {
+        // Acquire: see `is_done`.
+        match self.cell.stage.load(Ordering::Acquire) {
+            DONE => self.cell.stage.store(TAKEN, Ordering::Relaxed),
+            TAKEN => panic!("a `JoinHandle` was used after it gave its result"),
+            _ => return None,
+        }
+        let mut result = MaybeUninit::<Result<T, JoinError>>::uninit();
+        // SAFETY: the cell was done, its result is of this type, and no other reference takes it
+        // while this one lives.
+        unsafe {
+            (self.cell.methods.take)(self.cell.0, result.as_mut_ptr().cast());
+            Some(result.assume_init())
+        }
+    }
+}
