@@ -11,8 +11,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use crate::internal::sync::Mutex;
-use crate::internal::{AnyClock, Intercept, Signal};
+use crate::internal::sync::{Mutex, MutexGuard};
+use crate::internal::{AnyClock, Intercept, Signal, Spin};
 use crate::{Context, Discipline, Pop, PopError, Reason};
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
@@ -34,6 +34,8 @@ pub(super) struct State<D> {
     pub(super) outlook: Outlook,
     /// The time that the watcher sleeps until, if there is a watcher.
     pub(super) watched: Option<Instant>,
+    /// The items that have left since a watcher last went to sleep.
+    pub(super) burst: u32,
 }
 
 /// What the next pop is expected to find.
@@ -68,6 +70,7 @@ impl<D: Discipline> State<D> {
     pub(super) fn pop(&mut self, cx: &mut Context<'_, D::Item>) -> Result<D::Output, PopError> {
         self.outlook = match self.discipline.pop(cx) {
             Pop::Ready(output) => {
+                self.burst = self.burst.saturating_add(1);
                 self.review();
                 return Ok(output);
             }
@@ -101,7 +104,8 @@ enum Wake {
 
 impl<D: Discipline> Monitor<D> {
     pub(super) fn new(discipline: D, capacity: Option<usize>) -> Self {
-        let mut state = State { discipline, closed: false, outlook: Outlook::Empty, watched: None };
+        let mut state =
+            State { discipline, closed: false, outlook: Outlook::Empty, watched: None, burst: 0 };
         state.review();
         Self {
             state: Mutex::new(state),
@@ -135,7 +139,7 @@ impl<D: Discipline> Monitor<D> {
     ) -> R {
         let mut after =
             Afterwards { monitor: self, cx: Context::on(&self.clock, now), done: false };
-        let mut state = self.state.lock();
+        let mut state = self.state.try_lock().unwrap_or_else(|| self.lock_patiently());
         let result = step(&mut state, &mut after.cx);
         let wake = state.whom_to_wake();
         let has_room = self.capacity.is_some() && !self.is_full(&state);
@@ -151,6 +155,19 @@ impl<D: Discipline> Monitor<D> {
             self.room.notify();
         }
         result
+    }
+
+    /// Waits for the lock in long pauses. The state is many cache lines, and moving them between
+    /// cores costs more than most steps, so it pays to let the holder take several in a row.
+    #[cold]
+    fn lock_patiently(&self) -> MutexGuard<'_, State<D>> {
+        let mut spin = Spin::default();
+        while spin.pause() {
+            if let Some(state) = self.state.try_lock() {
+                return state;
+            }
+        }
+        self.state.lock()
     }
 
     #[cold]

@@ -1,6 +1,7 @@
 //! Any discipline as a blocking queue.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, Outlook, State};
@@ -269,7 +270,7 @@ impl<D: Discipline> SyncQueue<D> {
         loop {
             let left = time_left(deadline);
             let last = left == Some(Duration::ZERO);
-            let mut waiter = None;
+            let (mut waiter, mut doze) = (None, Duration::ZERO);
             let taken = self.0.write(None, |state, cx| {
                 if watch.time.take().is_some() {
                     state.watched = None;
@@ -278,8 +279,9 @@ impl<D: Discipline> SyncQueue<D> {
                 if matches!(taken, Err(PopError::Empty)) && !last {
                     if let (Outlook::Until(time), None) = (state.outlook, state.watched) {
                         (state.watched, watch.time) = (Some(time), Some(time));
+                        doze = doze_after(mem::take(&mut state.burst));
                         waiter.insert(self.0.watcher.waiter()).enlist();
-                    } else if sleepy {
+                    } else if sleepy || state.watched.is_some() {
                         waiter.insert(self.0.idle.waiter()).enlist();
                     }
                 }
@@ -294,7 +296,8 @@ impl<D: Discipline> SyncQueue<D> {
                 sleepy = !spin.pause();
                 continue;
             };
-            let limit = watch.time.map_or(left, |time| self.sooner(left, time));
+            let until = watch.time.and_then(|time| self.0.clock.real_time_until(time));
+            let limit = left.into_iter().chain(until.map(|until| until.max(doze))).min();
             rest.begin();
             waiter.sleep(limit);
             rest.end();
@@ -302,6 +305,12 @@ impl<D: Discipline> SyncQueue<D> {
             waiter.leave();
         }
     }
+}
+
+/// The least that a watcher sleeps after a burst of items. A wake-up costs more than a hundred pops,
+/// so times that come thick and fast are served in batches, and one that comes alone is not delayed.
+fn doze_after(burst: u32) -> Duration {
+    (Duration::from_micros(10) * burst.saturating_sub(1)).min(Duration::from_micros(250))
 }
 
 /// The watcher's role, which is given up even if a clock or a hook panics while a thread holds it.
