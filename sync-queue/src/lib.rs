@@ -1,13 +1,13 @@
 //! Closable blocking queues: FIFO, priority, lanes, or an order of your own.
 
 mod clock;
+mod concurrent;
 mod discipline;
 mod error;
 mod family;
 #[doc(hidden)]
 pub mod internal;
 mod locked;
-mod lockless;
 mod order;
 mod queue;
 #[cfg(feature = "testkit")]
@@ -20,10 +20,10 @@ mod wait;
 struct Readme;
 
 pub use clock::{Alarm, Clock, SystemClock};
+pub use concurrent::{FifoQueue, LaneError, LaneQueue};
 pub use discipline::{Context, Discipline, Pop, WhenFull};
 pub use error::{PopError, Reason, Refused};
 pub use locked::{PriorityQueue, SyncQueue};
-pub use lockless::{FifoQueue, LaneError, LaneQueue};
 pub use order::{Fifo, Lifo, Priority};
 pub use queue::{Iter, Queue};
 pub use ticket::Ticket;

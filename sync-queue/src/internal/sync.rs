@@ -24,11 +24,25 @@ mod imp {
     pub use std::thread::{Thread, current, park, park_timeout, yield_now};
     pub use std::thread_local;
 
-    pub(crate) use crossbeam_queue::{ArrayQueue, SegQueue};
+    pub(crate) use crossbeam_queue::SegQueue;
     pub use parking_lot::{Condvar, Mutex, MutexGuard};
 
     /// Whether this build is for the models.
     pub const MODEL: bool = false;
+
+    /// std's cell behind the interface of loom's, which checks each access for a race.
+    pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+    impl<T> UnsafeCell<T> {
+        pub(crate) fn new(value: T) -> Self {
+            Self(std::cell::UnsafeCell::new(value))
+        }
+
+        #[inline]
+        pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+            access(self.0.get())
+        }
+    }
 }
 
 #[cfg(shiftwork_loom)]

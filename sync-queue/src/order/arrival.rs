@@ -55,7 +55,7 @@ macro_rules! by_arrival {
 }
 
 by_arrival! {
-    /// First in, first out. Between threads, [`FifoQueue`](crate::FifoQueue) does this without a lock.
+    /// First in, first out. Between threads, [`FifoQueue`](crate::FifoQueue) does this faster.
     Fifo, push_back
 }
 

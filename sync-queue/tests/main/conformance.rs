@@ -17,11 +17,6 @@ fn fifo_queue_keeps_the_contract() {
 }
 
 #[test]
-fn fifo_queue_too_large_to_allocate_in_advance_keeps_the_contract() {
-    check_queue(|| FifoQueue::bounded((1 << 16) + 1), |_| (), |_, item| item);
-}
-
-#[test]
 fn priority_queue_keeps_the_contract() {
     check_queue(PriorityQueue::unbounded, |item| item % 7, |_, item| item);
     for capacity in CAPACITIES {

@@ -1,6 +1,7 @@
 //! The promises of the queues, through their public API.
 
 mod batches;
+mod blocks;
 mod conformance;
 mod disciplines;
 mod family;

@@ -6,10 +6,11 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 pub use loom;
+pub(crate) use loom::cell::UnsafeCell;
 pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
 pub use loom::sync::{Condvar, MutexGuard};
 pub use loom::thread::yield_now;
-pub(crate) use queues::{ArrayQueue, SegQueue};
+pub(crate) use queues::SegQueue;
 
 pub use crate::model_thread_local as thread_local;
 

@@ -17,10 +17,15 @@ fn full(capacity: usize) -> Arc<Line> {
     Arc::new(queue)
 }
 
+/// Explores `model` with an empty queue of each kind.
+fn explore_both(preemptions: usize, model: fn(Arc<Line>)) {
+    explore(preemptions, move || model(Arc::new(Line::unbounded())));
+    explore(preemptions, move || model(Arc::new(Line::bounded(2))));
+}
+
 #[test]
 fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
-    explore(5, || {
-        let queue = Arc::new(Line::unbounded());
+    explore_both(5, |queue| {
         let consumer = fork(&queue, Line::pop);
         push(&queue).unwrap();
         assert_eq!(consumer.join().unwrap(), Ok(7));
@@ -29,8 +34,7 @@ fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
 
 #[test]
 fn a_roused_consumer_passes_on_the_wake_up_that_it_stood_for() {
-    explore(2, || {
-        let queue = Arc::new(Line::unbounded());
+    explore_both(2, |queue| {
         let consumers = [(); 2].map(|()| fork(&queue, Line::pop));
         queue.push_batch([7; 2]).unwrap();
         assert_eq!(consumers.map(|consumer| consumer.join().unwrap()), [Ok(7); 2]);
@@ -68,10 +72,21 @@ fn a_push_that_races_with_close_is_refused_or_found() {
     });
 }
 
+/// A bounded queue's part in the race above, a side at a time: loom lets two threads that wait for a
+/// third yield to each other for ever.
+#[test]
+fn a_consumer_that_races_with_a_push_and_a_close_finds_the_item_first() {
+    explore_both(3, |queue| {
+        let consumer = fork(&queue, |queue| queue.iter().count());
+        push(&queue).unwrap();
+        queue.close();
+        assert_eq!(consumer.join().unwrap(), 1);
+    });
+}
+
 #[test]
 fn a_drain_after_close_leaves_nothing_behind() {
-    explore(5, || {
-        let queue = Arc::new(Line::unbounded());
+    explore_both(5, |queue| {
         let producer = fork(&queue, push);
         queue.close();
         let drained = queue.drain().len();
@@ -105,7 +120,7 @@ fn lanes_that_are_never_all_empty_never_seem_so() {
 }
 
 #[test]
-fn a_ring_that_overflowed_keeps_its_order_and_wakes_its_producer() {
+fn a_queue_filled_past_its_bound_keeps_its_order_and_wakes_its_producer() {
     explore(3, || {
         let queue = full(1);
         let producer = fork(&queue, |queue| {
@@ -114,5 +129,27 @@ fn a_ring_that_overflowed_keeps_its_order_and_wakes_its_producer() {
         });
         assert_eq!([(); 3].map(|()| queue.pop().unwrap()), [7, 8, 9]);
         producer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_block_is_used_again_only_after_its_item_has_left() {
+    explore(3, || {
+        let queue = full(1);
+        let admit = |queue: &Line, item| _ = queue.offer((), item, Wait::ADMITTED).unwrap();
+        admit(&queue, 8);
+        let consumer = fork(&queue, |queue| [(); 2].map(|()| queue.try_pop().unwrap()));
+        [9, 10].into_iter().for_each(|item| admit(&queue, item));
+        assert_eq!((consumer.join().unwrap(), queue.drain()), ([7, 8], vec![9, 10]));
+    });
+}
+
+#[test]
+fn rivals_at_either_end_are_not_refused_and_share_no_slot() {
+    explore(3, || {
+        let queue = Arc::new(Line::bounded(2));
+        let rival = fork(&queue, |queue| queue.try_push(1).map(|()| queue.try_pop()));
+        queue.try_push(2).unwrap();
+        assert_eq!(queue.try_pop().unwrap() + rival.join().unwrap().unwrap().unwrap(), 3);
     });
 }

@@ -1,12 +1,15 @@
 //! A few fixed priority levels, each a lock-free lane.
 
 use std::error::Error;
-use std::fmt;
+use std::{fmt, vec};
 
 use super::blocking::Blocking;
-use super::store::{Bound, Store};
+use super::gate::Gate;
+use super::store::Store;
 use crate::internal::checked_capacity;
-use crate::internal::sync::{AtomicU64, CachePadded, Ordering, SegQueue};
+use crate::internal::sync::{
+    AtomicU64, AtomicUsize, CachePadded, Ordering, SegQueue, fence_after_rmw,
+};
 use crate::{Queue, Reason, Refused, Ticket, Wait};
 
 /// The most lanes that a queue may have. Every pop may look at each.
@@ -53,6 +56,7 @@ impl<T> LaneQueue<T> {
             weights,
             turn: CachePadded::new(AtomicU64::new(0)),
             bound: Bound::new(None),
+            gate: Gate::new(),
         })))
     }
 
@@ -81,7 +85,7 @@ impl<T> LaneQueue<T> {
 
     /// Whether the queue has been closed. It may still hold items.
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.0.store.is_closed()
     }
 
     #[inline]
@@ -129,6 +133,7 @@ struct Lanes<T> {
     /// The lane whose turn it is, in the high half, and how many items it has given in this turn.
     turn: CachePadded<AtomicU64>,
     bound: Bound,
+    gate: Gate,
 }
 
 impl<T> Lanes<T> {
@@ -155,15 +160,24 @@ impl<T> Store for Lanes<T> {
     type Key = usize;
     type Item = T;
 
-    const SCANS: bool = true;
-
     #[inline]
-    fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), (usize, T)> {
+    fn push(&self, entry: (usize, T), admitted: bool) -> Result<(), ((usize, T), Reason)> {
+        let Some(_pushing) = self.gate.enter() else { return Err((entry, Reason::Closed)) };
         if !self.bound.claim(admitted) {
-            return Err((lane, item));
+            return Err((entry, Reason::Full));
         }
-        self.lanes[lane].push(item);
+        self.lanes[entry.0].push(entry.1);
         Ok(())
+    }
+
+    fn push_some(&self, entries: &mut vec::IntoIter<(usize, T)>) {
+        let Some(_pushing) = self.gate.enter() else { return };
+        while entries.len() > 0
+            && self.bound.claim(false)
+            && let Some((lane, item)) = entries.next()
+        {
+            self.lanes[lane].push(item);
+        }
     }
 
     #[inline]
@@ -176,6 +190,26 @@ impl<T> Store for Lanes<T> {
         item.inspect(|_| self.bound.release())
     }
 
+    /// A pop looks at one lane after another, so it misses an item that is pushed behind it while
+    /// those ahead of it are taken. That cannot have happened if no push ended meanwhile.
+    fn pop_surely(&self) -> Option<T> {
+        loop {
+            let pushed = self.gate.pushed();
+            let item = self.pop();
+            if item.is_some() || self.gate.pushed() == pushed {
+                return item;
+            }
+        }
+    }
+
+    fn close(&self) {
+        self.gate.close();
+    }
+
+    fn is_closed(&self) -> bool {
+        self.gate.is_closed()
+    }
+
     fn len(&self) -> usize {
         self.lanes.iter().map(SegQueue::len).sum()
     }
@@ -183,6 +217,43 @@ impl<T> Store for Lanes<T> {
     #[inline]
     fn capacity(&self) -> Option<usize> {
         self.bound.limit
+    }
+
+    fn has_items(&self) -> bool {
+        !self.lanes.iter().all(SegQueue::is_empty)
+    }
+
+    fn has_room(&self) -> bool {
+        self.bound.limit.is_none_or(|limit| self.len() < limit)
+    }
+}
+
+/// The capacity that the lanes share. Without a limit it counts nothing.
+struct Bound {
+    limit: Option<usize>,
+    /// Relaxed throughout: it publishes nothing, and waiters fence before they read it.
+    used: CachePadded<AtomicUsize>,
+}
+
+impl Bound {
+    fn new(limit: Option<usize>) -> Self {
+        Self { limit, used: CachePadded::new(AtomicUsize::new(0)) }
+    }
+
+    #[inline]
+    fn claim(&self, admitted: bool) -> bool {
+        self.limit.is_none_or(|limit| {
+            let one_more = |used| (admitted || used < limit).then_some(used + 1);
+            self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
+        })
+    }
+
+    #[inline]
+    fn release(&self) {
+        if self.limit.is_some() {
+            self.used.fetch_sub(1, Ordering::Relaxed);
+            fence_after_rmw();
+        }
     }
 }
 

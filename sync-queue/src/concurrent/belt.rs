@@ -1,0 +1,261 @@
+//! The store of a bounded [`FifoQueue`](crate::FifoQueue): blocks of slots, with a lock at each end.
+//!
+//! ```text
+//!        head                              tail
+//!         v                                 v
+//! [ . . . a b c ] -> [ d e f g h i ] -> [ j . . . . . ]
+//! ```
+//!
+//! Producers take turns at the tail and consumers at the head, and each [`Turnstile`] counts the
+//! items that passed it. Item `n` belongs to the producers until the tail's count exceeds `n`, and
+//! from then on to the consumers. Each end remembers how far the other's count lets it go, and reads
+//! that count again only on getting there, so the ends seldom share a cache line.
+//!
+//! An end that can go no further waits, under its own lock, for a holder of the other's to finish.
+//! They cannot both wait, since the belt is never both full and empty.
+//!
+//! The capacity is only a limit on the difference of the counts, so an admitted item may pass it.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+use super::turnstile::{Pass, Turnstile};
+use crate::Reason;
+use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
+
+/// The size of a block's slots together, unless the capacity needs fewer or one item needs more.
+const BLOCK_BYTES: usize = 16 << 10;
+
+/// Even the least capacity gets this many slots to a block, so that blocks seldom change hands.
+const FEWEST_SLOTS: usize = if MODEL { 1 } else { 64 };
+
+type Slot<T> = UnsafeCell<MaybeUninit<T>>;
+
+struct Block<T> {
+    slots: Box<[Slot<T>]>,
+    /// Written just before the next block's first item, and published with it.
+    next: UnsafeCell<NonNull<Block<T>>>,
+}
+
+impl<T> Block<T> {
+    fn new(slots: usize) -> Box<Self> {
+        let slots = (0..slots).map(|_| UnsafeCell::new(MaybeUninit::uninit())).collect();
+        Box::new(Self { slots, next: UnsafeCell::new(NonNull::dangling()) })
+    }
+}
+
+/// Where one end stands.
+struct Cursor<T> {
+    /// From `Box::leak`. The head frees it on following `next`, by when the tail has left it too.
+    block: NonNull<Block<T>>,
+    /// How many of the block's slots this end has passed.
+    passed: usize,
+    /// The count that this end may reach without a look at the other.
+    limit: u64,
+}
+
+impl<T> Cursor<T> {
+    #[inline]
+    fn block(&self) -> &Block<T> {
+        // SAFETY: no block is freed while a cursor points at it: see the field.
+        unsafe { self.block.as_ref() }
+    }
+
+    /// The slots of this block that are still ahead.
+    #[inline]
+    fn ahead(&self) -> &[Slot<T>] {
+        &self.block().slots[self.passed..]
+    }
+}
+
+pub(super) struct Belt<T> {
+    head: CachePadded<Turnstile<Cursor<T>>>,
+    tail: CachePadded<Turnstile<Cursor<T>>>,
+    capacity: usize,
+    /// The last block that the head left, for the tail to use again.
+    spare: Mutex<Option<Box<Block<T>>>>,
+}
+
+// SAFETY: the belt owns its blocks, and the items in them.
+unsafe impl<T: Send> Send for Belt<T> {}
+// SAFETY: items are moved in and out but never shared, and each cursor is behind its lock.
+unsafe impl<T: Send> Sync for Belt<T> {}
+
+impl<T> Belt<T> {
+    pub(super) fn new(capacity: usize) -> Self {
+        let most = BLOCK_BYTES.div_ceil(size_of::<T>().max(1));
+        let block = NonNull::from(Box::leak(Block::new(capacity.max(FEWEST_SLOTS).min(most))));
+        let end = || CachePadded::new(Turnstile::new(Cursor { block, passed: 0, limit: 0 }));
+        Self { head: end(), tail: end(), capacity, spare: Mutex::new(None) }
+    }
+
+    #[inline]
+    pub(super) fn push(&self, item: T, admitted: bool) -> Result<(), (T, Reason)> {
+        let Some(mut tail) = self.tail.enter() else { return Err((item, Reason::Closed)) };
+        if !admitted && self.room(&mut tail, 1) == 0 {
+            return Err((item, Reason::Full));
+        }
+        self.write(&mut tail, std::iter::once(item), 1);
+        Ok(())
+    }
+
+    /// Moves in items until there are no more, or no more are taken.
+    #[inline]
+    pub(super) fn push_some(&self, mut items: impl ExactSizeIterator<Item = T>) {
+        while items.len() > 0
+            && let Some(mut tail) = self.tail.enter()
+            && let room @ 1.. = self.room(&mut tail, items.len())
+        {
+            self.write(&mut tail, &mut items, room);
+        }
+    }
+
+    #[inline]
+    pub(super) fn pop(&self) -> Option<T> {
+        let mut head = self.head.enter()?;
+        self.read(&mut head, 1).next()
+    }
+
+    /// Appends at most `max` items.
+    #[inline]
+    pub(super) fn pop_some(&self, into: &mut Vec<T>, mut max: usize) {
+        while max > 0
+            && let Some(mut head) = self.head.enter()
+            && let items = self.read(&mut head, max)
+            && items.len() > 0
+        {
+            max -= items.len();
+            into.extend(items);
+        }
+    }
+
+    /// How many of `wanted` items fit.
+    #[inline]
+    fn room(&self, tail: &mut Pass<'_, Cursor<T>>, wanted: usize) -> usize {
+        let pushed = tail.count();
+        let limit = &mut tail.value().limit;
+        if *limit < pushed + wanted as u64 {
+            *limit = self.tail_limit(pushed);
+        }
+        limit.saturating_sub(pushed).min(wanted as u64) as usize
+    }
+
+    /// The count at which the tail must stop, now that it stands at `pushed`.
+    #[inline]
+    fn tail_limit(&self, pushed: u64) -> u64 {
+        let capacity = self.capacity as u64;
+        let popped = match pushed.checked_sub(capacity) {
+            Some(full_at) => self.head.count_beyond(full_at),
+            None => self.head.count(),
+        };
+        popped.saturating_add(capacity)
+    }
+
+    /// Stores at most `max` of `items`, stopping at the end of a block.
+    #[inline]
+    fn write(&self, tail: &mut Pass<'_, Cursor<T>>, items: impl Iterator<Item = T>, max: usize) {
+        let cursor = tail.value();
+        if cursor.ahead().is_empty() {
+            self.link_block(cursor);
+        }
+        let slots = cursor.ahead();
+        let mut written = 0;
+        for (slot, item) in slots[..max.min(slots.len())].iter().zip(items) {
+            // SAFETY: the slot is beyond the tail's count, so only the tail's holder touches it.
+            slot.with_mut(|slot| unsafe { slot.write(MaybeUninit::new(item)) });
+            written += 1;
+        }
+        cursor.passed += written;
+        tail.advance(written);
+    }
+
+    /// Takes at most `max` items, stopping at the end of a block. Those that the caller does not
+    /// iterate over are leaked.
+    #[inline]
+    fn read<'a>(
+        &self,
+        head: &'a mut Pass<'_, Cursor<T>>,
+        max: usize,
+    ) -> impl ExactSizeIterator<Item = T> + use<'a, T> {
+        let popped = head.count();
+        let cursor = head.value();
+        if cursor.limit - popped < max as u64 {
+            cursor.limit = self.tail.count_beyond(popped);
+        }
+        let ready = (cursor.limit - popped).min(max as u64) as usize;
+        if ready > 0 && cursor.ahead().is_empty() {
+            self.leave_block(cursor);
+        }
+        let taken = ready.min(cursor.ahead().len());
+        let first = cursor.passed;
+        cursor.passed += taken;
+        head.advance(taken);
+        head.value().block().slots[first..first + taken].iter().map(|slot| {
+            // SAFETY: the tail's count has published the slot's item, and the head passes it once.
+            slot.with_mut(|slot| unsafe { slot.read().assume_init() })
+        })
+    }
+
+    #[cold]
+    fn link_block(&self, tail: &mut Cursor<T>) {
+        let spare = self.spare.lock().take();
+        let next = NonNull::from(Box::leak(spare.unwrap_or_else(|| Block::new(tail.passed))));
+        // SAFETY: the head reads the link only after the tail has counted an item beyond it.
+        tail.block().next.with_mut(|link| unsafe { link.write(next) });
+        (tail.block, tail.passed) = (next, 0);
+    }
+
+    /// For a head at the end of its block, with an item ready beyond it.
+    #[cold]
+    fn leave_block(&self, head: &mut Cursor<T>) {
+        // SAFETY: the tail wrote the link before it counted that item.
+        let next = head.block().next.with_mut(|link| unsafe { link.read() });
+        let spent = std::mem::replace(&mut head.block, next);
+        head.passed = 0;
+        // SAFETY: both ends have now left the block, so this is the last pointer to it.
+        *self.spare.lock() = Some(unsafe { Box::from_raw(spent.as_ptr()) });
+    }
+
+    pub(super) fn close(&self) {
+        self.tail.close();
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.tail.is_closed()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        loop {
+            let (pushed, popped) = (self.tail.count(), self.head.count());
+            if self.tail.count() == pushed {
+                return (pushed - popped) as usize;
+            }
+        }
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub(super) fn has_items(&self) -> bool {
+        let popped = self.head.count();
+        self.tail.count_beyond(popped) > popped
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        let pushed = self.tail.count();
+        self.tail_limit(pushed) > pushed
+    }
+}
+
+impl<T> Drop for Belt<T> {
+    fn drop(&mut self) {
+        while self.pop().is_some() {}
+        if let Some(mut head) = self.head.enter() {
+            // SAFETY: with no item left both ends are in this block, and neither is used again.
+            drop(unsafe { Box::from_raw(head.value().block.as_ptr()) });
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What holds the items of a queue that many threads use at once.
+
+use std::vec;
+
+use crate::Reason;
+
+pub(super) type Entry<S> = (<S as Store>::Key, <S as Store>::Item);
+
+/// A closable container that never sleeps, runs no user code and does not panic.
+///
+/// It does the notifier's fence for [`Signal`](crate::internal::Signal): of a thread that pushes or
+/// frees room and then notifies, and one that enlists and then looks, one sees the other.
+pub(super) trait Store {
+    type Key;
+    type Item;
+
+    /// Gives the entry back if the store is closed, or is full and the entry not `admitted`.
+    fn push(&self, entry: Entry<Self>, admitted: bool) -> Result<(), (Entry<Self>, Reason)>;
+
+    /// Stores entries from the front of `entries` for as long as they are accepted.
+    fn push_some(&self, entries: &mut vec::IntoIter<Entry<Self>>);
+
+    /// It may miss an item if a push ends meanwhile.
+    fn pop(&self) -> Option<Self::Item>;
+
+    /// A pop that fails only if the store was empty at some instant.
+    fn pop_surely(&self) -> Option<Self::Item> {
+        self.pop()
+    }
+
+    /// Appends at most `max` items.
+    fn pop_some(&self, into: &mut Vec<Self::Item>, max: usize) {
+        into.extend(std::iter::from_fn(|| self.pop()).take(max));
+    }
+
+    fn close(&self);
+
+    /// Once it says yes, every accepted item is in the store and no other will follow.
+    fn is_closed(&self) -> bool;
+
+    fn len(&self) -> usize;
+
+    fn capacity(&self) -> Option<usize>;
+
+    fn has_items(&self) -> bool;
+
+    fn has_room(&self) -> bool;
+}

@@ -1,0 +1,140 @@
+//! A lock that counts the items that pass it, and that can be closed for good.
+//!
+//! One word holds the lock, the closed flag and the count. Locking is the only read-modify-write:
+//! a plain store unlocks and publishes the new count at once.
+//!
+//! That store is not fenced, so a notifier that checks for sleepers after it may look too early.
+//! What is fenced is the locking. A thread on its way to sleep therefore either is seen by the
+//! holder or sees the lock held, and then [waits for the outcome](Turnstile::count_beyond).
+
+#![allow(unsafe_code)]
+
+use crate::internal::Spin;
+use crate::internal::sync::{AtomicU64, Ordering, UnsafeCell, fence_after_rmw, yield_now};
+
+const HELD: u64 = 1;
+const CLOSED: u64 = 2;
+const ONE: u64 = 4;
+
+/// Guards a `T`. It spins and yields but never sleeps, so it is for holds of a few instructions.
+pub(super) struct Turnstile<T> {
+    word: AtomicU64,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: as for any mutex, the value is only ever reached by the one thread that holds the lock.
+unsafe impl<T: Send> Sync for Turnstile<T> {}
+
+impl<T> Turnstile<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self { word: AtomicU64::new(0), value: UnsafeCell::new(value) }
+    }
+
+    #[inline]
+    fn load(&self) -> u64 {
+        // Acquire: pairs with the release in `Pass::drop`.
+        self.word.load(Ordering::Acquire)
+    }
+
+    /// Takes the lock, unless the turnstile is closed.
+    #[inline]
+    pub(super) fn enter(&self) -> Option<Pass<'_, T>> {
+        let word = self.try_enter().or_else(|| self.enter_slowly())?;
+        // Pairs with the fence of a waiter that enlists: see the top of this file.
+        fence_after_rmw();
+        Some(Pass { turnstile: self, word })
+    }
+
+    #[inline]
+    fn try_enter(&self) -> Option<u64> {
+        // Relaxed: only a guess, which the exchange checks.
+        let free = self.word.load(Ordering::Relaxed) & !(HELD | CLOSED);
+        // Acquire: pairs with the release in `Pass::drop`.
+        self.word.compare_exchange(free, free | HELD, Ordering::Acquire, Ordering::Relaxed).ok()
+    }
+
+    #[cold]
+    fn enter_slowly(&self) -> Option<u64> {
+        let mut spin = Spin::default();
+        while !self.is_closed() {
+            stand_back(&mut spin);
+            if let Some(word) = self.try_enter() {
+                return Some(word);
+            }
+        }
+        None
+    }
+
+    /// Lets the present holder finish, and nobody in after it.
+    pub(super) fn close(&self) {
+        if let Some(mut pass) = self.enter() {
+            pass.word |= CLOSED;
+        }
+    }
+
+    /// Once it is, the count is final.
+    pub(super) fn is_closed(&self) -> bool {
+        self.load() & CLOSED != 0
+    }
+
+    /// How many items have passed. All that their holders wrote is visible to the caller.
+    #[inline]
+    pub(super) fn count(&self) -> u64 {
+        self.load() / ONE
+    }
+
+    /// The count, which is `mark` or less only if nobody held the lock when it was read.
+    #[inline]
+    pub(super) fn count_beyond(&self, mark: u64) -> u64 {
+        let mut spin = Spin::default();
+        loop {
+            let word = self.load();
+            if word / ONE > mark || word & HELD == 0 {
+                return word / ONE;
+            }
+            stand_back(&mut spin);
+        }
+    }
+}
+
+/// The pauses are long, so that a thread gets many turns in a row while the word is in its cache.
+#[cold]
+fn stand_back(spin: &mut Spin) {
+    if !spin.pause() {
+        yield_now();
+    }
+}
+
+/// The lock, held. Dropping it unlocks.
+pub(super) struct Pass<'a, T> {
+    turnstile: &'a Turnstile<T>,
+    /// What the word will be after unlocking.
+    word: u64,
+}
+
+impl<T> Pass<'_, T> {
+    #[inline]
+    pub(super) fn count(&self) -> u64 {
+        self.word / ONE
+    }
+
+    /// Counts `items` more, from the unlocking on.
+    #[inline]
+    pub(super) fn advance(&mut self, items: usize) {
+        self.word += items as u64 * ONE;
+    }
+
+    #[inline]
+    pub(super) fn value(&mut self) -> &mut T {
+        // SAFETY: a pass exists only while its thread holds the lock, and lends the value once.
+        self.turnstile.value.with_mut(|value| unsafe { &mut *value })
+    }
+}
+
+impl<T> Drop for Pass<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        // Release: pairs with the acquires in `try_enter` and `load`.
+        self.turnstile.word.store(self.word, Ordering::Release);
+    }
+}
