@@ -1,5 +1,6 @@
 //! Queues that go by time: not before an instant, or done by one.
 
+mod cohort;
 mod deadline;
 mod delay;
 mod due;

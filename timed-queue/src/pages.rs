@@ -2,7 +2,8 @@
 
 use slab::Slab;
 
-const PAGE: usize = 256;
+/// The keys of page `n` start at `n * PAGE`.
+pub(crate) const PAGE: usize = 256;
 
 /// Values under small keys, which are used again once they are free.
 pub(crate) struct Pages<T> {

@@ -2,14 +2,16 @@
 //!
 //! The items stay put in a slab, and small *marks* that point at them are ranked. A removal frees
 //! the item at once and leaves its mark behind, stale. Stale marks are skipped when they come
-//! first, and swept out a bucket at a time while there are many.
+//! first, and swept out a bucket at a time while there are many. An item that is far from
+//! first has no mark yet: see [`Cohort`].
 
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::{Ranked, Serials};
 
 use crate::Ticket;
-use crate::pages::Pages;
+use crate::cohort::Cohort;
+use crate::pages::{PAGE, Pages};
 
 /// Nanoseconds from a timeline's origin: half the size of an `Instant`, and quicker to compare.
 pub(crate) type Tick = i64;
@@ -68,6 +70,8 @@ struct Entry<T> {
 pub(crate) struct Timeline<T> {
     marks: Ranked<Mark>,
     entries: Pages<Entry<T>>,
+    /// One for each page of `entries`.
+    cohorts: Vec<Cohort>,
     serials: Serials,
 }
 
@@ -77,9 +81,19 @@ fn is_live<T>(entries: &Pages<Entry<T>>, mark: &Mark) -> bool {
     entries.get(slot).is_some_and(|entry| entry.serial == serial && entry.tick == { mark.tick })
 }
 
+fn mark_of<T>(entries: &Pages<Entry<T>>, slot: u32) -> Option<Mark> {
+    let &Entry { tick, serial, .. } = entries.get(slot)?;
+    Some(Mark { tick, ticket: Ticket::from_parts(serial, slot) })
+}
+
 impl<T> Timeline<T> {
     pub(crate) fn new() -> Self {
-        Self { marks: Ranked::default(), entries: Pages::new(), serials: Serials::default() }
+        Self {
+            marks: Ranked::default(),
+            entries: Pages::new(),
+            cohorts: Vec::new(),
+            serials: Serials::default(),
+        }
     }
 
     #[inline]
@@ -91,8 +105,52 @@ impl<T> Timeline<T> {
     pub(crate) fn insert(&mut self, tick: Tick, item: T) -> Ticket {
         let serial = self.serials.issue();
         let ticket = Ticket::from_parts(serial, self.entries.insert(Entry { tick, serial, item }));
-        self.marks.push(Mark { tick, ticket });
+        self.file(Mark { tick, ticket });
         ticket
+    }
+
+    /// Ranks a mark, unless its item can follow another.
+    #[inline]
+    fn file(&mut self, mark: Mark) {
+        let (_, slot) = mark.ticket.parts();
+        let page = slot as usize / PAGE;
+        if page == self.cohorts.len() {
+            self.cohorts.push(Cohort::default());
+        }
+        if self.cohorts[page].join(slot, mark.tick) {
+            self.marks.push(mark);
+        }
+    }
+
+    /// Takes the item in `slot` out of its cohort, and has `regroup` see to any followers it leaves.
+    #[inline]
+    fn unfile(&mut self, slot: u32, regroup: impl FnOnce(&mut Self, usize)) {
+        let page = slot as usize / PAGE;
+        if self.cohorts[page].leave(slot) {
+            regroup(self, page);
+        }
+        if self.len() == 0 && self.cohorts.len() > 1 {
+            self.cohorts = Vec::new();
+        }
+    }
+
+    /// For a leader that was cancelled, as its followers are likely to be.
+    #[cold]
+    fn elect(&mut self, page: usize) {
+        let followers = self.cohorts[page].followers(page);
+        if let Some(mark) = followers.filter_map(|slot| mark_of(&self.entries, slot)).min() {
+            self.cohorts[page].leave(mark.ticket.parts().1);
+            self.file(mark);
+        }
+    }
+
+    /// For a leader that came first, as its followers are likely to.
+    #[cold]
+    fn disband(&mut self, page: usize) {
+        let followers = std::mem::take(&mut self.cohorts[page]).followers(page);
+        for mark in followers.filter_map(|slot| mark_of(&self.entries, slot)) {
+            self.marks.push(mark);
+        }
     }
 
     /// The time of the earliest item.
@@ -105,7 +163,10 @@ impl<T> Timeline<T> {
     #[inline]
     pub(crate) fn pop_first(&mut self) -> Option<(Ticket, T)> {
         let Mark { ticket, .. } = self.marks.pop_first()?;
-        Some((ticket, self.entries.remove(ticket.parts().1)?.item))
+        let (_, slot) = ticket.parts();
+        let entry = self.entries.remove(slot)?;
+        self.unfile(slot, Self::disband);
+        Some((ticket, entry.item))
     }
 
     #[inline]
@@ -113,6 +174,7 @@ impl<T> Timeline<T> {
         let (serial, slot) = ticket.parts();
         self.entries.get(slot).filter(|entry| entry.serial == serial)?;
         let entry = self.entries.remove(slot)?;
+        self.unfile(slot, Self::elect);
         self.sweep();
         Some(entry.item)
     }
@@ -124,7 +186,8 @@ impl<T> Timeline<T> {
             return false;
         };
         if std::mem::replace(&mut entry.tick, tick) != tick {
-            self.marks.push(Mark { tick, ticket });
+            self.unfile(slot, Self::elect);
+            self.file(Mark { tick, ticket });
             self.sweep();
         }
         true
@@ -156,7 +219,56 @@ impl<T> Timeline<T> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
+
+    const SECOND: Tick = 1_000_000_000;
+
+    #[test]
+    fn timeouts_that_are_cancelled_early_are_seldom_ranked() {
+        let (mut timeline, mut random) = (Timeline::new(), fastrand::Rng::with_seed(1));
+        let tickets: Vec<_> =
+            (0..10_000).map(|_| timeline.insert(random.i64(0..3600 * SECOND), ())).collect();
+        for ticket in tickets {
+            assert!(timeline.marks.count() < 1000);
+            timeline.remove(ticket).unwrap();
+        }
+    }
+
+    #[test]
+    fn followers_keep_their_place_however_their_leader_leaves() {
+        // Few times make many ties, and bring items back to times that they had before.
+        for times in [4, 50, 10_000] {
+            let (mut timeline, mut random) = (Timeline::new(), fastrand::Rng::with_seed(1));
+            let (mut model, mut all) = (BTreeSet::new(), Vec::new());
+            for step in 0..30_000 {
+                let tick = random.i64(0..times) * SECOND / 2 * 3;
+                let pushes = if step % 10_000 < 3000 { 80 } else { 5 };
+                if all.is_empty() || random.u8(..100) < pushes {
+                    all.push((tick, timeline.insert(tick, ())));
+                    model.extend(all.last());
+                    continue;
+                }
+                let any = random.usize(..all.len());
+                let mark = random.choice([model.first(), None]).flatten().map_or(all[any], |m| *m);
+                match random.u8(..3) {
+                    0 => assert_eq!(timeline.remove(mark.1).is_some(), model.remove(&mark)),
+                    1 => {
+                        let held = model.remove(&mark) && model.insert((tick, mark.1));
+                        assert_eq!(timeline.reschedule(mark.1, tick), held);
+                        let arrival = all.partition_point(|other| other.1 < mark.1);
+                        all[arrival].0 = tick;
+                    }
+                    _ => {
+                        let first = timeline.first().zip(timeline.pop_first());
+                        assert_eq!(first.map(|(t, (ticket, ()))| (t, ticket)), model.pop_first());
+                    }
+                }
+                assert_eq!(timeline.first(), model.first().map(|first| first.0));
+            }
+        }
+    }
 
     /// Runs `churn` over and over behind 2,000 items that stay, so that no stale mark comes first.
     fn assert_marks_stay_few(mut churn: impl FnMut(&mut Timeline<()>, &[Ticket], Tick)) {
