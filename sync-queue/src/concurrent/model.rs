@@ -133,14 +133,14 @@ fn a_queue_filled_past_its_bound_keeps_its_order_and_wakes_its_producer() {
 }
 
 #[test]
-fn a_block_is_used_again_only_after_its_item_has_left() {
+fn blocks_are_linked_and_used_again_under_a_consumers_feet() {
     explore(3, || {
         let queue = full(1);
         let admit = |queue: &Line, item| _ = queue.offer((), item, Wait::ADMITTED).unwrap();
         admit(&queue, 8);
-        let consumer = fork(&queue, |queue| [(); 2].map(|()| queue.try_pop().unwrap()));
+        let consumer = fork(&queue, Line::drain);
         [9, 10].into_iter().for_each(|item| admit(&queue, item));
-        assert_eq!((consumer.join().unwrap(), queue.drain()), ([7, 8], vec![9, 10]));
+        assert_eq!([consumer.join().unwrap(), queue.drain()].concat(), [7, 8, 9, 10]);
     });
 }
 
