@@ -1,4 +1,4 @@
-//! Timers, deadlines and one-at-a-time order on top of any executor: ours, rayon's, tokio's or yours.
+#![doc = include_str!("../README.md")]
 
 mod bridge;
 mod deadline;

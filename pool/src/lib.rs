@@ -1,4 +1,4 @@
-//! Thread pools with bounds, priorities, timers, deadlines and a clean shutdown.
+#![doc = include_str!("../README.md")]
 
 mod deadline;
 mod fifo;

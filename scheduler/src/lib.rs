@@ -1,4 +1,4 @@
-//! Tasks, handles, and the generic executor: a queue plus N workers.
+#![doc = include_str!("../README.md")]
 
 mod base;
 mod block;

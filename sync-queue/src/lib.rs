@@ -1,4 +1,4 @@
-//! Closable blocking queues: FIFO, priority, lanes, or an order of your own.
+#![doc = include_str!("../README.md")]
 
 mod clock;
 mod concurrent;
@@ -14,10 +14,6 @@ mod queue;
 pub mod testkit;
 mod ticket;
 mod wait;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
 
 pub use clock::{Alarm, Clock, SystemClock};
 pub use concurrent::{FifoQueue, LaneError, LaneQueue};

@@ -4,6 +4,18 @@ mod support;
 
 pub use support::{Gate, HOUR, Log, OnDrop, PATIENCE, alone, guarded, until};
 
-#[cfg(all(doctest, unix))]
-#[doc = include_str!("../../docs/fibers.md")]
-struct Fibers;
+/// The manual's samples, as tests. The comparison tool has its own two pages.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/executors.md")]
+    struct Executors;
+    #[doc = include_str!("../../docs/composing.md")]
+    struct Composing;
+    #[doc = include_str!("../../docs/migrating.md")]
+    struct Migrating;
+    #[cfg(unix)]
+    #[doc = include_str!("../../docs/fibers.md")]
+    struct Fibers;
+}

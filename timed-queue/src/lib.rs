@@ -1,4 +1,4 @@
-//! Queues that go by time: not before an instant, or done by one.
+#![doc = include_str!("../README.md")]
 
 mod cohort;
 mod deadline;
@@ -10,10 +10,6 @@ mod manual_clock;
 mod model;
 mod pages;
 mod timeline;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
 
 pub use deadline::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, EarliestDeadline,

@@ -8,6 +8,7 @@ mod every_pool;
 mod orders;
 mod periodic;
 mod scopes;
+mod spellings;
 mod stacks;
 mod tasks;
 mod timers;
