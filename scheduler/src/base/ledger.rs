@@ -6,18 +6,17 @@
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::sync::{
-    AtomicU64, CachePadded, Mutex, Ordering, fence_after_rmw,
-};
+use shiftwork_sync_queue::internal::sync::{AtomicU64, CachePadded, Mutex, Ordering};
 use shiftwork_timed_queue::internal::Histogram;
 
+use super::door::Door;
 use crate::stats::{REFUSALS, refusal_index};
 use crate::{Outcome, Reason, Stats};
 
 pub(super) struct Ledger {
     seats: Box<[CachePadded<Counters>]>,
     guests: CachePadded<Counters>,
-    door: CachePadded<Door>,
+    pub(super) door: CachePadded<Door>,
     refusals: [AtomicU64; REFUSALS],
     origin: Instant,
     time_all: bool,
@@ -40,14 +39,6 @@ struct Counters {
 struct Times {
     waiting: Histogram,
     running: Histogram,
-}
-
-/// The submits of threads with no seat. Those that entered and have not left are under way.
-#[derive(Default)]
-struct Door {
-    entered: AtomicU64,
-    accepted: AtomicU64,
-    refused: AtomicU64,
 }
 
 /// The counters that one thread writes.
@@ -129,30 +120,6 @@ impl Ledger {
         }
     }
 
-    /// Counts a submit as under way, and gives its number.
-    #[inline]
-    pub(super) fn begin_submit(&self) -> u64 {
-        let number = self.door.entered.fetch_add(1, Ordering::Relaxed);
-        // Pairs with the fence in `Life::advance`: a shutdown waits for this submit, or refuses it.
-        fence_after_rmw();
-        number
-    }
-
-    #[inline]
-    pub(super) fn end_submit(&self, accepted: bool) {
-        // Release: pairs with the acquire in `has_submit_under_way`, and publishes the push.
-        if accepted { &self.door.accepted } else { &self.door.refused }
-            .fetch_add(1, Ordering::Release);
-        // Pairs with the fence in `Life::advance`: a shutdown that waits for this submit is seen.
-        fence_after_rmw();
-    }
-
-    pub(super) fn has_submit_under_way(&self) -> bool {
-        let Door { entered, accepted, refused } = &*self.door;
-        let left = accepted.load(Ordering::Acquire) + refused.load(Ordering::Acquire);
-        entered.load(Ordering::Relaxed) != left
-    }
-
     pub(super) fn count_refused(&self, reason: Reason) {
         self.refusals[refusal_index(reason)].fetch_add(1, Ordering::Relaxed);
     }
@@ -188,7 +155,7 @@ impl Ledger {
     }
 
     pub(super) fn accepted(&self) -> u64 {
-        self.sum(|counters| &counters.accepted) + self.door.accepted.load(Ordering::Acquire)
+        self.sum(|counters| &counters.accepted) + self.door.accepted()
     }
 
     /// Reads from the end of a task's life to its start, so that no difference is negative. A task

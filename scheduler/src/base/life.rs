@@ -77,7 +77,7 @@ impl Life {
 
     fn advance(&self, state: u8) -> u8 {
         let before = self.state.fetch_max(state, Ordering::Relaxed);
-        // Pairs with the fences in `Ledger::begin_submit` and `rest`: they see the new state, or the
+        // Pairs with the fences in `Door` and `rest`: they see the new state, or the
         // caller sees what they did.
         fence(Ordering::SeqCst);
         before

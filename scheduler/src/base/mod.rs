@@ -1,6 +1,7 @@
 //! The generic executor: a queue, workers, and the books that they keep.
 
 mod builder;
+mod door;
 mod error;
 mod forward;
 mod handle;

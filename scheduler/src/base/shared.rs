@@ -189,8 +189,7 @@ impl<Q: Queue> Shared<Q> {
     }
 
     fn review(&self) {
-        let is_spent =
-            || !self.ledger.has_submit_under_way() && !self.has_due() && self.queue.is_empty();
+        let is_spent = || !self.ledger.door.is_in_use() && !self.has_due() && self.queue.is_empty();
         if self.life.is_draining() && self.life.quietly(is_spent) {
             self.close();
         }
@@ -214,6 +213,7 @@ impl<Q: Queue> Shared<Q> {
         if self.life.begin_draining() {
             self.stop_intake();
             self.queue.cut_off(self.keep);
+            self.ledger.door.outwait();
             self.settle();
         }
     }
@@ -223,7 +223,7 @@ impl<Q: Queue> Shared<Q> {
         self.close();
         self.stop_intake();
         // Each is about to succeed or fail, now that the queue is closed. A sweeper may be one itself.
-        while self.ledger.has_submit_under_way() && self.role() != Some(Role::Sweeper) {
+        while self.ledger.door.is_in_use() && self.role() != Some(Role::Sweeper) {
             yield_now();
         }
         self.drain(Reason::Shutdown)

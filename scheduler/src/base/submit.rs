@@ -5,6 +5,7 @@ use std::sync::Weak;
 use shiftwork_sync_queue::internal::sync::Ordering;
 
 use super::Handle;
+use super::door::Way;
 use super::ledger::Tally;
 use super::shared::{Shared, TaskAccess};
 use crate::context::Role;
@@ -15,17 +16,23 @@ use crate::{Outcome, Queue, Reason, Refused, Task, Wait, block};
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
 pub(super) struct Entry<'a, Q: Queue> {
     shared: &'a Shared<Q>,
-    /// A worker skips the door: its executor cannot be found spent while it is awake.
-    seat: Option<Tally<'a>>,
+    route: Route<'a>,
     /// How many submits came this way before it.
     number: u64,
     /// If the queue panics, it has the item, and so that counts as accepted.
     accepted: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Route<'a> {
+    /// A worker skips the door: its executor cannot be found spent while it is awake.
+    Seat(Tally<'a>),
+    Door(Way),
+}
+
 impl<Q: Queue> Entry<'_, Q> {
     /// Offers the item to the queue.
-    #[inline(always)]
+    #[inline]
     pub(super) fn offer(
         mut self,
         key: Q::Key,
@@ -51,11 +58,11 @@ impl<Q: Queue> Entry<'_, Q> {
 impl<Q: Queue> Drop for Entry<'_, Q> {
     #[inline(always)]
     fn drop(&mut self) {
-        match self.seat {
-            Some(seat) if self.accepted => seat.count_accepted(),
-            Some(_) => {}
-            None => {
-                self.shared.ledger.end_submit(self.accepted);
+        match self.route {
+            Route::Seat(seat) if self.accepted => seat.count_accepted(),
+            Route::Seat(_) => {}
+            Route::Door(way) => {
+                self.shared.ledger.door.leave(way, self.accepted);
                 if !self.shared.life.is_open() {
                     self.shared.settle();
                 }
@@ -77,10 +84,10 @@ impl<Q: Queue> Shared<Q> {
         if let Some(Role::Seat(seat)) = role {
             let seat = self.ledger.tally(Some(seat));
             let number = seat.accepted();
-            return Ok(Entry { shared: self, seat: Some(seat), number, accepted: true });
+            return Ok(Entry { shared: self, route: Route::Seat(seat), number, accepted: true });
         }
-        let number = self.ledger.begin_submit();
-        let mut entry = Entry { shared: self, seat: None, number, accepted: true };
+        let (way, number) = self.ledger.door.enter(self.queue_is_bounded);
+        let mut entry = Entry { shared: self, route: Route::Door(way), number, accepted: true };
         if !is_open() {
             entry.turn_back(Reason::Closed);
             return Err(Reason::Closed);
@@ -131,7 +138,7 @@ where
 {
     /// `Executor::submit`, with a key.
     #[doc(hidden)]
-    #[inline]
+    #[inline(never)]
     pub fn submit_with(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
         let shared = self.shared();
         shared.tasks.get_or_init(|| TaskAccess {
