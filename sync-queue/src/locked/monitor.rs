@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crate::internal::sync::{Mutex, MutexGuard};
-use crate::internal::{AnyClock, Intercept, Signal, Spin};
+use crate::internal::{AnyClock, Intercept, Signal};
 use crate::{Context, Discipline, Pop, PopError, Reason};
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
@@ -157,12 +157,12 @@ impl<D: Discipline> Monitor<D> {
         result
     }
 
-    /// Waits for the lock in long pauses. The state is many cache lines, and moving them between
+    /// Waits for the lock in pauses of some microseconds. The state is many cache lines, and moving them between
     /// cores costs more than most steps, so it pays to let the holder take several in a row.
     #[cold]
     fn lock_patiently(&self) -> MutexGuard<'_, State<D>> {
-        let mut spin = Spin::default();
-        while spin.pause() {
+        for _ in 0..3 {
+            (0..256).for_each(|_| std::hint::spin_loop());
             if let Some(state) = self.state.try_lock() {
                 return state;
             }
