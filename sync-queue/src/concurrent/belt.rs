@@ -173,7 +173,7 @@ impl<T> Belt<T> {
 
     /// Takes at most `max` items, stopping at the end of a block. Those that the caller does not
     /// iterate over are leaked.
-    #[inline]
+    #[inline(always)]
     fn read<'a>(
         &self,
         head: &'a mut Pass<'_, Cursor<T>>,

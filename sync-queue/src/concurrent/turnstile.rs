@@ -10,11 +10,15 @@
 #![allow(unsafe_code)]
 
 use crate::internal::Spin;
-use crate::internal::sync::{AtomicU64, Ordering, UnsafeCell, fence_after_rmw, yield_now};
+use crate::internal::sync::{AtomicU64, MODEL, Ordering, UnsafeCell, fence_after_rmw, yield_now};
 
 const HELD: u64 = 1;
 const CLOSED: u64 = 2;
 const ONE: u64 = 4;
+
+/// A reader that finds a busy turnstile no further ahead than this pauses once. Otherwise it would
+/// be back every few items, and take the word's cache line from the holder each time.
+const HEAD_START: u64 = if MODEL { 0 } else { 64 };
 
 /// Guards a `T`. It spins and yields but never sleeps, so it is for holds of a few instructions.
 pub(super) struct Turnstile<T> {
@@ -86,13 +90,22 @@ impl<T> Turnstile<T> {
     /// The count, which is `mark` or less only if nobody held the lock when it was read.
     #[inline]
     pub(super) fn count_beyond(&self, mark: u64) -> u64 {
+        let word = self.load();
+        if word & HELD == 0 || word / ONE > mark + HEAD_START {
+            return word / ONE;
+        }
+        self.count_later(mark)
+    }
+
+    #[cold]
+    fn count_later(&self, mark: u64) -> u64 {
         let mut spin = Spin::default();
         loop {
+            stand_back(&mut spin);
             let word = self.load();
-            if word / ONE > mark || word & HELD == 0 {
+            if word & HELD == 0 || word / ONE > mark {
                 return word / ONE;
             }
-            stand_back(&mut spin);
         }
     }
 }
