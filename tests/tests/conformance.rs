@@ -1,4 +1,4 @@
-//! Every executor through the kit, and broken ones to show that the kit can fail.
+//! Every pool, adaptor and bridge through the kit, and broken executors to show that it can fail.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -9,7 +9,6 @@ use shiftwork_adaptor::{
     DeadlineAdaptor, InlineExecutor, ManualExecutor, SchedulingAdaptor, SerialExecutor, from_fn,
     from_rayon, from_tokio, from_tokio_blocking,
 };
-use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::internal::trial::{message_of, watched};
 use shiftwork_scheduler::prelude::*;
@@ -97,15 +96,6 @@ fn bridges_keep_the_contract() {
     check_executor(|| SerialExecutor::new(from_rayon(rayon.clone())));
     check_executor(|| from_tokio(tokio.handle().clone()));
     check_executor(|| from_tokio_blocking(tokio.handle().clone()));
-}
-
-#[test]
-#[allow(unsafe_code)]
-fn fiber_thread_keeps_the_contract() {
-    // SAFETY: the kit's tasks use no scoped thread-local.
-    unsafe {
-        check_builder!(FiberThread::builder());
-    }
 }
 
 #[test]
