@@ -8,10 +8,8 @@
 //! may instead *hold* the door and leave with a plain store, which saves a sixth of a submit. It may
 //! then miss a shutdown that has just begun, so a shutdown first [waits that thread out](Door::outwait).
 
-use std::ptr;
-
 use shiftwork_sync_queue::internal::sync::{
-    AtomicU64, AtomicUsize, Ordering, fence_after_rmw, thread_local, yield_now,
+    AtomicU64, AtomicUsize, Ordering, fence_after_rmw, this_thread, yield_now,
 };
 
 #[derive(Default)]
@@ -29,15 +27,6 @@ pub(super) struct Door {
 pub(super) enum Way {
     Held,
     Crowd,
-}
-
-/// Not zero, and that of no other live thread.
-#[inline]
-fn this_thread() -> usize {
-    thread_local! {
-        static MARK: u8 = const { 0 };
-    }
-    MARK.with(|mark| ptr::from_ref(mark).addr())
 }
 
 impl Door {

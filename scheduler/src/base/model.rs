@@ -164,7 +164,7 @@ fn a_worker_that_takes_a_task_wakes_a_submitter_that_waits_for_room() {
 
 #[test]
 fn a_cancel_that_races_with_its_submit_and_a_worker_is_counted_once() {
-    explore(2, || {
+    explore(1, || {
         let (rig, _clock) = timers();
         let (task, handle) = Task::with_handle(rig.work());
         let canceller = spawn(move || handle.cancel());

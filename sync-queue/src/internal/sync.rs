@@ -30,6 +30,15 @@ mod imp {
     /// Whether this build is for the models.
     pub const MODEL: bool = false;
 
+    /// Not zero, and that of no other live thread.
+    #[inline]
+    pub fn this_thread() -> usize {
+        thread_local! {
+            static MARK: u8 = const { 0 };
+        }
+        MARK.with(|mark| std::ptr::from_ref(mark).addr())
+    }
+
     /// std's cell behind the interface of loom's, which checks each access for a race.
     pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 

@@ -93,6 +93,17 @@ pub fn current() -> Thread {
     CURRENT.with(Thread::clone)
 }
 
+/// Not zero, and that of no other thread. An address would not do: loom allocates a thread-local
+/// on first use, perhaps where an ended thread's was, and a model must repeat exactly.
+pub fn this_thread() -> usize {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    static NEXT: AtomicUsize = AtomicUsize::new(1);
+    loom::thread_local! {
+        static MARK: usize = NEXT.fetch_add(1, Ordering::Relaxed);
+    }
+    MARK.with(|mark| *mark)
+}
+
 /// Sleeps until [`Thread::unpark`].
 pub fn park() {
     let Thread(parker) = current();
