@@ -1,7 +1,7 @@
 //! The owner of an executor's threads.
 
 use std::ops::Deref;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 use std::{fmt, mem, thread};
 
@@ -53,6 +53,9 @@ pub struct Scheduler<Q: Queue> {
     handle: Handle<Q>,
     /// `None` once a timed shutdown has let go of them.
     threads: Mutex<Option<Vec<thread::JoinHandle<()>>>>,
+    /// The executor that the threads forward to. It is kept after they have ended, for as long as a
+    /// shutdown may wait, since only it can say whether that wait would be for the caller.
+    host: Mutex<Option<Arc<dyn Executor>>>,
 }
 
 /// What a shutdown had not finished when its time ran out.
@@ -75,7 +78,7 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     #[doc(hidden)]
     pub fn without_threads(queue: Q, seats: usize, settings: &Settings) -> Self {
         let handle = Handle::new(Shared::new(queue, seats, settings));
-        Self { handle, threads: Mutex::new(Some(Vec::new())) }
+        Self { handle, threads: Mutex::new(Some(Vec::new())), host: Mutex::new(None) }
     }
 
     /// An executor of tasks. Each worker calls `make` on its own thread. The logic that it returns
@@ -108,6 +111,7 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     ) -> Result<Self, BuildError> {
         let workers = settings.check()?;
         let scheduler = Self::without_threads(queue, workers, settings);
+        *scheduler.host.lock() = settings.host.as_ref().and_then(Weak::upgrade);
         let make = Arc::new(make);
         let (started, reports) = mpsc::channel();
         let spawned = (0..workers).try_for_each(|seat| {
@@ -149,7 +153,7 @@ impl<Q: Queue> Scheduler<Q> {
         let never_started = if self.needs_this_thread() {
             Vec::new()
         } else {
-            *self.threads.lock() = None;
+            self.let_go();
             self.shutdown_now()
         };
         Unfinished { never_started, still_running: self.stats().running as usize }
@@ -170,6 +174,16 @@ impl<Q: Queue> Scheduler<Q> {
     #[doc(hidden)]
     pub fn is_over(&self) -> bool {
         self.shared().life.is_over()
+    }
+
+    /// Leaves nothing for a later drop to wait for.
+    fn let_go(&self) {
+        *self.threads.lock() = None;
+        let host = self.host.lock().take();
+        if let Some(host) = host {
+            // It may be a pool, whose drop waits for the very tasks that are overdue.
+            drop(thread::Builder::new().spawn(|| drop(host)));
+        }
     }
 
     /// Begins a shutdown, and says whether it finished.

@@ -94,6 +94,42 @@ tests! {
         assert_eq!(ends(serial.stats()), [500_001, 0, 0, 0]);
     }
 
+    fn an_adaptor_whose_thread_has_ended_still_knows_its_hosts_threads() {
+        let pool = ThreadPool::builder().workers(1).build().unwrap();
+        let (stops, stopped) = mpsc::channel();
+        let builder = SchedulingAdaptor::builder().on_thread_stop(move |_| stops.send(()).unwrap());
+        let timers = builder.build(pool.handle()).unwrap();
+        let forwarded = pool.spawn(move || {
+            let forwarded = timers.spawn(|| 7).unwrap();
+            until(|| timers.stats().running == 1);
+            assert!(timers.shutdown_now().is_empty());
+            stopped.recv().unwrap();
+            drop(timers);
+            forwarded
+        });
+        assert_eq!(forwarded.unwrap().join().unwrap().join(), Ok(7));
+    }
+
+    fn a_task_of_a_pool_may_shut_down_and_drop_the_adaptor_that_owns_the_pool() {
+        let pool = ThreadPool::builder().workers(1).build().unwrap();
+        let (handle, timers) = (pool.handle(), SchedulingAdaptor::new(pool).unwrap());
+        let task = handle.spawn(move || {
+            timers.shutdown();
+            thread::sleep(50 * MS);
+            drop(timers);
+        });
+        assert_eq!(task.unwrap().join(), Ok(()));
+        until(|| handle.is_closed());
+    }
+
+    fn an_adaptor_that_timed_out_does_not_wait_for_the_pool_that_it_owns() {
+        let timers = SchedulingAdaptor::new(ThreadPool::builder().build().unwrap()).unwrap();
+        let _gate = Gate::holding(&timers, 1);
+        assert!(timers.shutdown_now().is_empty());
+        assert_eq!(timers.shutdown_timeout(50 * MS).still_running, 1);
+        drop(timers);
+    }
+
     fn a_serial_executor_has_a_bound_and_gives_back_its_backlog() {
         let host = ManualExecutor::new();
         let serial = SerialExecutor::builder().bounded(2, MS).build(host.handle()).unwrap();
