@@ -45,7 +45,7 @@ pub struct FiberThread {
 impl FiberThread {
     /// The settings of a fiber thread.
     pub fn builder() -> FiberThreadBuilder {
-        let settings = Settings { workers: Some(1), ..Settings::default() };
+        let settings = Settings { workers: Some(1), runs_fibers: true, ..Settings::default() };
         FiberThreadBuilder { settings, event_loop: EventLoop::new() }
     }
 }

@@ -141,6 +141,17 @@ fn shutdown_tells_each_task_that_nothing_can_wake_any_more() {
 }
 
 #[test]
+fn a_fiber_that_is_no_task_may_join_a_task_of_its_own_thread() {
+    guarded(|| {
+        let thread = fiber_thread();
+        let handle = thread.handle();
+        let child = move || handle.spawn(|| 7).unwrap().join();
+        let task = thread.spawn(|| fiber::spawn(child).unwrap().join());
+        assert_eq!(task.unwrap().join(), Ok(Ok(Ok(7))));
+    });
+}
+
+#[test]
 fn a_fiber_may_drop_the_last_reference_to_its_thread() {
     guarded(|| {
         let (stop, stopped) = mpsc::channel();

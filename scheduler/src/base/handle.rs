@@ -9,7 +9,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 use super::shared::Shared;
 use crate::context::{self, Role};
 use crate::join::{Advice, Owner};
-use crate::{Executor, Outcome, Queue, Refused, Stats, Task, Ticket, View, Wait};
+use crate::{Executor, Outcome, Queue, Refused, Stats, Task, Ticket, View, Wait, block};
 
 /// A cheap, cloneable, `'static` way into a [`Scheduler`](crate::Scheduler). It does not keep the
 /// threads running: once the scheduler has shut down, it gets refusals.
@@ -202,7 +202,9 @@ impl<Q: Queue + Send + Sync> Owner for Shard<Q> {
 
     fn advise(&self) -> Advice {
         match self.0.seat() {
-            Some(_) if self.0.help_on_join => Advice::Help,
+            Some(_) if self.0.runs_fibers && block::in_fiber() => Advice::Wait,
+            // A task is not written for a fiber's small stack, nor to hold up the other fibers.
+            Some(_) if self.0.help_on_join && !block::in_fiber() => Advice::Help,
             Some(_) if self.0.ledger.seats() == 1 => Advice::Deadlock,
             _ => Advice::Wait,
         }

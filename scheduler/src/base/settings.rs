@@ -31,6 +31,8 @@ pub struct Settings {
     pub clock: AnyClock,
     /// Whether a worker that joins a queued task runs it.
     pub help_on_join: bool,
+    /// Whether the worker goes on taking tasks while one of its fibers waits.
+    pub runs_fibers: bool,
     /// Whether the threads ask the system for exact timed wake-ups.
     pub punctual: bool,
     /// The executor that this one forwards to.

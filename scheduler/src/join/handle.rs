@@ -50,9 +50,7 @@ impl<T> JoinHandle<T> {
     /// Helps if that is allowed, and otherwise says whether the wait could never end.
     fn would_deadlock(&self) -> bool {
         context::is_cancel_flag(&self.0.cell().cancelled)
-            || (context::is_in_executor()
-                && !block::in_fiber()
-                && self.0.cell().help() == Advice::Deadlock)
+            || (context::is_in_executor() && self.0.cell().help() == Advice::Deadlock)
     }
 
     /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.

@@ -6,6 +6,7 @@ use std::thread;
 
 use shiftwork_adaptor::prelude::*;
 use shiftwork_adaptor::*;
+use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{PriorityPool, ThreadPool};
 use shiftwork_tests::{Gate, HOUR, Log, until};
 
@@ -171,6 +172,12 @@ over! {
     tokio_blocking: |threads| {
         let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(threads).build().unwrap();
         (from_tokio_blocking(runtime.handle().clone()), runtime)
+    };
+    fiber_thread: |_threads| {
+        // SAFETY: no test uses a scoped thread-local.
+        #[allow(unsafe_code)]
+        let thread = unsafe { FiberThread::builder().build() }.unwrap();
+        (thread.handle(), thread)
     };
     serial_executor: |threads| {
         let serial = SerialExecutor::new(pool(threads));
