@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::sync::Mutex;
 
 use super::Timers;
-use crate::task::panic::contain;
+use crate::task::panic::{catch, contain};
 use crate::{Due, Handle, JoinHandle, Outcome, Reason, Refused, Task, Wait};
 
 pub(super) type Work = Box<dyn FnMut() -> ControlFlow<()> + Send>;
@@ -155,8 +155,13 @@ impl Baton {
             Outcome::Cancelled | Outcome::Discarded(Reason::Closed | Reason::Shutdown) => false,
             Outcome::Completed | Outcome::Discarded(_) => true,
         };
-        if goes_on && !series.is_stopped() && self.work.lock().is_some() {
-            self.due = self.due.and_then(|due| series.rules.next(due, series.timers.queue().now()));
+        // A clock that panics leaves no time for the next run, so that stops the series too.
+        if goes_on
+            && !series.is_stopped()
+            && self.work.lock().is_some()
+            && let Ok(now) = catch(|| series.timers.queue().now())
+        {
+            self.due = self.due.and_then(|due| series.rules.next(due, now));
             if let Err(refused) = self.arm(Wait::ADMITTED) {
                 drop(series.stop());
                 drop(refused);

@@ -1,12 +1,13 @@
 //! Periodic tasks.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{Every, ManualClock, PeriodicError, Reason, ScheduledPool, current};
-use shiftwork_tests::{Gate, HOUR, Log, OnDrop, tests};
+use shiftwork_pool::{Clock, Every, ManualClock, PeriodicError, Reason, ScheduledPool, current};
+use shiftwork_tests::{Gate, HOUR, Log, OnDrop, tests, until};
 
 use crate::timers::{MS, manual};
 use crate::{ends, fail};
@@ -160,5 +161,25 @@ tests! {
         timers.shutdown();
         assert_eq!(ends(timers.stats()), [1, 0, 2, 0]);
         assert!(matches!(timers.every(MS).start(|| ()), Err(PeriodicError::Refused(_))));
+    }
+
+    fn a_clock_that_panics_between_two_runs_stops_the_series() {
+        thread_local!(static BROKEN: Cell<bool> = const { Cell::new(false) });
+        struct Flaky;
+        impl Clock for Flaky {
+            const STEADY: bool = true;
+
+            fn now(&self) -> Instant {
+                if BROKEN.take() {
+                    fail("the clock");
+                }
+                Instant::now()
+            }
+        }
+        let timers = ScheduledPool::builder().clock(Flaky).build().unwrap();
+        let series = timers.every(MS).start(|| BROKEN.set(true)).unwrap();
+        until(|| timers.stats().completed == 1);
+        timers.after(HOUR).execute(|| ()).unwrap();
+        assert_eq!((series.is_stopped(), timers.wait_empty_timeout(20 * MS)), (true, false));
     }
 }
