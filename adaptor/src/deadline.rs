@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use shiftwork_scheduler::internal::sync::{AtomicUsize, Ordering, fence_after_rmw};
-use shiftwork_scheduler::internal::{
-    DeadlineQueueBuilder, Settings, Signal, deadline_queue, hand_in,
+use shiftwork_scheduler::internal::{Settings, Signal, deadline_queue, hand_in};
+use shiftwork_scheduler::{
+    DeadlineQueue, DeadlineQueueBuilder, Scheduler, builder_options, owner_methods,
 };
-use shiftwork_scheduler::{DeadlineQueue, Scheduler, builder_options, owner_methods};
 
 use crate::host::host;
 use crate::{BuildError, DeadlineHandle, Executor, Late, Task};
@@ -25,7 +25,7 @@ use crate::{BuildError, DeadlineHandle, Executor, Late, Task};
 /// use shiftwork_adaptor::{DeadlineAdaptor, Late, from_fn};
 /// use std::time::Duration;
 ///
-/// let thread_per_task = from_fn(|task| drop(std::thread::spawn(|| task.run())));
+/// let thread_per_task = from_fn(|task| std::thread::spawn(|| task.run()));
 /// let gate = DeadlineAdaptor::builder(Late::DropExpired).max_in_flight(4).build(thread_per_task)?;
 /// gate.within(Duration::from_secs(60)).spawn(|| "page")?.join()?;
 /// assert_eq!(gate.deadline_stats().on_time, 1);
@@ -47,7 +47,7 @@ impl DeadlineAdaptor {
 }
 
 /// The settings of a [`DeadlineAdaptor`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct DeadlineAdaptorBuilder {
     settings: Settings,

@@ -1,7 +1,9 @@
 //! The pool of jobs with deadlines.
 
-use shiftwork_scheduler::internal::{DeadlineQueueBuilder, Settings, deadline_queue, hand_in};
-use shiftwork_scheduler::{DeadlineQueue, Scheduler, builder_options, owner_methods};
+use shiftwork_scheduler::internal::{Settings, deadline_queue, hand_in};
+use shiftwork_scheduler::{
+    DeadlineQueue, DeadlineQueueBuilder, Scheduler, builder_options, owner_methods,
+};
 
 use crate::{BuildError, DeadlineHandle, Late, Task};
 
@@ -47,7 +49,7 @@ impl DeadlinePool {
 }
 
 /// The settings of a [`DeadlinePool`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct DeadlinePoolBuilder {
     settings: Settings,

@@ -24,7 +24,8 @@ pub trait ScopeExt: Executor {
     ///
     /// Once `body` has returned, the calling thread runs whichever of those tasks no worker has
     /// taken. So they all run even if the executor is full, busy or shut down, and they may run
-    /// outside its order and beyond its number of workers. In a fiber this blocks the whole thread.
+    /// outside its order, ahead of a timer view's time and beyond its number of workers. Their
+    /// panics come here, and not to the executor's stats or handler. In a fiber this blocks the whole thread.
     ///
     /// # Panics
     ///

@@ -2,12 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use shiftwork_timed_queue::DeadlineQueueBuilder;
-
 use crate::base::Settings;
 use crate::{
-    BuildError, Deadline, DeadlineQueue, DeadlineStats, Due, Handle, Importance, Outcome, Receipt,
-    Task, View, handle_methods,
+    BuildError, Deadline, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Due, Handle,
+    Importance, Outcome, Receipt, Task, View, handle_methods,
 };
 
 type Jobs = DeadlineQueue<Task>;

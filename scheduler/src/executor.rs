@@ -1,5 +1,6 @@
 //! What every executor can do.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,6 +40,12 @@ pub trait Executor: Send + Sync {
     /// caller is one of its workers. An adaptor over it does not then wait in a shutdown.
     fn needs_this_thread(&self) -> bool {
         false
+    }
+}
+
+impl fmt::Debug for dyn Executor + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor").finish_non_exhaustive()
     }
 }
 

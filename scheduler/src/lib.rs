@@ -20,14 +20,14 @@ pub use executor::{Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
-    Alarm, Clock, Context, Discipline, Fifo, FifoQueue, LaneError, LaneQueue, Lifo, Pop, PopError,
-    Priority, PriorityQueue, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket, Wait,
-    WhenFull,
+    Alarm, Clock, Context, Discipline, Fifo, FifoQueue, Iter, LaneError, LaneQueue, Lifo, Pop,
+    PopError, Priority, PriorityQueue, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket,
+    Wait, WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
-    Deadline, DeadlineError, DeadlineQueue, DeadlineStats, DelayQueue, Due, Importance, Late,
-    Latency, ManualClock, Receipt,
+    Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
+    Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
 };
 pub use stats::Stats;
 pub use task::panic::Panic;
@@ -43,7 +43,6 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod internal {
     pub use shiftwork_sync_queue::internal::*;
-    pub use shiftwork_timed_queue::DeadlineQueueBuilder;
 
     pub use crate::base::Settings;
     pub use crate::block::{Blocked, FiberHooks, Poll, block_on, set_fiber_hooks};

@@ -43,6 +43,9 @@ impl fmt::Display for Reason {
     }
 }
 
+/// So that `.map_err(|refused| refused.reason())?` serves where the item is not `Sync` or `'static`.
+impl Error for Reason {}
+
 /// What a queue or an executor did not accept, and why.
 ///
 /// ```

@@ -12,17 +12,17 @@ use std::fmt;
 use crate::{Executor, Refused, Task, Wait};
 
 /// An executor that gives each task to `submit`, which should have it [run](Task::run) somewhere.
-/// If it drops the task, the task's handle says so.
+/// If it drops the task, the task's handle says so. What it returns is dropped.
 ///
 /// ```
 /// use shiftwork_adaptor::from_fn;
 /// use shiftwork_adaptor::prelude::*;
 ///
-/// let thread_per_task = from_fn(|task| drop(std::thread::spawn(|| task.run())));
+/// let thread_per_task = from_fn(|task| std::thread::spawn(|| task.run()));
 /// assert_eq!(thread_per_task.spawn(|| 6 * 7)?.join()?, 42);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn from_fn<F: Fn(Task) + Send + Sync>(submit: F) -> FromFn<F> {
+pub fn from_fn<F: Fn(Task) -> R + Send + Sync, R>(submit: F) -> FromFn<F> {
     FromFn(submit)
 }
 
@@ -31,7 +31,7 @@ pub fn from_fn<F: Fn(Task) + Send + Sync>(submit: F) -> FromFn<F> {
 #[must_use]
 pub struct FromFn<F>(F);
 
-impl<F: Fn(Task) + Send + Sync> Executor for FromFn<F> {
+impl<F: Fn(Task) -> R + Send + Sync, R> Executor for FromFn<F> {
     #[inline]
     fn submit(&self, task: Task, _: Wait) -> Result<(), Refused<Task>> {
         self.0(task);

@@ -26,7 +26,7 @@ use crate::{BuildError, Executor, Task};
 /// use shiftwork_adaptor::prelude::*;
 /// use shiftwork_adaptor::{SerialExecutor, from_fn};
 ///
-/// let serial = SerialExecutor::new(from_fn(|turn| drop(std::thread::spawn(|| turn.run()))));
+/// let serial = SerialExecutor::new(from_fn(|turn| std::thread::spawn(|| turn.run())));
 /// let (log, lines) = std::sync::mpsc::channel();
 /// for line in 0..1000 {
 ///     let log = log.clone();

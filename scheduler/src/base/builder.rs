@@ -1,6 +1,7 @@
 //! The builder of a generic executor.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::Settings;
 use super::worker::Custom;
@@ -15,6 +16,14 @@ pub struct SchedulerBuilder<Q> {
 
 impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
     crate::builder_options!(workers, threads, bounded, tasks, wait_for_timers);
+
+    /// How long a submit waits for room in a queue that has a bound of its own, as one whose
+    /// discipline makes room must. The default is not at all, or a `DeadlineQueue`'s own `max_wait`.
+    /// [`bounded`](Self::bounded) overrides it.
+    pub fn max_wait(mut self, max_wait: Duration) -> Self {
+        self.settings.max_wait = Some(max_wait);
+        self
+    }
 
     /// Starts the workers.
     ///

@@ -56,15 +56,16 @@ impl<Q: Queue> Handle<Q> {
         &self.shared().queue
     }
 
-    /// Queues an item, waiting for room for the builder's `max_wait`.
+    /// Queues an item, waiting for room for the builder's `max_wait`. A queue that can
+    /// [`remove`](Self::remove) gives the item's ticket.
     #[inline]
-    pub fn push(&self, key: Q::Key, item: Q::Item) -> Result<(), Refused<Q::Item>> {
+    pub fn push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
         self.put(key, item, Wait::DEFAULT)
     }
 
     /// Queues an item if there is room now.
     #[inline]
-    pub fn try_push(&self, key: Q::Key, item: Q::Item) -> Result<(), Refused<Q::Item>> {
+    pub fn try_push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
         self.put(key, item, Wait::NONE)
     }
 
@@ -74,16 +75,29 @@ impl<Q: Queue> Handle<Q> {
         key: Q::Key,
         item: Q::Item,
         timeout: Duration,
-    ) -> Result<(), Refused<Q::Item>> {
+    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
         self.put(key, item, Wait::at_most(timeout))
     }
 
     #[inline]
-    fn put(&self, key: Q::Key, item: Q::Item, wait: Wait) -> Result<(), Refused<Q::Item>> {
+    fn put(
+        &self,
+        key: Q::Key,
+        item: Q::Item,
+        wait: Wait,
+    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
         match self.shared().admit(wait) {
             Ok(entry) => entry.offer(key, item, wait),
             Err(reason) => Err(Refused::new(item, reason)),
         }
+    }
+
+    /// Takes back the item that `ticket` names if it is still queued, and counts it as cancelled.
+    pub fn remove(&self, ticket: Ticket) -> Option<Q::Item> {
+        let item = self.queue().remove(ticket)?;
+        self.shared().write_off(&Outcome::Cancelled);
+        self.shared().settle();
+        Some(item)
     }
 
     /// An [`Executor`] that queues each task with `key`.

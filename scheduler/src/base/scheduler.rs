@@ -48,7 +48,7 @@ use crate::{BuildError, Executor, Outcome, Queue, Refused, Task, Wait};
 ///
 /// To reach the queue from the logic, as for [`SyncQueue::update`](crate::SyncQueue::update), put
 /// it in an `Arc`. Items pushed straight into it are served, but pass neither the bound nor the
-/// check for shutdown, and `Stats::queued` misses them.
+/// check for shutdown. Take items out only through the scheduler, or they keep their room for good.
 pub struct Scheduler<Q: Queue> {
     handle: Handle<Q>,
     /// `None` once a timed shutdown has let go of them.

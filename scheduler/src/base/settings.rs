@@ -23,6 +23,7 @@ pub struct Settings {
     pub name: Option<String>,
     pub stack_size: Option<usize>,
     pub bound: Option<(usize, Duration)>,
+    pub max_wait: Option<Duration>,
     pub on_thread_start: Option<ThreadHook>,
     pub on_thread_stop: Option<ThreadHook>,
     pub on_panic: Option<PanicHandler>,

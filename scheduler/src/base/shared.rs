@@ -51,7 +51,8 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
             life: Life::new(),
             ledger: Ledger::new(seats, settings.time_every_task),
             room: settings.bound.map(|(capacity, _)| Room::new(capacity)),
-            max_wait: settings.bound.map_or_else(|| queue.max_wait(), |(_, max_wait)| max_wait),
+            max_wait: (settings.bound.map(|(_, max_wait)| max_wait).or(settings.max_wait))
+                .unwrap_or_else(|| queue.max_wait()),
             queue_is_bounded: queue.capacity().is_some(),
             gives_tickets: AtomicBool::new(true),
             tasks: OnceLock::new(),

@@ -11,7 +11,7 @@ use super::shared::{Shared, TaskAccess};
 use crate::context::Role;
 use crate::join::Owner;
 use crate::task::panic::contain;
-use crate::{Outcome, Queue, Reason, Refused, Task, Wait, block};
+use crate::{Outcome, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
 pub(super) struct Entry<'a, Q: Queue> {
@@ -38,9 +38,9 @@ impl<Q: Queue> Entry<'_, Q> {
         key: Q::Key,
         item: Q::Item,
         wait: Wait,
-    ) -> Result<(), Refused<Q::Item>> {
+    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
         match self.shared.queue.offer(key, item, self.shared.wait_in_queue(wait)) {
-            Ok(_) => Ok(()),
+            Ok(ticket) => Ok(ticket),
             Err(refused) => {
                 self.turn_back(refused.reason());
                 Err(refused)
@@ -151,7 +151,7 @@ where
             Err(reason) => return Err(Refused::new(task, reason)),
         };
         if task.is_bare() && !shared.ledger.is_timed(entry.number) {
-            entry.offer(key, task, wait)
+            entry.offer(key, task, wait).map(drop)
         } else {
             self.offer_with_care(entry, key, task, wait)
         }
@@ -171,7 +171,7 @@ where
         if is_timed || task.stamp().is_some() {
             task.set_stamp(is_timed.then(|| shared.ledger.stamp(shared.queue.delay(&key))));
         }
-        let Some(cell) = task.cell() else { return entry.offer(key, task, wait) };
+        let Some(cell) = task.cell() else { return entry.offer(key, task, wait).map(drop) };
         let owner: Weak<dyn Owner> = self.owner();
         // Relaxed: a stale answer costs a spare clone, or leaves a husk to be popped.
         let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);

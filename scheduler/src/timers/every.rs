@@ -15,7 +15,8 @@ use crate::{Due, Handle, Refused, Task};
 ///
 /// Unless told otherwise, the first run is one period after the start. Later runs keep to that
 /// grid however long each takes, ticks that were missed are skipped, and a panic is reported and the
-/// series goes on. Runs never overlap. Only the first counts against a bound.
+/// series goes on. Runs never overlap. A series holds one place under a bound, but only its
+/// first run can be refused.
 #[derive(Clone, Debug)]
 #[must_use = "nothing runs until `start` is called"]
 pub struct Every {

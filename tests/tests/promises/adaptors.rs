@@ -80,7 +80,7 @@ tests! {
     }
 
     fn a_forwarded_task_may_drop_its_adaptor() {
-        let thread_per_task = || from_fn(|task| drop(thread::spawn(|| task.run())));
+        let thread_per_task = || from_fn(|task| thread::spawn(|| task.run()));
         let timers = SchedulingAdaptor::new(thread_per_task()).unwrap();
         assert_eq!(timers.handle().spawn(|| drop(timers)).unwrap().join(), Ok(()));
         let serial = SerialExecutor::new(thread_per_task());

@@ -131,7 +131,7 @@ tests! {
             }
         });
         let sums = sums.unwrap();
-        (1..=3).for_each(|n| sums.push((), n).unwrap());
+        (1..=3).for_each(|n| _ = sums.push((), n).unwrap());
         sums.shutdown();
         assert_eq!((log.take(), ends(sums.stats())), (vec![1, 6], [2, 1, 0, 0]));
         assert_eq!(sums.try_push((), 4).unwrap_err().into_inner(), 4);
@@ -170,6 +170,25 @@ tests! {
         assert_eq!(timed.unwrap_err().reason(), Reason::TimedOut);
     }
 
+    fn max_wait_is_how_long_a_submit_waits_for_a_queues_own_bound() {
+        let builder = Scheduler::builder(FifoQueue::bounded(1)).max_wait(Duration::from_millis(1));
+        let executor = builder.workers(1).build(|_| |task: Task| task.run()).unwrap();
+        let _gate = Gate::holding(&executor, 1);
+        executor.execute(|| ()).unwrap();
+        assert_eq!(executor.execute(|| ()).unwrap_err().reason(), Reason::TimedOut);
+    }
+
+    fn an_item_taken_back_by_its_ticket_frees_its_room() {
+        let builder = Scheduler::builder(DelayQueue::unbounded()).bounded(1, Duration::ZERO);
+        let timers = builder.build(|_| |_: u8| ()).unwrap();
+        for item in 0..3 {
+            let ticket = timers.push(Due::After(HOUR), item).unwrap().unwrap();
+            assert_eq!([timers.remove(ticket), timers.remove(ticket)], [Some(item), None]);
+        }
+        timers.wait_empty();
+        assert_eq!(ends(timers.stats()), [0, 0, 3, 0]);
+    }
+
     fn a_scheduler_of_timers_discards_them_at_shutdown() {
         let timers = running(DelayQueue::unbounded());
         let timer = timers.key(Due::After(HOUR)).spawn(|| ()).unwrap();
@@ -193,7 +212,7 @@ tests! {
         let noted = log.clone();
         let builder = Scheduler::builder(SyncQueue::new(Clumsy::default())).workers(1);
         let executor = builder.on_panic(move |_| noted.note(())).build(|_| |_: u8| ()).unwrap();
-        (0..3).for_each(|n| executor.push((), n).unwrap());
+        (0..3).for_each(|n| _ = executor.push((), n).unwrap());
         executor.wait_idle();
         assert_eq!((log.take().len(), ends(executor.stats())), (1, [3, 0, 0, 0]));
     }

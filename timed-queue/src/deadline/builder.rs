@@ -65,6 +65,12 @@ impl<T> DeadlineQueueBuilder<T> {
     }
 }
 
+impl<T> Clone for DeadlineQueueBuilder<T> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
 impl<T> fmt::Debug for DeadlineQueueBuilder<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DeadlineQueueBuilder")
