@@ -58,7 +58,7 @@ fn handles_and_views_keep_the_contract() {
 #[test]
 fn a_scheduler_over_a_queue_with_a_bound_of_its_own_keeps_the_contract() {
     check_executor(|| {
-        let lanes = LaneQueue::strict(2).unwrap().with_capacity(3);
+        let lanes = LaneQueue::strict(2).unwrap().bounded(3);
         Scheduler::builder(lanes).workers(2).build(|_| |task: Task| task.run()).unwrap()
     });
 }

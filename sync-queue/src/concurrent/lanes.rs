@@ -24,7 +24,7 @@ const MAX_LANES: usize = 64;
 /// ```
 /// use shiftwork_sync_queue::LaneQueue;
 ///
-/// let queue = LaneQueue::weighted(&[2, 1])?.with_capacity(100);
+/// let queue = LaneQueue::weighted(&[2, 1])?.bounded(100);
 /// queue.push_batch([(0, "read"); 4])?;
 /// queue.push_batch([(1, "flush"); 2])?;
 /// assert_eq!(queue.drain(), ["read", "read", "flush", "read", "read", "flush"]);
@@ -67,7 +67,7 @@ impl<T> LaneQueue<T> {
     /// If `capacity` is zero.
     #[must_use]
     #[track_caller]
-    pub fn with_capacity(mut self, capacity: usize) -> Self {
+    pub fn bounded(mut self, capacity: usize) -> Self {
         let bound = Bound::new(Some(checked_capacity(capacity)));
         (0..self.len()).for_each(|_| _ = bound.claim(true));
         self.0.store.bound = bound;

@@ -84,4 +84,4 @@ macro_rules! batch_tests {
 
 batch_tests!(fifo, FifoQueue::<usize>::bounded, std::convert::identity);
 batch_tests!(priority, PriorityQueue::<u8, usize>::bounded, |item| (0, item));
-batch_tests!(lanes, |n| LaneQueue::<usize>::strict(2).unwrap().with_capacity(n), |item| (1, item));
+batch_tests!(lanes, |n| LaneQueue::<usize>::strict(2).unwrap().bounded(n), |item| (1, item));

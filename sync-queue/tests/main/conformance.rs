@@ -31,7 +31,7 @@ fn lane_queue_keeps_the_contract() {
     check_queue(strict, |item| item * 37 % 64, |_, item| item);
     check_queue(weighted, |item| item % 3, |_, item| item);
     for capacity in CAPACITIES {
-        check_queue(|| weighted().with_capacity(capacity), |item| item % 3, |_, item| item);
+        check_queue(|| weighted().bounded(capacity), |item| item % 3, |_, item| item);
     }
 }
 

@@ -37,7 +37,7 @@ fn a_capacity_of_zero_is_refused_in_words() {
         || drop(FifoQueue::<u8>::bounded(0)),
         || drop(PriorityQueue::<u8, u8>::bounded(0)),
         || drop(SyncQueue::bounded(Fifo::<u8>::new(), 0)),
-        || drop(LaneQueue::<u8>::strict(1).unwrap().with_capacity(0)),
+        || drop(LaneQueue::<u8>::strict(1).unwrap().bounded(0)),
     ];
     for build in builders {
         let failure = catch_unwind(build).unwrap_err();
@@ -68,7 +68,7 @@ fn admitted_work_passes_the_bound_and_keeps_its_place() {
     }
     check(FifoQueue::bounded(2));
     check(PriorityQueue::<u8, _>::bounded(2));
-    check(LaneQueue::strict(2).unwrap().with_capacity(2));
+    check(LaneQueue::strict(2).unwrap().bounded(2));
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn a_count_out_of_range_or_a_zero_weight_is_an_error() {
 
 #[test]
 fn a_lane_that_does_not_exist_gives_the_item_back() {
-    let queue = LaneQueue::strict(2).unwrap().with_capacity(2);
+    let queue = LaneQueue::strict(2).unwrap().bounded(2);
     let refused = queue.push(2, 'a').unwrap_err();
     assert_eq!((refused.reason(), refused.into_inner()), (Reason::NoSuchLane, 'a'));
 
@@ -70,7 +70,7 @@ fn a_lane_that_never_empties_starves_no_other() {
 fn a_capacity_counts_the_items_that_were_there_before_it() {
     let queue = LaneQueue::strict(2).unwrap();
     queue.push_batch([(0, 'a'), (1, 'b')]).unwrap();
-    let queue = queue.with_capacity(2);
+    let queue = queue.bounded(2);
     assert_eq!(queue.try_push(0, 'c').unwrap_err().reason(), Reason::Full);
     assert_eq!(queue.pop(), Ok('a'));
     queue.try_push(0, 'c').unwrap();
