@@ -10,7 +10,7 @@ use shiftwork_scheduler::internal::Settings;
 use shiftwork_scheduler::{FifoQueue, Scheduler, builder_options, handle_methods, owner_methods};
 use turns::Turns;
 
-use crate::host::{Host, host};
+use crate::host::host;
 use crate::{BuildError, Executor, Task};
 
 /// Runs tasks one at a time and in order, on the threads of another executor. It has no thread of
@@ -39,8 +39,6 @@ use crate::{BuildError, Executor, Task};
 pub struct SerialExecutor {
     scheduler: Scheduler<FifoQueue<Task>>,
     handle: SerialHandle,
-    /// Dropped after the scheduler has finished. Handles do not keep it, in case it is a pool.
-    _host: Host,
 }
 
 owner_methods!(SerialExecutor => SerialHandle);
@@ -84,6 +82,6 @@ impl SerialExecutorBuilder {
         let host = host(executor, &mut self.settings);
         let scheduler = Scheduler::without_threads(FifoQueue::unbounded(), 1, &self.settings);
         let handle = SerialHandle(Turns::new(scheduler.handle(), Arc::downgrade(&host)));
-        SerialExecutor { scheduler, handle, _host: host }
+        SerialExecutor { scheduler, handle }
     }
 }

@@ -89,7 +89,7 @@ pub(crate) fn batched() -> Entrant {
 /// Our queues with priorities and the locked heap, with items spread over [`LEVELS`] of them.
 pub(crate) fn levelled() -> Vec<Entrant> {
     fn lanes(queue: LaneQueue<u64>, capacity: Option<usize>) -> LaneQueue<u64> {
-        capacity.into_iter().fold(queue, LaneQueue::with_capacity)
+        capacity.into_iter().fold(queue, LaneQueue::bounded)
     }
     const WEIGHTS: [u32; LEVELS] = [4, 2, 1];
     vec![

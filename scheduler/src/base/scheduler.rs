@@ -53,7 +53,7 @@ pub struct Scheduler<Q: Queue> {
     handle: Handle<Q>,
     /// `None` once a timed shutdown has let go of them.
     threads: Mutex<Option<Vec<thread::JoinHandle<()>>>>,
-    /// The executor that the threads forward to. It is kept after they have ended, for as long as a
+    /// The executor that this one wraps. It is kept after any threads have ended, for as long as a
     /// shutdown may wait, since only it can say whether that wait would be for the caller.
     host: Mutex<Option<Arc<dyn Executor>>>,
 }
@@ -78,7 +78,8 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     #[doc(hidden)]
     pub fn without_threads(queue: Q, seats: usize, settings: &Settings) -> Self {
         let handle = Handle::new(Shared::new(queue, seats, settings));
-        Self { handle, threads: Mutex::new(Some(Vec::new())), host: Mutex::new(None) }
+        let host = Mutex::new(settings.host.as_ref().and_then(Weak::upgrade));
+        Self { handle, threads: Mutex::new(Some(Vec::new())), host }
     }
 
     /// An executor of tasks. Each worker calls `make` on its own thread. The logic that it returns
@@ -111,7 +112,6 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     ) -> Result<Self, BuildError> {
         let workers = settings.check()?;
         let scheduler = Self::without_threads(queue, workers, settings);
-        *scheduler.host.lock() = settings.host.as_ref().and_then(Weak::upgrade);
         let make = Arc::new(make);
         let (started, reports) = mpsc::channel();
         let spawned = (0..workers).try_for_each(|seat| {
