@@ -16,9 +16,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
-use shiftwork_scheduler::internal::sync::{
-    AtomicBool, AtomicUsize, MODEL, Ordering, fence, fence_after_rmw,
-};
+use shiftwork_scheduler::internal::sync::{AtomicBool, AtomicUsize, MODEL, Ordering, fence};
 use shiftwork_scheduler::{FifoQueue, Handle};
 
 use crate::host::Host;
@@ -98,8 +96,7 @@ impl Executor for Turns {
     #[inline]
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
         self.0.tasks.submit(task, wait)?;
-        // The push ended in a read-modify-write.
-        fence_after_rmw();
+        fence(Ordering::SeqCst);
         if self.try_take() {
             self.start(None);
         }

@@ -1,4 +1,4 @@
-//! The store of a bounded [`FifoQueue`](crate::FifoQueue): blocks of slots, with a lock at each end.
+//! The store of a [`FifoQueue`](crate::FifoQueue): blocks of slots, with a lock at each end.
 //!
 //! ```text
 //!        head                              tail
@@ -20,7 +20,9 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::vec;
 
+use super::store::Store;
 use super::turnstile::{Pass, Turnstile};
 use crate::Reason;
 use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
@@ -28,7 +30,8 @@ use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
 /// The size of a block's slots together, unless the capacity needs fewer or one item needs more.
 const BLOCK_BYTES: usize = 16 << 10;
 
-/// Even the least capacity gets this many slots to a block, so that blocks seldom change hands.
+/// Even the least capacity gets this many slots to a block, so that blocks seldom change hands. So
+/// does a queue with no bound, of which a program may have thousands.
 const FEWEST_SLOTS: usize = if MODEL { 1 } else { 64 };
 
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
@@ -73,7 +76,7 @@ impl<T> Cursor<T> {
 pub(super) struct Belt<T> {
     head: CachePadded<Turnstile<Cursor<T>>>,
     tail: CachePadded<Turnstile<Cursor<T>>>,
-    capacity: usize,
+    capacity: Option<usize>,
     /// The last block that the head left, for the tail to use again.
     spare: Mutex<Option<Box<Block<T>>>>,
 }
@@ -84,51 +87,12 @@ unsafe impl<T: Send> Send for Belt<T> {}
 unsafe impl<T: Send> Sync for Belt<T> {}
 
 impl<T> Belt<T> {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(super) fn new(capacity: Option<usize>) -> Self {
         let most = BLOCK_BYTES.div_ceil(size_of::<T>().max(1));
-        let block = NonNull::from(Box::leak(Block::new(capacity.max(FEWEST_SLOTS).min(most))));
+        let block =
+            NonNull::from(Box::leak(Block::new(capacity.unwrap_or(0).max(FEWEST_SLOTS).min(most))));
         let end = || CachePadded::new(Turnstile::new(Cursor { block, passed: 0, limit: 0 }));
         Self { head: end(), tail: end(), capacity, spare: Mutex::new(None) }
-    }
-
-    #[inline]
-    pub(super) fn push(&self, item: T, admitted: bool) -> Result<(), (T, Reason)> {
-        let Some(mut tail) = self.tail.enter() else { return Err((item, Reason::Closed)) };
-        if !admitted && self.room(&mut tail, 1) == 0 {
-            return Err((item, Reason::Full));
-        }
-        self.write(&mut tail, std::iter::once(item), 1);
-        Ok(())
-    }
-
-    /// Moves in items until there are no more, or no more are taken.
-    #[inline]
-    pub(super) fn push_some(&self, mut items: impl ExactSizeIterator<Item = T>) {
-        while items.len() > 0
-            && let Some(mut tail) = self.tail.enter()
-            && let room @ 1.. = self.room(&mut tail, items.len())
-        {
-            self.write(&mut tail, &mut items, room);
-        }
-    }
-
-    #[inline]
-    pub(super) fn pop(&self) -> Option<T> {
-        let mut head = self.head.enter()?;
-        self.read(&mut head, 1).next()
-    }
-
-    /// Appends at most `max` items.
-    #[inline]
-    pub(super) fn pop_some(&self, into: &mut Vec<T>, mut max: usize) {
-        while max > 0
-            && let Some(mut head) = self.head.enter()
-            && let items = self.read(&mut head, max)
-            && items.len() > 0
-        {
-            max -= items.len();
-            into.extend(items);
-        }
     }
 
     /// How many of `wanted` items fit.
@@ -145,7 +109,7 @@ impl<T> Belt<T> {
     /// The count at which the tail must stop, now that it stands at `pushed`.
     #[inline]
     fn tail_limit(&self, pushed: u64) -> u64 {
-        let capacity = self.capacity as u64;
+        let Some(capacity) = self.capacity.map(|capacity| capacity as u64) else { return u64::MAX };
         let popped = match pushed.checked_sub(capacity) {
             Some(full_at) => self.head.count_beyond(full_at),
             None => self.head.count(),
@@ -217,16 +181,60 @@ impl<T> Belt<T> {
         // SAFETY: both ends have now left the block, so this is the last pointer to it.
         *self.spare.lock() = Some(unsafe { Box::from_raw(spent.as_ptr()) });
     }
+}
 
-    pub(super) fn close(&self) {
+impl<T> Store for Belt<T> {
+    type Key = ();
+    type Item = T;
+
+    #[inline]
+    fn push(&self, ((), item): ((), T), admitted: bool) -> Result<(), (((), T), Reason)> {
+        let Some(mut tail) = self.tail.enter() else { return Err((((), item), Reason::Closed)) };
+        if !admitted && self.room(&mut tail, 1) == 0 {
+            return Err((((), item), Reason::Full));
+        }
+        self.write(&mut tail, std::iter::once(item), 1);
+        Ok(())
+    }
+
+    #[inline]
+    fn push_some(&self, entries: &mut vec::IntoIter<((), T)>) {
+        let mut items = entries.map(|((), item)| item);
+        while items.len() > 0
+            && let Some(mut tail) = self.tail.enter()
+            && let room @ 1.. = self.room(&mut tail, items.len())
+        {
+            self.write(&mut tail, &mut items, room);
+        }
+    }
+
+    #[inline]
+    fn pop(&self) -> Option<T> {
+        let mut head = self.head.enter()?;
+        self.read(&mut head, 1).next()
+    }
+
+    #[inline]
+    fn pop_some(&self, into: &mut Vec<T>, mut max: usize) {
+        while max > 0
+            && let Some(mut head) = self.head.enter()
+            && let items = self.read(&mut head, max)
+            && items.len() > 0
+        {
+            max -= items.len();
+            into.extend(items);
+        }
+    }
+
+    fn close(&self) {
         self.tail.close();
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    fn is_closed(&self) -> bool {
         self.tail.is_closed()
     }
 
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         loop {
             let (pushed, popped) = (self.tail.count(), self.head.count());
             if self.tail.count() == pushed {
@@ -235,16 +243,17 @@ impl<T> Belt<T> {
         }
     }
 
-    pub(super) fn capacity(&self) -> usize {
+    #[inline]
+    fn capacity(&self) -> Option<usize> {
         self.capacity
     }
 
-    pub(super) fn has_items(&self) -> bool {
+    fn has_items(&self) -> bool {
         let popped = self.head.count();
         self.tail.count_beyond(popped) > popped
     }
 
-    pub(super) fn has_room(&self) -> bool {
+    fn has_room(&self) -> bool {
         let pushed = self.tail.count();
         self.tail_limit(pushed) > pushed
     }

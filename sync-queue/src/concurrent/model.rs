@@ -17,15 +17,18 @@ fn full(capacity: usize) -> Arc<Line> {
     Arc::new(queue)
 }
 
-/// Explores `model` with an empty queue of each kind.
-fn explore_both(preemptions: usize, model: fn(Arc<Line>)) {
+/// Explores `model` with an empty queue.
+fn explore_empty(preemptions: usize, model: fn(Arc<Line>)) {
     explore(preemptions, move || model(Arc::new(Line::unbounded())));
-    explore(preemptions, move || model(Arc::new(Line::bounded(2))));
+}
+
+fn lane() -> Arc<LaneQueue<u8>> {
+    Arc::new(LaneQueue::strict(1).unwrap())
 }
 
 #[test]
 fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
-    explore_both(5, |queue| {
+    explore_empty(5, |queue| {
         let consumer = fork(&queue, Line::pop);
         push(&queue).unwrap();
         assert_eq!(consumer.join().unwrap(), Ok(7));
@@ -34,7 +37,7 @@ fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
 
 #[test]
 fn a_roused_consumer_passes_on_the_wake_up_that_it_stood_for() {
-    explore_both(2, |queue| {
+    explore_empty(2, |queue| {
         let consumers = [(); 2].map(|()| fork(&queue, Line::pop));
         queue.push_batch([7; 2]).unwrap();
         assert_eq!(consumers.map(|consumer| consumer.join().unwrap()), [Ok(7); 2]);
@@ -62,21 +65,31 @@ fn a_drain_wakes_a_producer_for_each_free_place() {
 }
 
 #[test]
+fn a_push_to_a_lane_wakes_a_consumer_on_its_way_to_sleep() {
+    explore(5, || {
+        let queue = lane();
+        let consumer = fork(&queue, LaneQueue::pop);
+        queue.push(0, 7).unwrap();
+        assert_eq!(consumer.join().unwrap(), Ok(7));
+    });
+}
+
+#[test]
 fn a_push_that_races_with_close_is_refused_or_found() {
     explore(2, || {
-        let queue = Arc::new(Line::unbounded());
-        let producer = fork(&queue, push);
-        let consumer = fork(&queue, Line::pop);
+        let queue = lane();
+        let producer = fork(&queue, |queue| queue.push(0, 7));
+        let consumer = fork(&queue, LaneQueue::pop);
         queue.close();
         assert_eq!(producer.join().unwrap().is_ok(), consumer.join().unwrap().is_ok());
     });
 }
 
-/// A bounded queue's part in the race above, a side at a time: loom lets two threads that wait for a
+/// A FIFO queue's part in the race above, a side at a time: loom lets two threads that wait for a
 /// third yield to each other for ever.
 #[test]
 fn a_consumer_that_races_with_a_push_and_a_close_finds_the_item_first() {
-    explore_both(3, |queue| {
+    explore_empty(3, |queue| {
         let consumer = fork(&queue, |queue| queue.iter().count());
         push(&queue).unwrap();
         queue.close();
@@ -86,7 +99,7 @@ fn a_consumer_that_races_with_a_push_and_a_close_finds_the_item_first() {
 
 #[test]
 fn a_drain_after_close_leaves_nothing_behind() {
-    explore_both(5, |queue| {
+    explore_empty(5, |queue| {
         let producer = fork(&queue, push);
         queue.close();
         let drained = queue.drain().len();
