@@ -151,12 +151,16 @@ macro_rules! pop_family {
 }
 
 /// The methods of [`Queue`](crate::Queue) but `offer`, for a type that wraps another queue. The
-/// second form converts what the inner queue gives.
+/// second form converts what the inner queue gives, and leaves out `drain` and `take_ready`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! delegate_queue {
     ($this:ident => $inner:expr) => {
         $crate::delegate_queue!($this => $inner, ::std::convert::identity);
+
+        fn drain(&$this) -> Vec<Self::Item> {
+            $crate::Queue::drain(&$inner)
+        }
 
         #[inline]
         fn take_ready(&$this, into: &mut Vec<Self::Output>, max: usize) {
@@ -171,10 +175,6 @@ macro_rules! delegate_queue {
 
         fn close(&$this) {
             $crate::Queue::close(&$inner);
-        }
-
-        fn drain(&$this) -> Vec<Self::Item> {
-            $crate::Queue::drain(&$inner)
         }
 
         fn len(&$this) -> usize {

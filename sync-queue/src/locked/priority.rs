@@ -98,6 +98,11 @@ impl<K: Ord, T> Queue for PriorityQueue<K, T> {
 
     crate::delegate_queue!(self => self.0, |(_, item)| item);
 
+    fn drain(&self) -> Vec<T> {
+        // The keys are dropped out here, after unlocking.
+        self.0.update(Priority::take_all).collect()
+    }
+
     fn take_ready(&self, into: &mut Vec<T>, max: usize) {
         // A key's destructor waits until the queue is unlocked.
         let mut keys = Vec::new();

@@ -24,6 +24,11 @@ impl<K: Ord, T> Priority<K, T> {
     pub fn peek(&mut self) -> Option<(&K, &T)> {
         self.entries.first(|_| true).map(|entry| (&entry.key, &entry.item))
     }
+
+    /// Takes out every item. The iterator drops each key as it passes.
+    pub(crate) fn take_all(&mut self) -> impl Iterator<Item = T> + use<K, T> {
+        self.entries.drain().map(|entry| entry.item)
+    }
 }
 
 impl<K: Ord, T> Discipline for Priority<K, T> {
@@ -52,7 +57,7 @@ impl<K: Ord, T> Discipline for Priority<K, T> {
     }
 
     fn drain(&mut self) -> Vec<T> {
-        self.entries.drain().map(|entry| entry.item).collect()
+        self.take_all().collect()
     }
 }
 

@@ -1,8 +1,10 @@
-//! A key's `Ord` runs under the queue's lock. It may panic, or contradict itself.
+//! A key's `Ord` runs under the queue's lock. It may panic, or contradict itself. Its destructor
+//! runs after unlocking.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use shiftwork_sync_queue::internal::trial::watched;
@@ -136,5 +138,27 @@ fn an_order_that_contradicts_itself_loses_no_item() {
         items.sort_unstable();
         accepted.sort_unstable();
         assert_eq!((items, queue.pop()), (accepted, Err(PopError::Closed)));
+    });
+}
+
+#[test]
+fn a_key_may_use_its_queue_as_it_drops() {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Key;
+
+    static QUEUE: LazyLock<PriorityQueue<Key, u8>> = LazyLock::new(PriorityQueue::unbounded);
+
+    impl Drop for Key {
+        fn drop(&mut self) {
+            assert!(!QUEUE.is_closed());
+        }
+    }
+
+    watched(|_| {
+        QUEUE.push_batch((0..4).map(|item| (Key, item))).unwrap();
+        let mut items = Vec::new();
+        QUEUE.pop_batch(&mut items, 2).unwrap();
+        items.extend(QUEUE.drain());
+        assert_eq!(items, [0, 1, 2, 3]);
     });
 }
