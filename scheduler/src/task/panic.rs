@@ -6,6 +6,9 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use shiftwork_sync_queue::internal::bury;
+pub use shiftwork_sync_queue::internal::contain;
+
 type Payload = Box<dyn Any + Send>;
 
 /// The panic of a task. Clones stand for the same panic, and are equal.
@@ -28,12 +31,6 @@ struct Caught {
 #[inline]
 pub fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
     catch_unwind(AssertUnwindSafe(f)).map_err(Panic::new)
-}
-
-/// Calls a hook or a destructor whose panic has nobody to go to, beyond the process's panic hook.
-#[inline]
-pub fn contain(f: impl FnOnce()) {
-    drop(catch(f));
 }
 
 impl Panic {
@@ -66,10 +63,7 @@ impl Panic {
 impl Drop for Caught {
     fn drop(&mut self) {
         let payload = self.payload.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        // A payload may panic as it is dropped, and so may that panic's. The second is leaked.
-        if let Err(next) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-            std::mem::forget(next);
-        }
+        payload.into_iter().for_each(bury);
     }
 }
 

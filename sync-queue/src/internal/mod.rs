@@ -1,11 +1,14 @@
 //! What the other Shiftwork crates share with this one. None of it is promised: it may change in
 //! any release.
 
+#[cfg(feature = "testkit")]
+pub mod harness;
 mod ranked;
 mod signal;
 pub mod sync;
 #[cfg(feature = "testkit")]
 pub mod trial;
+mod unwind;
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +17,7 @@ pub use crate::ticket::Serials;
 use crate::{PopError, Queue, Reason, Wait};
 pub use ranked::Ranked;
 pub use signal::{Signal, Spin, Waiter};
+pub use unwind::{bury, contain};
 
 /// Told when a worker sleeps for want of work. No lock is held during either call.
 pub trait Rest {

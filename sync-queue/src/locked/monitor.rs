@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crate::internal::sync::{Mutex, MutexGuard};
-use crate::internal::{AnyClock, Intercept, Signal};
+use crate::internal::{AnyClock, Intercept, Signal, contain};
 use crate::{Context, Discipline, Pop, PopError, Reason};
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
@@ -182,16 +182,21 @@ impl<D: Discipline> Monitor<D> {
         self.wake_everyone();
     }
 
+    /// A panic in here would cost the caller the item that it has popped, and the rest their report.
     #[cold]
     fn dispose(&self, discarded: Vec<(D::Item, Reason)>) {
         for (item, reason) in discarded {
-            let item = match self.intercept.get() {
-                Some(intercept) => intercept(item, reason),
-                None => Some(item),
-            };
-            if let (Some(item), Some(on_discard)) = (item, &self.on_discard) {
-                on_discard(item, reason);
-            }
+            contain(|| self.report(item, reason));
+        }
+    }
+
+    fn report(&self, item: D::Item, reason: Reason) {
+        let item = match self.intercept.get() {
+            Some(intercept) => intercept(item, reason),
+            None => Some(item),
+        };
+        if let (Some(item), Some(on_discard)) = (item, &self.on_discard) {
+            on_discard(item, reason);
         }
     }
 }

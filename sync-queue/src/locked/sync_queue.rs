@@ -70,7 +70,7 @@ impl<D: Discipline> SyncQueue<D> {
     }
 
     /// Hands `hook` each item that the discipline [throws out](Context::discard), after unlocking.
-    /// Without a hook such items are dropped.
+    /// Without a hook such items are dropped. A panic in either goes no further.
     #[must_use]
     pub fn on_discard(mut self, hook: impl Fn(D::Item, Reason) + Send + Sync + 'static) -> Self {
         self.0.on_discard = Some(Box::new(hook));

@@ -149,6 +149,18 @@ fn what_is_thrown_out_reaches_the_hook_after_unlocking() {
 }
 
 #[test]
+fn a_panic_in_the_hook_costs_neither_the_caller_nor_the_other_items() {
+    let (tell, told) = mpsc::channel();
+    let queue = SyncQueue::bounded(turnstile(0), 2).on_discard(move |item, _| {
+        tell.send(item).unwrap();
+        std::panic::resume_unwind(Box::new(()));
+    });
+    queue.push_batch("abcd".chars().map(|item| (Manner::Evicts, item))).unwrap();
+    assert_eq!(Vec::from_iter(told.try_iter()), ['a', 'b']);
+    assert_eq!(queue.drain(), ['c', 'd']);
+}
+
+#[test]
 fn an_item_that_is_thrown_out_may_use_the_queue_as_it_drops() {
     struct Closer(Weak<SyncQueue<Turnstile<Closer>>>);
 

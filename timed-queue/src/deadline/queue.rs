@@ -60,7 +60,8 @@ impl<T> DeadlineQueue<T> {
         Self { jobs: self.jobs.with_any_clock(clock), ..self }
     }
 
-    /// Hands `hook` each job that is dropped for being late, with no lock held.
+    /// Hands `hook` each job that is dropped for being late, with no lock held. A panic in it goes
+    /// no further.
     #[must_use]
     pub fn on_discard(self, hook: impl Fn(T, Reason) + Send + Sync + 'static) -> Self {
         Self { jobs: self.jobs.on_discard(hook), ..self }
