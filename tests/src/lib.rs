@@ -2,7 +2,8 @@
 
 mod support;
 
-pub use support::{Gate, HOUR, Log, OnDrop, PATIENCE, alone, guarded, until};
+pub use shiftwork_sync_queue::internal::harness::{OnDrop, PATIENCE, alone, guarded};
+pub use support::{Gate, HOUR, Log, until};
 
 /// The manual's samples, as tests. The comparison tool has its own two pages.
 #[cfg(doctest)]

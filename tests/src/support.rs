@@ -1,41 +1,13 @@
 //! Latches and probes, so that no test has to sleep and hope.
 
-use std::process::Command;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
-use std::{env, mem, panic, thread};
+use std::{mem, thread};
 
 use shiftwork_scheduler::{Executor, ExecutorExt, FifoQueue};
 
-/// Longer than anything that a passing test waits for.
-pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Longer than any test.
 pub const HOUR: Duration = Duration::from_secs(3600);
-
-/// Runs `test` on a thread of its own, and fails if it hangs.
-pub fn guarded(test: impl FnOnce() + Send + 'static) {
-    let (alive, ended) = mpsc::channel::<()>();
-    let thread = thread::spawn(move || {
-        let _alive = alive;
-        test();
-    });
-    assert_ne!(ended.recv_timeout(PATIENCE), Err(RecvTimeoutError::Timeout), "the test hangs");
-    thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-}
-
-/// Runs a test that measures or limits the whole process, in a process of its own.
-pub fn alone(test: impl FnOnce() + Send + 'static) {
-    const MARK: &str = "SHIFTWORK_TEST_ALONE";
-    if env::var_os(MARK).is_some() {
-        return guarded(test);
-    }
-    let name = thread::current().name().unwrap().to_owned();
-    let mut command = Command::new(env::current_exe().unwrap());
-    let output = command.args(["--exact", &name]).env(MARK, "1").output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && report.contains("1 passed"), "{report}");
-}
 
 /// Declares tests that fail with a message if they hang.
 #[macro_export]
@@ -126,24 +98,5 @@ impl<T> Default for Log<T> {
 impl<T> Clone for Log<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
-    }
-}
-
-/// Calls a closure when it is dropped.
-#[derive(Debug)]
-pub struct OnDrop<F: FnOnce()>(Option<F>);
-
-impl<F: FnOnce()> OnDrop<F> {
-    /// Arms it.
-    pub fn new(action: F) -> Self {
-        Self(Some(action))
-    }
-}
-
-impl<F: FnOnce()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        if let Some(action) = self.0.take() {
-            action();
-        }
     }
 }

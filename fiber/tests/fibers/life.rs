@@ -127,7 +127,7 @@ fn a_panic_reaches_the_joiner_and_costs_no_other_fiber() {
 #[test]
 fn a_panic_in_dropping_a_closure_or_an_unwanted_result_costs_no_fiber() {
     in_loop(|| {
-        let bomb = || OnDrop(|| panic!("on purpose"));
+        let bomb = || OnDrop::new(|| panic!("on purpose"));
         let detached = fiber::spawn(bomb).unwrap().fiber();
         let captured = bomb();
         assert!(fiber::spawn(move || drop(captured)).unwrap().cancel());
@@ -145,7 +145,7 @@ fn no_other_fiber_runs_while_one_unwinds() {
         let saw_panic = || fiber::yield_now().map(|()| thread::panicking());
         let failing = fiber::spawn(move || {
             let (_sender, receiver) = fiber::channel::<()>(1);
-            let _guard = OnDrop(|| {
+            let _guard = OnDrop::new(|| {
                 let child = fiber::spawn_now(|| assert!(!thread::panicking())).unwrap();
                 assert!(!child.is_finished());
                 let tried = [fiber::yield_now(), fiber::sleep(MOMENT), receiver.recv()];
@@ -220,7 +220,7 @@ fn a_detached_fiber_runs_on_and_its_result_is_dropped_as_it_ends() {
 fn leave_fibers_behind(drops: &Arc<AtomicUsize>) {
     let witness = || {
         let drops = Arc::clone(drops);
-        OnDrop(move || _ = drops.fetch_add(1, Ordering::Relaxed))
+        OnDrop::new(move || _ = drops.fetch_add(1, Ordering::Relaxed))
     };
     let (first, second, third) = (witness(), witness(), witness());
     let suspended = move || {

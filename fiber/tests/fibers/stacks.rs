@@ -78,7 +78,7 @@ fn without_guard_regions_spawn_names_the_mapping_limit_and_the_others_go_on() {
     if limit > 1 << 18 {
         return eprintln!("skipped: reaching {limit} mappings would take gigabytes");
     }
-    alone(|| {
+    alone(move || {
         forget_guard_regions();
         let (count, error) = in_loop(spawn_to_the_limit);
         assert!((limit * 2 / 5..limit / 2).contains(&count), "{count} fibers");
@@ -167,7 +167,7 @@ fn overflow() {
 }
 
 fn assert_overflow_stops_at_the_guard(prepare: fn()) {
-    let output = in_own_process(|| {
+    let output = in_own_process(move || {
         prepare();
         overflow();
     });

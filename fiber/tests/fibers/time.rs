@@ -45,7 +45,7 @@ fn an_idle_loop_wakes_neither_its_thread_nor_the_watchdog() {
     };
     // A watchdog that stayed up would tick 1,600 times.
     let settings = EventLoop::new().slice(Duration::from_millis(1)).on_stall(|_| ());
-    alone(|| {
+    alone(move || {
         in_loop_with(settings, move || {
             let fewest = (0..3).map(|_| {
                 let before = wakes();
