@@ -117,6 +117,18 @@ impl StealQueue {
         unsafe { LOCAL.get().as_ref() }.filter(|local| local.queue == self.id)
     }
 
+    #[inline(always)]
+    fn local_with_room(&self) -> Option<&Local> {
+        self.local().filter(|local| local.deque.len() < DEQUE_LIMIT)
+    }
+
+    #[inline(always)]
+    fn keep(&self, local: &Local, task: Task) {
+        local.deque.push(task);
+        fence(Ordering::SeqCst);
+        self.work.notify();
+    }
+
     fn take_oldest(&self, local: &Local) -> Option<Task> {
         // Every other turn at most, so that slow tasks leave the central line its share.
         if local.taken.get().is_multiple_of(2 * FAIR_EVERY) {
@@ -176,19 +188,24 @@ impl Queue for StealQueue {
 
     #[inline(always)]
     fn offer(&self, (): (), task: Task, wait: Wait) -> Result<Option<Ticket>, Refused<Task>> {
-        match self.local() {
+        match self.local_with_room() {
             // Admitted work, such as a serial executor's next turn, is no child: it waits in line.
-            Some(local) if local.deque.len() < DEQUE_LIMIT && !wait.is_admitted() => {
-                local.deque.push(task);
-                fence(Ordering::SeqCst);
-            }
+            Some(local) if !wait.is_admitted() => self.keep(local, task),
             _ => {
                 self.central.push(task);
                 fence_after_rmw();
+                self.work.notify();
             }
         }
-        self.work.notify();
         Ok(None)
+    }
+
+    #[inline(always)]
+    fn offer_quickly<P>(&self, task: Task, permit: impl FnOnce() -> Option<P>) -> Result<P, Task> {
+        let Some(local) = self.local_with_room() else { return Err(task) };
+        let Some(permit) = permit() else { return Err(task) };
+        self.keep(local, task);
+        Ok(permit)
     }
 
     fn take(&self, wait: Wait) -> Result<Task, PopError> {
@@ -255,9 +272,7 @@ impl Queue for StealQueue {
         let Some(local) = self.local() else { return };
         // A live task is out of sight for a moment, so its return is announced like a push.
         if let Some(live) = iter::from_fn(|| local.deque.pop()).find(|task| !spent(task)) {
-            local.deque.push(live);
-            fence(Ordering::SeqCst);
-            self.work.notify();
+            self.keep(local, live);
         }
     }
 }

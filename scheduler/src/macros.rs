@@ -237,7 +237,7 @@ macro_rules! owner_methods {
 macro_rules! delegate_executor {
     ($Type:ident.$field:tt) => {
         impl $crate::Executor for $Type {
-            #[inline]
+            #[inline(always)]
             fn submit(
                 &self,
                 task: $crate::Task,

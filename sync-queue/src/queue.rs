@@ -106,6 +106,22 @@ pub trait Queue {
         output.ok()
     }
 
+    /// Puts an item where the calling worker has it at hand, if there is such a place and `permit`
+    /// then gives something. Otherwise the item comes back. It is tried before each task's `offer`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn offer_quickly<P>(
+        &self,
+        item: Self::Item,
+        permit: impl FnOnce() -> Option<P>,
+    ) -> Result<P, Self::Item>
+    where
+        Self: Sized,
+    {
+        let _ = permit;
+        Err(item)
+    }
+
     /// An item that the calling worker has at hand, if any. It is tried before each `serve`.
     #[doc(hidden)]
     #[inline]

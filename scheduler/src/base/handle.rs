@@ -194,7 +194,7 @@ impl<Q> Executor for Handle<Q>
 where
     Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
 {
-    #[inline]
+    #[inline(always)]
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
         self.submit_with(Q::Key::default(), task, wait)
     }

@@ -16,7 +16,7 @@ use crate::{Outcome, Queue, Reason, Refused, Task, Ticket, Wait, block};
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
 pub(super) struct Entry<'a, Q: Queue> {
     shared: &'a Shared<Q>,
-    route: Route<'a>,
+    route: Route,
     /// How many submits came this way before it.
     number: u64,
     /// If the queue panics, it has the item, and so that counts as accepted.
@@ -24,15 +24,15 @@ pub(super) struct Entry<'a, Q: Queue> {
 }
 
 #[derive(Clone, Copy)]
-enum Route<'a> {
+enum Route {
     /// A worker skips the door: its executor cannot be found spent while it is awake.
-    Seat(Tally<'a>),
+    Seat(usize),
     Door(Way),
 }
 
 impl<Q: Queue> Entry<'_, Q> {
     /// Offers the item to the queue.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offer(
         mut self,
         key: Q::Key,
@@ -59,7 +59,9 @@ impl<Q: Queue> Drop for Entry<'_, Q> {
     #[inline(always)]
     fn drop(&mut self) {
         match self.route {
-            Route::Seat(seat) if self.accepted => seat.count_accepted(),
+            Route::Seat(seat) if self.accepted => {
+                self.shared.ledger.tally(Some(seat)).count_accepted()
+            }
             Route::Seat(_) => {}
             Route::Door(way) => {
                 self.shared.ledger.door.leave(way, self.accepted);
@@ -82,8 +84,7 @@ impl<Q: Queue> Shared<Q> {
             self.admit_slowly(wait)?;
         }
         if let Some(Role::Seat(seat)) = role {
-            let seat = self.ledger.tally(Some(seat));
-            let number = seat.accepted();
+            let number = self.ledger.tally(Some(seat)).accepted();
             return Ok(Entry { shared: self, route: Route::Seat(seat), number, accepted: true });
         }
         let (way, number) = self.ledger.door.enter(self.queue_is_bounded);
@@ -93,6 +94,15 @@ impl<Q: Queue> Shared<Q> {
             return Err(Reason::Closed);
         }
         Ok(entry)
+    }
+
+    /// The calling worker's counters, if its next task need only be counted. Its first is timed, so
+    /// `tasks` is set by then.
+    #[inline(always)]
+    fn wave_through(&self) -> Option<Tally<'_>> {
+        let seat = self.ledger.tally(Some(self.seat()?));
+        (self.room.is_none() && self.life.accepts(false) && !self.ledger.is_timed(seat.accepted()))
+            .then_some(seat)
     }
 
     /// For an executor that is full or closed.
@@ -138,8 +148,20 @@ where
 {
     /// `Executor::submit`, with a key.
     #[doc(hidden)]
-    #[inline(never)]
+    #[inline(always)]
     pub fn submit_with(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
+        let (shared, is_plain) = (self.shared(), task.is_bare() && !wait.is_admitted());
+        match shared.queue.offer_quickly(task, || is_plain.then(|| shared.wave_through())?) {
+            Ok(seat) => {
+                seat.count_accepted();
+                Ok(())
+            }
+            Err(task) => self.submit_in_full(key, task, wait),
+        }
+    }
+
+    #[inline(never)]
+    fn submit_in_full(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
         let shared = self.shared();
         shared.tasks.get_or_init(|| TaskAccess {
             in_output: AsRef::as_ref,

@@ -87,7 +87,34 @@ impl RawTask {
         let mut space = MaybeUninit::<Space>::uninit();
         // SAFETY: the size and the alignment were checked above.
         unsafe { space.as_mut_ptr().cast::<B>().write(body) };
-        Self { space: UnsafeCell::new(space), stamp: None, methods, body: PhantomData }
+        Self { space: UnsafeCell::new(space), stamp: None, methods, body: PhantomData }.packed()
+    }
+
+    /// The same task, written sixteen bytes at a time. Its fields were written one by one, and its
+    /// first copy would stall on those stores for a quarter of a nested task's time.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn packed(self) -> Self {
+        type Block = MaybeUninit<std::arch::x86_64::__m128i>;
+        const { assert!(std::mem::offset_of!(Self, methods) == size_of::<[Block; 3]>()) };
+        let (this, mut copy) = (ManuallyDrop::new(self), [Block::uninit(); 4]);
+        let (from, to) = ((&raw const this).cast::<Block>(), copy.as_mut_ptr());
+        // SAFETY: `copy` is large and aligned enough for a task, and gets all of this one, which is
+        // forgotten. A `MaybeUninit` carries any bytes, a pointer's too.
+        unsafe {
+            for index in 0..3 {
+                // Volatile, or the compiler takes the block apart again.
+                to.add(index).write_volatile(from.add(index).read_unaligned());
+            }
+            (&raw mut (*to.cast::<Self>()).methods).write(this.methods);
+            to.cast::<Self>().read()
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    #[inline(always)]
+    fn packed(self) -> Self {
+        self
     }
 
     #[inline]
