@@ -164,7 +164,12 @@ impl<T> Belt<T> {
 
     #[cold]
     fn link_block(&self, tail: &mut Cursor<T>) {
-        let spare = self.spare.lock().take();
+        let mut spare = self.spare.lock().take();
+        if let Some(block) = &mut spare {
+            // Takes the block's cache lines from the head's core in one sweep. Otherwise each push
+            // would wait for one, at its next atomic step.
+            block.slots.fill_with(|| UnsafeCell::new(MaybeUninit::zeroed()));
+        }
         let next = NonNull::from(Box::leak(spare.unwrap_or_else(|| Block::new(tail.passed))));
         // SAFETY: the head reads the link only after the tail has counted an item beyond it.
         tail.block().next.with_mut(|link| unsafe { link.write(next) });
