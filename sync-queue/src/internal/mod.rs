@@ -5,6 +5,7 @@
 pub mod harness;
 mod ranked;
 mod signal;
+mod spin;
 pub mod sync;
 #[cfg(feature = "testkit")]
 pub mod trial;
@@ -16,7 +17,8 @@ pub use crate::clock::AnyClock;
 pub use crate::ticket::Serials;
 use crate::{PopError, Queue, Reason, Wait};
 pub use ranked::Ranked;
-pub use signal::{Signal, Spin, Waiter};
+pub use signal::{Signal, Waiter};
+pub use spin::Spin;
 pub use unwind::{bury, contain};
 
 /// Told when a worker sleeps for want of work. No lock is held during either call.

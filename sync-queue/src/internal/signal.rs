@@ -25,6 +25,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::spin::{Spin, Streak};
 use super::sync::{self, AtomicBool, Mutex, Ordering, Thread, fence};
 use super::{Rest, time_left};
 
@@ -120,7 +121,8 @@ impl Signal {
         more: impl FnOnce() -> bool,
     ) -> Option<T> {
         let mut waiter = self.waiter();
-        let mut spin = Spin::default();
+        let streak = Streak::take();
+        let mut spin = streak.spin();
         let found = loop {
             let left = time_left(deadline);
             let last = left == Some(Duration::ZERO);
@@ -131,7 +133,9 @@ impl Signal {
             let mut found = attempt();
             if sleepy && found.is_none() {
                 rest.begin();
+                let since = Instant::now();
                 waiter.sleep(left);
+                streak.slept(since.elapsed());
                 rest.end();
                 found = attempt();
                 spin = Spin::default();
@@ -203,29 +207,5 @@ impl Drop for Waiter<'_> {
         if self.leave() {
             self.signal.notify();
         }
-    }
-}
-
-/// The few microseconds that a thread spends hoping not to have to sleep.
-#[derive(Debug, Default)]
-pub struct Spin(u32);
-
-impl Spin {
-    const SPINS: u32 = 2;
-    const YIELDS: u32 = 6;
-
-    /// Lets a moment pass, or returns false when it is time to sleep. The moments are long, because
-    /// every look at a queue takes a cache line from the thread that is filling it.
-    pub fn pause(&mut self) -> bool {
-        if sync::MODEL || self.0 == Self::SPINS + Self::YIELDS {
-            return false;
-        }
-        if self.0 < Self::SPINS {
-            (0..16 << self.0).for_each(|_| std::hint::spin_loop());
-        } else {
-            sync::yield_now();
-        }
-        self.0 += 1;
-        true
     }
 }
