@@ -22,6 +22,7 @@ pub(crate) type Boxed = Box<dyn FnOnce() + Send>;
 pub(crate) trait Pool: Sized + Sync + 'static {
     fn start(workers: usize) -> Self;
 
+    /// Every contender inlines this, so that what is timed is the call that a user would write.
     fn execute(&self, task: impl FnOnce() + Send + 'static);
 
     /// Spawns every task with a handle of its own, then joins them all and adds up the results.
@@ -68,6 +69,7 @@ macro_rules! ours {
                 $start.expect("the pool starts")
             }
 
+            #[inline(always)]
             fn execute(&self, task: impl FnOnce() + Send + 'static) {
                 shiftwork_pool::ExecutorExt::execute(&(*self)$(.$field)?, task).expect(RUNS);
             }
@@ -113,6 +115,7 @@ impl Pool for Rayon {
         builder.build().expect("rayon starts")
     }
 
+    #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.spawn(task);
     }
@@ -123,6 +126,7 @@ impl Pool for Threadpool {
         Self::new(workers)
     }
 
+    #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.execute(task);
     }
@@ -148,6 +152,7 @@ impl Pool for Tokio {
         Self(builder.worker_threads(workers).build().expect("tokio starts"))
     }
 
+    #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.0.spawn(async { task() });
     }
@@ -168,6 +173,7 @@ impl Pool for TokioBlocking {
         Self(builder.build().expect("tokio starts"))
     }
 
+    #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.0.spawn_blocking(task);
     }
@@ -215,6 +221,7 @@ impl<const BOUNDED: bool> Pool for Channel<BOUNDED> {
         Self { sender, _crew }
     }
 
+    #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.sender.send(Box::new(task)).expect(RUNS);
     }
