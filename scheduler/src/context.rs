@@ -110,6 +110,12 @@ pub(crate) fn role_in(life: &Life) -> Option<Role> {
     find(|other, role| ptr::eq(other, life).then_some(role))
 }
 
+/// Whether the calling thread has a seat in that executor, perhaps under a task that it forwarded.
+pub(crate) fn is_seated_in(life: &Life) -> bool {
+    find(|other, role| (ptr::eq(other, life) && matches!(role, Role::Seat(_))).then_some(()))
+        .is_some()
+}
+
 #[inline]
 pub(crate) fn is_in_executor() -> bool {
     !TaskContext::current().frame.is_null()

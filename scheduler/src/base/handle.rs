@@ -219,7 +219,9 @@ impl<Q: Queue + Send + Sync> Owner for Shard<Q> {
             Some(_) if self.0.runs_fibers && block::in_fiber() => Advice::Wait,
             // A task is not written for a fiber's small stack, nor to hold up the other fibers.
             Some(_) if self.0.help_on_join && !block::in_fiber() => Advice::Help,
-            Some(_) if self.0.ledger.seats() == 1 => Advice::Deadlock,
+            _ if self.0.ledger.seats() == 1 && context::is_seated_in(&self.0.life) => {
+                Advice::Deadlock
+            }
             _ => Advice::Wait,
         }
     }

@@ -20,6 +20,13 @@ impl Executor for AlwaysFull {
 }
 
 tests! {
+    fn a_join_that_holds_up_the_forwarding_thread_fails_clearly() {
+        let timers = SchedulingAdaptor::new(InlineExecutor).unwrap();
+        let handle = timers.handle();
+        let joined = timers.spawn(move || handle.spawn(|| ()).unwrap().join()).unwrap();
+        assert_eq!(joined.join(), Ok(Err(JoinError::Deadlock)));
+    }
+
     fn a_host_that_refuses_drops_or_panics_leaves_no_handle_waiting() {
         type Host = fn() -> Box<dyn Executor>;
         let hosts: [(Host, _); 3] = [
