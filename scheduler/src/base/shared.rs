@@ -25,6 +25,8 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) max_wait: Duration,
     /// Whether the queue has a bound of its own, so that an offer may block.
     pub(super) queue_is_bounded: bool,
+    /// Whether the queue cannot tell what is due, so that a submit under way counts as work.
+    pub(super) queue_is_opaque: bool,
     /// Cleared once the queue has answered an offer with no ticket.
     pub(super) gives_tickets: AtomicBool,
     pub(super) tasks: OnceLock<TaskAccess<Q>>,
@@ -54,6 +56,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
             max_wait: (settings.bound.map(|(_, max_wait)| max_wait).or(settings.max_wait))
                 .unwrap_or_else(|| queue.max_wait()),
             queue_is_bounded: queue.capacity().is_some(),
+            queue_is_opaque: queue.has_due().is_none(),
             gives_tickets: AtomicBool::new(true),
             tasks: OnceLock::new(),
             shards: (0..seats).map(|_| OnceLock::new()).collect(),
@@ -163,10 +166,14 @@ impl<Q: Queue> Shared<Q> {
     }
 
     /// Whether a worker may find an item. Of a queue that cannot tell, the counters are asked: its
-    /// workers take an item before they count themselves awake.
+    /// workers take an item before they count themselves awake. An item may also be taken before it
+    /// is counted as accepted, and would then hide another.
     fn has_due(&self) -> bool {
-        let is_unserved = || self.ledger.accepted() > self.ledger.taken() || !self.queue.is_empty();
-        self.queue.has_due().unwrap_or_else(is_unserved)
+        self.queue.has_due().unwrap_or_else(|| {
+            self.ledger.door.is_in_use()
+                || self.ledger.accepted() > self.ledger.taken()
+                || !self.queue.is_empty()
+        })
     }
 
     pub(super) fn is_idle(&self) -> bool {

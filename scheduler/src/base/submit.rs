@@ -1,6 +1,7 @@
 //! The way into an executor.
 
 use std::sync::Weak;
+use std::time::Duration;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
@@ -10,7 +11,7 @@ use super::ledger::Tally;
 use super::shared::{Shared, TaskAccess};
 use crate::context::Role;
 use crate::join::Owner;
-use crate::task::panic::contain;
+use crate::task::panic::{catch, contain};
 use crate::{Outcome, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
@@ -65,7 +66,7 @@ impl<Q: Queue> Drop for Entry<'_, Q> {
             Route::Seat(_) => {}
             Route::Door(way) => {
                 self.shared.ledger.door.leave(way, self.accepted);
-                if !self.shared.life.is_open() {
+                if !self.shared.life.is_open() || self.shared.queue_is_opaque {
                     self.shared.settle();
                 }
             }
@@ -133,6 +134,12 @@ impl<Q: Queue> Shared<Q> {
         }
     }
 
+    /// How long an item of this key is held back, for the stats. It may read a user's clock, whose
+    /// panic must not lose a task that is admitted and not yet queued.
+    fn delay(&self, key: &Q::Key) -> Duration {
+        catch(|| self.queue.delay(key)).inspect_err(|panic| self.report(panic)).unwrap_or_default()
+    }
+
     #[cold]
     fn turn_back(&self, reason: Reason) {
         self.ledger.count_refused(reason);
@@ -191,7 +198,7 @@ where
         let shared = self.shared();
         let is_timed = shared.ledger.is_timed(entry.number);
         if is_timed || task.stamp().is_some() {
-            task.set_stamp(is_timed.then(|| shared.ledger.stamp(shared.queue.delay(&key))));
+            task.set_stamp(is_timed.then(|| shared.ledger.stamp(shared.delay(&key))));
         }
         let Some(cell) = task.cell() else { return entry.offer(key, task, wait).map(drop) };
         let owner: Weak<dyn Owner> = self.owner();

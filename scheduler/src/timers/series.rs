@@ -69,6 +69,7 @@ impl Series {
         first: Due,
         work: Work,
     ) -> Result<Arc<Self>, Refused<Task>> {
+        let due = first.time(|| timers.queue().now());
         let registry = &timers.shared().periodic;
         let (series, listed) = registry.insert(|key| Self {
             timers: timers.clone(),
@@ -76,20 +77,24 @@ impl Series {
             rules,
             state: Mutex::new(State { stopped: false, run: None }),
         });
-        let due = first.time(|| timers.queue().now());
         let baton = Baton { series: Arc::clone(&series), due, work: Mutex::new(Some(work)).into() };
-        let armed = if listed {
-            baton.arm(Wait::DEFAULT)
-        } else {
-            Err(Refused::new(baton.task().0, Reason::Closed))
-        };
-        if armed.is_err() {
+        let armed = catch(|| {
+            if listed {
+                baton.arm(Wait::DEFAULT)
+            } else {
+                Err(Refused::new(baton.task().0, Reason::Closed))
+            }
+        });
+        match armed {
+            Ok(Ok(())) => {}
             // The task that goes back to the caller runs the closure once.
-            drop(series.stop());
+            Ok(Err(_)) => drop(series.stop()),
+            // The clock panicked, so the caller gets no handle to cancel it with.
+            Err(_) => _ = series.cancel(),
         }
         registry.count_armed();
         timers.shared().settle();
-        armed.map(|()| series)
+        armed.unwrap_or_else(|panic| panic.resume()).map(|()| series)
     }
 
     /// Marks the series as stopped. If it was not yet, gives its run.

@@ -3,16 +3,43 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
 use std::time::Duration;
 
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::*;
-use shiftwork_tests::{Gate, HOUR, Log, tests};
+use shiftwork_tests::{Gate, HOUR, Log, tests, until};
 
 use crate::{discarded, ends, fail};
 
-/// A queue with only the required methods.
-struct Bare(FifoQueue<Task>);
+/// A queue with only the required methods, which pauses at the moments when the books lag behind it.
+struct Bare {
+    tasks: FifoQueue<Task>,
+    after_offer: Box<dyn Fn() + Send + Sync>,
+    after_take: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Bare {
+    fn pausing(
+        after_offer: impl Fn() + Send + Sync + 'static,
+        after_take: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
+        let tasks = FifoQueue::unbounded();
+        Self { tasks, after_offer: Box::new(after_offer), after_take: Box::new(after_take) }
+    }
+}
+
+/// Waits at `gate` in its call of this `number` only, counting from zero.
+fn waiting_once(gate: &Gate, number: usize) -> impl Fn() + Send + Sync + use<> {
+    let (wait, calls) = (gate.waiter(), AtomicUsize::new(0));
+    move || {
+        if calls.fetch_add(1, SeqCst) == number {
+            wait();
+        }
+    }
+}
 
 impl Queue for Bare {
     type Key = ();
@@ -20,24 +47,23 @@ impl Queue for Bare {
     type Output = Task;
 
     fn offer(&self, (): (), task: Task, wait: Wait) -> Result<Option<Ticket>, Refused<Task>> {
-        self.0.offer((), task, wait)
+        self.tasks.offer((), task, wait).inspect(|_| (self.after_offer)())
     }
 
     fn take(&self, wait: Wait) -> Result<Task, PopError> {
-        // The moment in which a task is in neither the queue nor a worker's books.
-        self.0.take(wait).inspect(|_| std::thread::yield_now())
+        self.tasks.take(wait).inspect(|_| (self.after_take)())
     }
 
     fn close(&self) {
-        self.0.close();
+        self.tasks.close();
     }
 
     fn drain(&self) -> Vec<Task> {
-        self.0.drain()
+        self.tasks.drain()
     }
 
     fn len(&self) -> usize {
-        self.0.len()
+        self.tasks.len()
     }
 }
 
@@ -95,7 +121,7 @@ fn running<Q: Queue<Output = Task> + Send + Sync + 'static>(queue: Q) -> Schedul
 
 tests! {
     fn a_queue_with_only_the_required_methods_is_a_full_executor() {
-        let (executor, log) = (running(Bare(FifoQueue::unbounded())), Log::default());
+        let (executor, log) = (running(Bare::pausing(|| (), thread::yield_now)), Log::default());
         for round in 0..300 {
             executor.execute(log.noting(round)).unwrap();
             executor.wait_idle();
@@ -105,6 +131,30 @@ tests! {
         executor.execute(move || handle.execute(child).unwrap()).unwrap();
         executor.shutdown();
         assert_eq!((log.take(), ends(executor.stats())), (vec![0], [302, 0, 0, 0]));
+    }
+
+    fn a_submit_under_way_hides_no_other_task_from_wait_idle() {
+        let (offering, taking) = (Gate::shut(), Gate::shut());
+        let queue = Arc::new(Bare::pausing(waiting_once(&offering, 1), waiting_once(&taking, 0)));
+        let builder = Scheduler::builder(Arc::clone(&queue)).workers(2);
+        let executor = builder.build(|_| |task: Task| task.run()).unwrap();
+        executor.wait_idle();
+        // One task is accepted and not yet counted as taken, and the other the reverse.
+        let first = executor.spawn(|| ()).unwrap();
+        until(|| queue.is_empty());
+        let handle = executor.handle();
+        let second = thread::spawn(move || handle.execute(|| ()).unwrap());
+        until(|| executor.stats().completed == 1);
+        let was_idle = executor.wait_idle_timeout(Duration::from_millis(20));
+        drop(taking);
+        first.join().unwrap();
+        // The end of the submit is now all that a waiter can be woken by.
+        let handle = executor.handle();
+        let waiter = thread::spawn(move || handle.wait_idle());
+        _ = executor.wait_idle_timeout(Duration::from_millis(20));
+        drop(offering);
+        [second, waiter].into_iter().for_each(|thread| thread.join().unwrap());
+        assert!(!was_idle);
     }
 
     fn a_key_makes_any_scheduler_an_executor_with_cancel_and_stats() {
@@ -201,7 +251,7 @@ tests! {
         let gate = Gate::holding(&executor.key(Touchy(0)), 1);
         let kept = executor.key(Touchy(1)).spawn(|| ()).unwrap();
         let unlucky = executor.key(Touchy(13));
-        assert!(std::thread::spawn(move || unlucky.execute(|| ())).join().is_err());
+        assert!(thread::spawn(move || unlucky.execute(|| ())).join().is_err());
         drop(gate);
         executor.shutdown();
         assert_eq!((kept.join(), ends(executor.stats())), (Ok(()), [2, 0, 0, 1]));

@@ -12,6 +12,24 @@ use shiftwork_tests::{Gate, HOUR, Log, OnDrop, tests, until};
 use crate::timers::{MS, manual};
 use crate::{ends, fail};
 
+thread_local!(static GOOD_READS: Cell<Option<u8>> = const { Cell::new(None) });
+
+/// Panics once on a thread whose `GOOD_READS` have run out.
+struct Flaky;
+
+impl Clock for Flaky {
+    const STEADY: bool = true;
+
+    fn now(&self) -> Instant {
+        let left = GOOD_READS.get();
+        GOOD_READS.set(left.and_then(|left| left.checked_sub(1)));
+        if left == Some(0) {
+            fail("the clock");
+        }
+        Instant::now()
+    }
+}
+
 /// The times in milliseconds at which a 10 ms series starts runs that take `cost`, as the clock
 /// moves on by `steps`.
 fn starts(
@@ -163,21 +181,26 @@ tests! {
         assert!(matches!(timers.every(MS).start(|| ()), Err(PeriodicError::Refused(_))));
     }
 
-    fn a_clock_that_panics_between_two_runs_stops_the_series() {
-        thread_local!(static BROKEN: Cell<bool> = const { Cell::new(false) });
-        struct Flaky;
-        impl Clock for Flaky {
-            const STEADY: bool = true;
-
-            fn now(&self) -> Instant {
-                if BROKEN.take() {
-                    fail("the clock");
-                }
-                Instant::now()
-            }
+    fn a_clock_that_panics_in_a_start_leaves_no_series_behind() {
+        for reads in 0..4 {
+            let timers = ScheduledPool::builder().clock(Flaky).build().unwrap();
+            let (every, log) = (timers.every(HOUR), Log::default());
+            let held = OnDrop::new(log.noting("dropped"));
+            let start = std::thread::spawn(move || {
+                GOOD_READS.set(Some(reads));
+                let started = every.start(move || _ = &held);
+                GOOD_READS.set(None);
+                started.unwrap().cancel();
+            });
+            drop(start.join());
+            timers.wait_empty();
+            assert_eq!((log.take(), timers.stats().queued), (vec!["dropped"], 0), "read {reads}");
         }
+    }
+
+    fn a_clock_that_panics_between_two_runs_stops_the_series() {
         let timers = ScheduledPool::builder().clock(Flaky).build().unwrap();
-        let series = timers.every(MS).start(|| BROKEN.set(true)).unwrap();
+        let series = timers.every(MS).start(|| GOOD_READS.set(Some(0))).unwrap();
         until(|| timers.stats().completed == 1);
         timers.after(HOUR).execute(|| ()).unwrap();
         assert_eq!((series.is_stopped(), timers.wait_empty_timeout(20 * MS)), (true, false));
