@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shiftwork_scheduler::internal::sync::{AtomicUsize, Ordering, fence_after_rmw};
-use shiftwork_scheduler::internal::{Settings, Signal, deadline_queue, hand_in};
+use shiftwork_scheduler::internal::{EventCount, Settings, deadline_queue, hand_in};
 use shiftwork_scheduler::{
     DeadlineQueue, DeadlineQueueBuilder, Scheduler, builder_options, owner_methods,
 };
@@ -98,12 +98,12 @@ impl DeadlineAdaptorBuilder {
 /// A semaphore with one taker.
 struct Slots {
     free: AtomicUsize,
-    freed: Signal,
+    freed: EventCount,
 }
 
 impl Slots {
     fn new(count: usize) -> Self {
-        Self { free: AtomicUsize::new(count), freed: Signal::latest_first() }
+        Self { free: AtomicUsize::new(count), freed: EventCount::latest_first() }
     }
 
     fn take(self: &Arc<Self>) -> Arc<Self> {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::time::Duration;
 
-use shiftwork_scheduler::internal::{catch, contain};
+use shiftwork_scheduler::internal::{catch, ignore_panic};
 
 use crate::context::Context;
 use crate::control::Part;
@@ -40,7 +40,7 @@ impl<F, T> Job<F, T> {
         if matches!(*self.result.borrow(), Slot::Pending) {
             *self.result.borrow_mut() = Slot::Filled(result);
         } else {
-            contain(|| drop(result));
+            ignore_panic(|| drop(result));
         }
     }
 }
@@ -58,7 +58,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
         if let Some(closure) = self.closure.take() {
             self.abandoned.set(true);
             self.finish(Err(JoinError::Cancelled));
-            contain(|| drop(closure));
+            ignore_panic(|| drop(closure));
         }
         self.abandoned.get()
     }

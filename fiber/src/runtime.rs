@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use corosensei::CoroutineResult;
 use shiftwork_scheduler::internal::set_fiber_hooks;
-use shiftwork_sync_queue::internal::Rest;
+use shiftwork_sync_queue::internal::ParkHooks;
 use slab::Slab;
 
 use crate::context::{self, Leave};
@@ -242,7 +242,7 @@ impl Runtime {
 
     /// Wakes the fibers whose I/O, futures or timers are ready. If that leaves none to run, it
     /// first sleeps as `idle` allows, and tells `rest`.
-    pub(crate) fn look_outside(&self, rest: &dyn Rest, idle: Idle) {
+    pub(crate) fn look_outside(&self, rest: &dyn ParkHooks, idle: Idle) {
         let busy = idle == Idle::Never || !self.ready.borrow().is_empty();
         let slept = !busy && self.sleep(rest, idle);
         if !slept && self.io_waits.get() > 0 {
@@ -259,7 +259,7 @@ impl Runtime {
     }
 
     /// Sleeps in the reactor if there is nothing else to do, and says whether it did.
-    fn sleep(&self, rest: &dyn Rest, idle: Idle) -> bool {
+    fn sleep(&self, rest: &dyn ParkHooks, idle: Idle) -> bool {
         if idle == Idle::Alone && self.outside_waits.get() == 0 && self.timers.is_empty() {
             self.break_deadlock();
             return false;

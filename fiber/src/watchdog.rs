@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use shiftwork_scheduler::internal::contain;
+use shiftwork_scheduler::internal::ignore_panic;
 
 const TICKS_PER_SLICE: u32 = 8;
 
@@ -210,7 +210,7 @@ impl Watcher {
         let id = self.pulse.running.load(Ordering::Acquire);
         let name = self.pulse.names().get(&id).cloned();
         if id != NOBODY && self.pulse.turn.load(Ordering::Relaxed) == turn {
-            contain(|| (self.hook)(&Stall { id, name, duration }));
+            ignore_panic(|| (self.hook)(&Stall { id, name, duration }));
         }
     }
 }

@@ -19,7 +19,7 @@ use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 use shiftwork_scheduler::internal::sync::{
     AtomicBool, CachePadded, Mutex, Ordering, fence, fence_after_rmw,
 };
-use shiftwork_scheduler::internal::{Rest, Signal, deadline_after};
+use shiftwork_scheduler::internal::{EventCount, ParkHooks, deadline_after};
 use shiftwork_scheduler::{PopError, Queue, Refused, Task, Ticket, Wait};
 
 /// Past this a worker's tasks go to the central line, since a deque copies them all as it grows.
@@ -38,7 +38,7 @@ pub(crate) struct StealQueue {
     seats: Box<[CachePadded<Seat>]>,
     /// Relaxed: a sleeper that must see it is ordered by the lock in `notify_all`.
     closed: AtomicBool,
-    work: Signal,
+    work: EventCount,
 }
 
 struct Seat {
@@ -104,7 +104,7 @@ impl StealQueue {
             central: Injector::new(),
             seats: (0..workers).map(seat).collect(),
             closed: AtomicBool::new(false),
-            work: Signal::latest_first(),
+            work: EventCount::latest_first(),
         }
     }
 
@@ -170,7 +170,7 @@ impl StealQueue {
     fn wait_for(
         &self,
         deadline: Option<Instant>,
-        rest: &dyn Rest,
+        rest: &dyn ParkHooks,
         search: impl Fn() -> Option<Task>,
     ) -> Option<Result<Task, PopError>> {
         let attempt = || {
@@ -256,7 +256,7 @@ impl Queue for StealQueue {
         if local.is_fair_turn() { None } else { local.deque.pop() }
     }
 
-    fn serve(&self, rest: &dyn Rest) -> Option<Task> {
+    fn serve(&self, rest: &dyn ParkHooks) -> Option<Task> {
         let local = self.local().expect("a worker is seated before it serves");
         (local.is_fair_turn().then(|| self.take_oldest(local)).flatten())
             .or_else(|| local.deque.pop())

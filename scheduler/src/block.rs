@@ -6,7 +6,7 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::{self, Thread};
-use shiftwork_sync_queue::internal::{Spin, time_left};
+use shiftwork_sync_queue::internal::{Backoff, time_left};
 
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub(crate) fn in_fiber() -> bool {
 
 /// Gives `ready` a few microseconds to come true, unless there are other fibers to run.
 pub(crate) fn spin_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
-    let mut spin = Spin::default();
+    let mut spin = Backoff::default();
     while !in_fiber() && time_left(deadline) != Some(Duration::ZERO) && spin.pause() {
         if ready() {
             return true;

@@ -10,7 +10,7 @@ use std::ptr;
 
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, thread_local};
 
-use crate::base::Life;
+use crate::core::Lifecycle;
 
 /// What a thread is to an executor that it works for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(crate) enum Role {
 }
 
 struct Frame {
-    life: *const Life,
+    life: *const Lifecycle,
     role: Role,
     outer: *const Frame,
 }
@@ -78,7 +78,7 @@ impl TaskContext {
 
 /// Calls `f` as one who works for the executor that `life` belongs to.
 #[inline]
-pub(crate) fn enter<R>(life: &Life, role: Role, f: impl FnOnce() -> R) -> R {
+pub(crate) fn enter<R>(life: &Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
     let frame = Frame { life, role, outer: TaskContext::current().frame };
     TaskContext { frame: &raw const frame, cancelled: ptr::null() }.during(f)
 }
@@ -91,11 +91,11 @@ pub(crate) fn with_cancel_flag<R>(flag: &AtomicBool, f: impl FnOnce() -> R) -> R
 
 /// The first answer that `look` gives, from the innermost frame outwards.
 #[inline]
-fn find<R>(look: impl Fn(&Life, Role) -> Option<R>) -> Option<R> {
+fn find<R>(look: impl Fn(&Lifecycle, Role) -> Option<R>) -> Option<R> {
     let mut next = TaskContext::current().frame;
     // SAFETY: each frame belongs to a call of `enter` that is still open.
     while let Some(frame) = unsafe { next.as_ref() } {
-        // SAFETY: that call borrows the `Life`.
+        // SAFETY: that call borrows the `Lifecycle`.
         if let Some(found) = look(unsafe { &*frame.life }, frame.role) {
             return Some(found);
         }
@@ -106,12 +106,12 @@ fn find<R>(look: impl Fn(&Life, Role) -> Option<R>) -> Option<R> {
 
 /// What the calling thread is to the executor that `life` belongs to, if anything.
 #[inline]
-pub(crate) fn role_in(life: &Life) -> Option<Role> {
+pub(crate) fn role_in(life: &Lifecycle) -> Option<Role> {
     find(|other, role| ptr::eq(other, life).then_some(role))
 }
 
 /// Whether the calling thread has a seat in that executor, perhaps under a task that it forwarded.
-pub(crate) fn is_seated_in(life: &Life) -> bool {
+pub(crate) fn is_seated_in(life: &Lifecycle) -> bool {
     find(|other, role| (ptr::eq(other, life) && matches!(role, Role::Seat(_))).then_some(()))
         .is_some()
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::base::Settings;
+use crate::core::Settings;
 use crate::{
     BuildError, Deadline, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Due, Handle,
     Importance, Outcome, Receipt, Task, View, handle_methods,

@@ -1,8 +1,8 @@
 #![doc = include_str!("../README.md")]
 
-mod base;
 mod block;
 mod context;
+mod core;
 pub mod current;
 mod deadlines;
 mod executor;
@@ -14,7 +14,7 @@ mod task;
 pub mod testkit;
 mod timers;
 
-pub use base::{BuildError, Handle, Scheduler, SchedulerBuilder, Unfinished, View};
+pub use self::core::{BuildError, Handle, Scheduler, SchedulerBuilder, Unfinished, View};
 pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
@@ -44,12 +44,12 @@ pub mod prelude {
 pub mod internal {
     pub use shiftwork_sync_queue::internal::*;
 
-    pub use crate::base::Settings;
     pub use crate::block::{Blocked, FiberHooks, Poll, block_on, set_fiber_hooks};
     pub use crate::context::TaskContext;
+    pub use crate::core::Settings;
     pub use crate::deadlines::{deadline_queue, hand_in};
     pub use crate::task::layer::Layer;
-    pub use crate::task::panic::{catch, contain};
+    pub use crate::task::panic::{catch, ignore_panic};
     pub use crate::task::span::Span;
     pub use crate::timers::timer_queue;
 }

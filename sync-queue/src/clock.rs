@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crate::internal::Signal;
+use crate::internal::EventCount;
 
 /// A source of time for queues and executors.
 ///
@@ -70,10 +70,10 @@ impl Clock for SystemClock {
 
 /// Tells the threads that wait on one queue that its [`Clock`] has jumped.
 #[derive(Clone, Debug)]
-pub struct Alarm(Weak<Signal>);
+pub struct Alarm(Weak<EventCount>);
 
 impl Alarm {
-    pub(crate) fn new(signal: &Arc<Signal>) -> Self {
+    pub(crate) fn new(signal: &Arc<EventCount>) -> Self {
         Self(Arc::downgrade(signal))
     }
 

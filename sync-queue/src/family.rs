@@ -190,7 +190,7 @@ macro_rules! delegate_queue {
         }
 
         #[inline]
-        fn serve(&$this, rest: &dyn $crate::internal::Rest) -> Option<Self::Output> {
+        fn serve(&$this, rest: &dyn $crate::internal::ParkHooks) -> Option<Self::Output> {
             $crate::Queue::serve(&$inner, rest).map($convert)
         }
 

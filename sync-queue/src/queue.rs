@@ -5,7 +5,7 @@ use std::iter::FusedIterator;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::internal::{Intercept, Keep, Rest};
+use crate::internal::{Intercept, Keep, ParkHooks};
 use crate::{PopError, Refused, Ticket, Wait};
 
 /// A closable queue that many threads share.
@@ -96,7 +96,7 @@ pub trait Queue {
     /// the end. A queue that overrides this takes nothing while the worker rests, and overrides
     /// `has_due` too.
     #[doc(hidden)]
-    fn serve(&self, rest: &dyn Rest) -> Option<Self::Output> {
+    fn serve(&self, rest: &dyn ParkHooks) -> Option<Self::Output> {
         if let Ok(output) = self.take(Wait::NONE) {
             return Some(output);
         }

@@ -10,7 +10,7 @@ use shiftwork_adaptor::{
     from_rayon, from_tokio, from_tokio_blocking,
 };
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
-use shiftwork_scheduler::internal::trial::{message_of, watched};
+use shiftwork_scheduler::internal::watchdog::{message_of, watched};
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::testkit::check_executor;
 use shiftwork_scheduler::{LaneQueue, Late, Refused, Scheduler, Task, Wait};
@@ -102,12 +102,12 @@ fn bridges_keep_the_contract() {
 fn submits_that_go_on_after_a_refusal_do_not_hold_up_a_shutdown() {
     let shutdowns: [fn(&FifoPool); 2] = [FifoPool::shutdown, |pool| drop(pool.shutdown_now())];
     for shutdown in shutdowns {
-        watched(move |trial| {
+        watched(move |watchdog| {
             let pool = FifoPool::builder().workers(1).bounded(64, Duration::ZERO).build().unwrap();
             let (over, start) = (AtomicBool::new(false), std::sync::Barrier::new(33));
-            trial.together(|crew| {
+            watchdog.scope(|threads| {
                 for _ in 0..32 {
-                    crew.spawn(|| {
+                    threads.spawn(|| {
                         start.wait();
                         while !over.load(Ordering::Relaxed) {
                             drop(pool.execute(|| ()));

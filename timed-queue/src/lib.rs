@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
-mod cohort;
 mod deadline;
+mod deferred;
 mod delay;
 mod due;
 mod latency;

@@ -3,14 +3,14 @@
 //! The items stay put in a slab, and small *marks* that point at them are ranked. A removal frees
 //! the item at once and leaves its mark behind, stale. Stale marks are skipped when they come
 //! first, and swept out a bucket at a time while there are many. An item that is far from
-//! first has no mark yet: see [`Cohort`].
+//! first has no mark yet: see [`DeferredTimers`].
 
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::{Ranked, Serials};
+use shiftwork_sync_queue::internal::{BucketHeap, Serials};
 
 use crate::Ticket;
-use crate::cohort::Cohort;
+use crate::deferred::DeferredTimers;
 use crate::pages::{PAGE, Pages};
 
 /// Nanoseconds from a timeline's origin: half the size of an `Instant`, and quicker to compare.
@@ -68,10 +68,10 @@ struct Entry<T> {
 }
 
 pub(crate) struct Timeline<T> {
-    marks: Ranked<Mark>,
+    marks: BucketHeap<Mark>,
     entries: Pages<Entry<T>>,
     /// One for each page of `entries`.
-    cohorts: Vec<Cohort>,
+    deferred: Vec<DeferredTimers>,
     serials: Serials,
 }
 
@@ -89,9 +89,9 @@ fn mark_of<T>(entries: &Pages<Entry<T>>, slot: u32) -> Option<Mark> {
 impl<T> Timeline<T> {
     pub(crate) fn new() -> Self {
         Self {
-            marks: Ranked::default(),
+            marks: BucketHeap::default(),
             entries: Pages::new(),
-            cohorts: Vec::new(),
+            deferred: Vec::new(),
             serials: Serials::default(),
         }
     }
@@ -114,10 +114,10 @@ impl<T> Timeline<T> {
     fn file(&mut self, mark: Mark) {
         let (_, slot) = mark.ticket.parts();
         let page = slot as usize / PAGE;
-        if page == self.cohorts.len() {
-            self.cohorts.push(Cohort::default());
+        if page == self.deferred.len() {
+            self.deferred.push(DeferredTimers::default());
         }
-        if self.cohorts[page].join(slot, mark.tick) {
+        if self.deferred[page].join(slot, mark.tick) {
             self.marks.push(mark);
         }
     }
@@ -126,20 +126,20 @@ impl<T> Timeline<T> {
     #[inline]
     fn unfile(&mut self, slot: u32, regroup: impl FnOnce(&mut Self, usize)) {
         let page = slot as usize / PAGE;
-        if self.cohorts[page].leave(slot) {
+        if self.deferred[page].leave(slot) {
             regroup(self, page);
         }
-        if self.len() == 0 && self.cohorts.len() > 1 {
-            self.cohorts = Vec::new();
+        if self.len() == 0 && self.deferred.len() > 1 {
+            self.deferred = Vec::new();
         }
     }
 
     /// For a leader that was cancelled, as its followers are likely to be.
     #[cold]
     fn elect(&mut self, page: usize) {
-        let followers = self.cohorts[page].followers(page);
+        let followers = self.deferred[page].followers(page);
         if let Some(mark) = followers.filter_map(|slot| mark_of(&self.entries, slot)).min() {
-            self.cohorts[page].leave(mark.ticket.parts().1);
+            self.deferred[page].leave(mark.ticket.parts().1);
             self.file(mark);
         }
     }
@@ -147,7 +147,7 @@ impl<T> Timeline<T> {
     /// For a leader that came first, as its followers are likely to.
     #[cold]
     fn disband(&mut self, page: usize) {
-        let followers = std::mem::take(&mut self.cohorts[page]).followers(page);
+        let followers = std::mem::take(&mut self.deferred[page]).followers(page);
         for mark in followers.filter_map(|slot| mark_of(&self.entries, slot)) {
             self.marks.push(mark);
         }

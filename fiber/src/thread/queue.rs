@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
-use shiftwork_sync_queue::internal::{Keep, Rest};
+use shiftwork_sync_queue::internal::{Keep, ParkHooks};
 use shiftwork_sync_queue::{FifoQueue, PopError, Queue, Refused, Ticket, Wait};
 
 use super::worker::Worker;
@@ -56,7 +56,7 @@ impl Queue for TaskQueue {
         self.tasks.len()
     }
 
-    fn serve(&self, rest: &dyn Rest) -> Option<Task> {
+    fn serve(&self, rest: &dyn ParkHooks) -> Option<Task> {
         Worker::installed().next_task(rest)
     }
 

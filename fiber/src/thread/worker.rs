@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use shiftwork_scheduler::Handle;
-use shiftwork_sync_queue::internal::Rest;
+use shiftwork_sync_queue::internal::ParkHooks;
 use shiftwork_sync_queue::{PopError, Queue};
 
 use super::queue::TaskQueue;
@@ -51,7 +51,7 @@ impl Worker {
     }
 
     /// Runs the loop until a task arrives. Once none can, it cancels and joins all the fibers.
-    pub(super) fn next_task(&self, rest: &dyn Rest) -> Option<Task> {
+    pub(super) fn next_task(&self, rest: &dyn ParkHooks) -> Option<Task> {
         let (runtime, queue) = (&self.runtime, self.handle.queue());
         let mut idle = Idle::Never;
         loop {

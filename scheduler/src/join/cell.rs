@@ -5,7 +5,7 @@
 //!
 //! While its stub lies in an executor's queue, the cell is *attached* to that executor. Whoever
 //! ends the attachment takes the task off the executor's books: the worker that pops the stub, or
-//! else the claimant. In the second case the stub is a *husk*, which nobody counts again.
+//! else the claimant. In the second case the stub is a *tombstone*, which nobody counts again.
 //!
 //! Closures, layers and wakers are used only after the cell's lock is released.
 
@@ -18,7 +18,7 @@ use shiftwork_sync_queue::internal::sync::Ordering;
 use super::raw::{Cell, Locked, Right};
 use super::{Advice, Owner};
 use crate::task::layer::{Layer, Nested, through};
-use crate::task::panic::contain;
+use crate::task::panic::ignore_panic;
 use crate::{JoinError, Outcome, Reason, Ticket};
 
 /// What a cell keeps behind its lock.
@@ -37,7 +37,7 @@ enum Place {
     Loose,
     Attached,
     Filed(Ticket),
-    Husk,
+    Tombstone,
 }
 
 /// What few tasks have.
@@ -79,7 +79,7 @@ impl<'a> Claim<'a> {
         let ticket = if let Place::Filed(ticket) = links.place { Some(ticket) } else { None };
         // If the worker that queued it has gone, whoever takes the stub out still has to count it.
         if owner.is_some() {
-            links.place = Place::Husk;
+            links.place = Place::Tombstone;
         }
         let layer = links.extras.as_mut().and_then(|extras| extras.layer.take());
         Some(Self { right, layer, owner, ticket })
@@ -93,7 +93,7 @@ impl<'a> Claim<'a> {
         let waker = links.extras.as_mut().and_then(|extras| extras.waker.take());
         drop(links);
         if let Some(waker) = waker {
-            contain(|| waker.wake());
+            ignore_panic(|| waker.wake());
         }
         outcome
     }
@@ -102,7 +102,7 @@ impl<'a> Claim<'a> {
     fn abandon(mut self, error: JoinError) -> Outcome {
         if let Some(owner) = self.owner.take() {
             if let Some(ticket) = self.ticket {
-                contain(|| owner.remove(ticket));
+                ignore_panic(|| owner.remove(ticket));
             }
             owner.write_off(&error.outcome());
         }
@@ -161,28 +161,28 @@ impl Cell {
         true
     }
 
-    /// False if the stub is a husk.
+    /// False if the stub is a tombstone.
     #[inline]
     pub(crate) fn detach(&self) -> bool {
         let mut links = self.lock();
-        if matches!(links.place, Place::Husk) {
+        if matches!(links.place, Place::Tombstone) {
             return false;
         }
         links.place = Place::Loose;
         true
     }
 
-    /// Notes where `owner` has queued the stub. False if that is a husk by now.
+    /// Notes where `owner` has queued the stub. False if that is a tombstone by now.
     pub(crate) fn file(&self, owner: *const dyn Owner, ticket: Ticket) -> bool {
         let mut links = self.lock();
         if links.is_attached_to(owner) {
             links.place = Place::Filed(ticket);
         }
-        !matches!(links.place, Place::Husk)
+        !matches!(links.place, Place::Tombstone)
     }
 
-    pub(crate) fn is_husk(&self) -> bool {
-        matches!(self.lock().place, Place::Husk)
+    pub(crate) fn is_tombstone(&self) -> bool {
+        matches!(self.lock().place, Place::Tombstone)
     }
 }
 

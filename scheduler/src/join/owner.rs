@@ -3,7 +3,7 @@
 use crate::{Outcome, Ticket};
 
 pub(crate) trait Owner: Send + Sync {
-    /// Takes a husk out of the queue.
+    /// Takes a tombstone out of the queue.
     fn remove(&self, ticket: Ticket);
     /// Counts a queued task as ended, and frees its room.
     fn write_off(&self, outcome: &Outcome);

@@ -17,14 +17,14 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::Spin;
+use shiftwork_sync_queue::internal::Backoff;
 use shiftwork_sync_queue::internal::sync::{
     AtomicBool, AtomicU8, AtomicU32, MODEL, Ordering, yield_now,
 };
 
 use super::cell::Links;
 use crate::task::layer::{Layer, through};
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{JoinError, Outcome, context};
 
 const PENDING: u8 = 0;
@@ -82,7 +82,7 @@ impl<F: FnOnce() -> T, T> Allocation<F, T> {
             None => context::with_cancel_flag(&header.cancelled, || catch(work))
                 .map_err(JoinError::Panicked),
             Some(error) => {
-                contain(|| drop(work));
+                ignore_panic(|| drop(work));
                 Err(error)
             }
         };
@@ -149,7 +149,7 @@ impl Cell {
     /// The lock is held only to move a few words, so it is a flag that a plain store releases.
     #[inline]
     pub(super) fn lock(&self) -> Locked<'_> {
-        let mut spin = Spin::default();
+        let mut spin = Backoff::default();
         // Acquire: pairs with the release that unlocks.
         while self
             .locked

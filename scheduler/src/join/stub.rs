@@ -1,7 +1,7 @@
 //! What stands in a queue for a task that has a handle.
 
 use super::Cell;
-use crate::task::panic::contain;
+use crate::task::panic::ignore_panic;
 use crate::task::raw::Body;
 use crate::{Outcome, Reason};
 
@@ -21,7 +21,7 @@ impl Stub {
     fn end(&mut self, end: impl FnOnce(&Cell) -> Option<Outcome>) -> Outcome {
         let outcome = self.cell.as_ref().and_then(end);
         // If the handle is gone, the task's result is dropped here.
-        contain(|| self.cell = None);
+        ignore_panic(|| self.cell = None);
         outcome.unwrap_or(Outcome::Cancelled)
     }
 }

@@ -1,6 +1,6 @@
 //! Code that is wrapped around a task's end.
 
-use super::panic::contain;
+use super::panic::ignore_panic;
 use super::raw::Body;
 use crate::{Outcome, Reason, Task};
 
@@ -35,7 +35,7 @@ impl<H: FnOnce(&Outcome) + Send + 'static> Layer for OnFinish<H> {
     fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
         let outcome = end();
         if let Some(hook) = self.0.take() {
-            contain(|| hook(&outcome));
+            ignore_panic(|| hook(&outcome));
         }
         outcome
     }

@@ -11,7 +11,7 @@ use std::num::NonZeroU64;
 
 use layer::{Layer, Layered, OnFinish};
 pub use outcome::Outcome;
-use panic::{catch, contain};
+use panic::{catch, ignore_panic};
 use raw::{Body, RawTask, fits};
 use span::Span;
 
@@ -48,7 +48,7 @@ impl<F: FnOnce() + Send + 'static> Body for Plain<F> {
     }
 
     fn discard(self, reason: Reason) -> Outcome {
-        contain(|| drop(self));
+        ignore_panic(|| drop(self));
         Outcome::Discarded(reason)
     }
 }
@@ -175,7 +175,7 @@ impl Task {
         self.0.stub().is_none() && self.stamp().is_none()
     }
 
-    /// Takes the task off its executor's books as it leaves the queue. False if it is a *husk*: its
+    /// Takes the task off its executor's books as it leaves the queue. False if it is a *tombstone*: its
     /// handle ended it while it was queued, and has done that already.
     #[inline]
     pub(crate) fn detach(&self) -> bool {

@@ -6,8 +6,8 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use shiftwork_sync_queue::internal::bury;
-pub use shiftwork_sync_queue::internal::contain;
+use shiftwork_sync_queue::internal::drop_payload;
+pub use shiftwork_sync_queue::internal::ignore_panic;
 
 type Payload = Box<dyn Any + Send>;
 
@@ -63,7 +63,7 @@ impl Panic {
 impl Drop for Caught {
     fn drop(&mut self) {
         let payload = self.payload.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        payload.into_iter().for_each(bury);
+        payload.into_iter().for_each(drop_payload);
     }
 }
 

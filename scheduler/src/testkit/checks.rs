@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::trial::{Trial, count_for, lag};
+use shiftwork_sync_queue::internal::watchdog::{Watchdog, count_for, lag};
 
 use crate::{Executor, JoinError, JoinHandle, Outcome, Reason, Task, Ticket, Wait};
 
@@ -15,10 +15,10 @@ const TASKS: usize = if cfg!(miri) { 8 } else { 200 };
 const RACE: Duration = Duration::from_millis(30);
 const BRIEF: Wait = Wait::at_most(Duration::from_millis(2));
 
-/// An executor under trial.
+/// An executor under test.
 pub(super) struct Subject<'a> {
     pub(super) executor: Arc<dyn Executor>,
-    pub(super) trial: &'a Trial,
+    pub(super) watchdog: &'a Watchdog,
 }
 
 fn is_busy(reason: Reason) -> bool {
@@ -33,7 +33,7 @@ impl Subject<'_> {
             task = refused.into_inner();
             thread::yield_now();
         }
-        self.trial.progress();
+        self.watchdog.progress();
     }
 
     fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
@@ -44,7 +44,7 @@ impl Subject<'_> {
 
     fn join<T>(&self, handle: JoinHandle<T>) -> Result<T, JoinError> {
         let result = handle.join();
-        self.trial.progress();
+        self.watchdog.progress();
         result
     }
 }
@@ -64,7 +64,7 @@ pub(super) fn once(subject: Subject<'_>) {
     }
     for name in names {
         drop(RAN.wait_while(RUNS.lock().unwrap(), |runs| !runs.contains_key(&name)));
-        subject.trial.progress();
+        subject.watchdog.progress();
     }
     drop(subject);
     for runs in names.map(|name| RUNS.lock().unwrap().remove(&name).unwrap_or(0)) {
@@ -121,7 +121,7 @@ pub(super) fn refusals(subject: Subject<'_>) {
             waits.next();
         }
         handles.push(handle);
-        subject.trial.progress();
+        subject.watchdog.progress();
     }
     gate.get_or_init(|| ());
     handles.into_iter().for_each(|handle| assert_eq!(subject.join(handle), Ok(())));
@@ -157,11 +157,11 @@ pub(super) fn crowd(subject: Subject<'_>) {
             assert_eq!(subject.join(handle), Ok(number));
         }
     };
-    subject.trial.together(|crew| (0..4).for_each(|_| drop(crew.spawn(submitter))));
+    subject.watchdog.scope(|threads| (0..4).for_each(|_| drop(threads.spawn(submitter))));
 }
 
 pub(super) fn dropped(subject: Subject<'_>) {
-    let (owned, trial) = (Arc::new(()), subject.trial);
+    let (owned, watchdog) = (Arc::new(()), subject.watchdog);
     let handles = [(); TASKS].map(|()| {
         let owned = Arc::clone(&owned);
         subject.spawn(move || drop(owned))
@@ -170,7 +170,7 @@ pub(super) fn dropped(subject: Subject<'_>) {
     for handle in handles {
         let result = handle.join();
         assert!(matches!(result, Ok(()) | Err(JoinError::Discarded(_))), "one gave {result:?}");
-        trial.progress();
+        watchdog.progress();
     }
     assert_eq!(Arc::strong_count(&owned), 1, "closures outlived their tasks");
 }

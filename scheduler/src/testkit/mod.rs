@@ -8,7 +8,7 @@ mod checks;
 use std::sync::Arc;
 
 use checks::Subject;
-use shiftwork_sync_queue::internal::trial::uphold;
+use shiftwork_sync_queue::internal::watchdog::check_promise;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 
@@ -51,7 +51,7 @@ pub fn check_executor<E: Executor + 'static>(make: impl Fn() -> E) {
     ];
     for (promise, check) in promises {
         let executor = Arc::new(make());
-        uphold(promise, move |trial| check(Subject { executor, trial }));
+        check_promise(promise, move |watchdog| check(Subject { executor, watchdog }));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Every, Timers};
-use crate::base::Settings;
+use crate::core::Settings;
 use crate::{Due, Handle, View, handle_methods};
 
 /// A cheap, cloneable way into a `ScheduledPool` or a `SchedulingAdaptor`. A task submitted with no

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::sync::Mutex;
 
 use super::Timers;
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{Due, Handle, JoinHandle, Outcome, Reason, Refused, Task, Wait};
 
 pub(super) type Work = Box<dyn FnMut() -> ControlFlow<()> + Send>;
@@ -172,7 +172,7 @@ impl Baton {
                 drop(refused);
             }
         } else {
-            contain(|| drop(self));
+            ignore_panic(|| drop(self));
             drop(series.stop());
         }
     }

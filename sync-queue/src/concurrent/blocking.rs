@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use super::store::{Entry, Store};
-use crate::internal::{Rest, Signal, deadline_after};
+use crate::internal::{EventCount, ParkHooks, deadline_after};
 use crate::{PopError, Queue, Reason, Refused, Ticket, Wait};
 
 pub(super) struct Blocking<S> {
     pub(super) store: S,
-    items: Signal,
-    room: Signal,
+    items: EventCount,
+    room: EventCount,
 }
 
 impl<S: Store> Blocking<S> {
     pub(super) fn new(store: S) -> Self {
-        Self { store, items: Signal::latest_first(), room: Signal::oldest_first() }
+        Self { store, items: EventCount::latest_first(), room: EventCount::oldest_first() }
     }
 
     #[inline]
@@ -68,7 +68,7 @@ impl<S: Store> Blocking<S> {
     }
 
     #[inline]
-    fn take_resting(&self, wait: Wait, rest: &dyn Rest) -> Result<S::Item, PopError> {
+    fn take_resting(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<S::Item, PopError> {
         let item = match self.store.pop() {
             Some(item) => item,
             None => self.take_slowly(wait, rest)?,
@@ -78,7 +78,7 @@ impl<S: Store> Blocking<S> {
     }
 
     #[cold]
-    fn take_slowly(&self, wait: Wait, rest: &dyn Rest) -> Result<S::Item, PopError> {
+    fn take_slowly(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<S::Item, PopError> {
         // In this order: a store that was closed and is then empty stays empty.
         let attempt = |pop: fn(&S) -> Option<S::Item>| {
             let closed = self.store.is_closed();
@@ -145,7 +145,7 @@ impl<S: Store> Queue for Blocking<S> {
     }
 
     #[inline]
-    fn serve(&self, rest: &dyn Rest) -> Option<S::Item> {
+    fn serve(&self, rest: &dyn ParkHooks) -> Option<S::Item> {
         self.take_resting(Wait::DEFAULT, rest).ok()
     }
 

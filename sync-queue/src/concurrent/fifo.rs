@@ -1,6 +1,6 @@
 //! The first-in, first-out queue.
 
-use super::belt::Belt;
+use super::block_list::BlockList;
 use super::blocking::Blocking;
 use super::store::Store;
 use crate::internal::checked_capacity;
@@ -24,12 +24,12 @@ use crate::{Queue, Refused, Ticket, Wait};
 /// });
 /// assert_eq!(sum, 5050);
 /// ```
-pub struct FifoQueue<T>(Blocking<Belt<T>>);
+pub struct FifoQueue<T>(Blocking<BlockList<T>>);
 
 impl<T> FifoQueue<T> {
     /// A queue that is never full. It gives memory back as it empties.
     pub fn unbounded() -> Self {
-        Self(Blocking::new(Belt::new(None)))
+        Self(Blocking::new(BlockList::new(None)))
     }
 
     /// A queue that is full at `capacity` items. It takes memory as it fills, some 16 KiB at a time,
@@ -40,7 +40,7 @@ impl<T> FifoQueue<T> {
     /// If `capacity` is zero.
     #[track_caller]
     pub fn bounded(capacity: usize) -> Self {
-        Self(Blocking::new(Belt::new(Some(checked_capacity(capacity)))))
+        Self(Blocking::new(BlockList::new(Some(checked_capacity(capacity)))))
     }
 
     crate::push_family!(; T => ());

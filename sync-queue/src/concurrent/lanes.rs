@@ -4,7 +4,7 @@ use std::error::Error;
 use std::{fmt, vec};
 
 use super::blocking::Blocking;
-use super::gate::Gate;
+use super::close_guard::CloseGuard;
 use super::store::Store;
 use crate::internal::checked_capacity;
 use crate::internal::sync::{
@@ -56,7 +56,7 @@ impl<T> LaneQueue<T> {
             weights,
             turn: CachePadded::new(AtomicU64::new(0)),
             bound: Bound::new(None),
-            gate: Gate::new(),
+            gate: CloseGuard::new(),
         })))
     }
 
@@ -133,7 +133,7 @@ struct Lanes<T> {
     /// The lane whose turn it is, in the high half, and how many items it has given in this turn.
     turn: CachePadded<AtomicU64>,
     bound: Bound,
-    gate: Gate,
+    gate: CloseGuard,
 }
 
 impl<T> Lanes<T> {

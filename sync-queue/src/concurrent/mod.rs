@@ -1,14 +1,14 @@
 //! Queues whose producers and consumers share no lock unless a thread has to sleep.
 
-mod belt;
+mod block_list;
 mod blocking;
+mod close_guard;
 mod fifo;
-mod gate;
 mod lanes;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
+mod spin_lock;
 mod store;
-mod turnstile;
 
 pub use fifo::FifoQueue;
 pub use lanes::{LaneError, LaneQueue};

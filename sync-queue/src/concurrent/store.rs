@@ -8,7 +8,7 @@ pub(super) type Entry<S> = (<S as Store>::Key, <S as Store>::Item);
 
 /// A closable container that never sleeps, runs no user code and does not panic.
 ///
-/// It does the notifier's fence for [`Signal`](crate::internal::Signal): of a thread that pushes or
+/// It does the notifier's fence for [`EventCount`](crate::internal::EventCount): of a thread that pushes or
 /// frees room and then notifies, and one that enlists and then looks, one sees the other.
 pub(super) trait Store {
     type Key;

@@ -8,7 +8,7 @@ use std::{env, panic, thread};
 /// Longer than anything that a passing test waits for.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Runs `test` on a thread of its own, and fails if it hangs. Unlike a [trial](super::trial), it
+/// Runs `test` on a thread of its own, and fails if it hangs. Unlike a [watchdog](super::watchdog), it
 /// need not report its progress.
 pub fn guarded<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
     let (alive, ended) = mpsc::channel::<()>();

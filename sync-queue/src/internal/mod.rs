@@ -3,26 +3,24 @@
 
 #[cfg(feature = "testkit")]
 pub mod harness;
-mod ranked;
-mod signal;
-mod spin;
+
 pub mod sync;
-#[cfg(feature = "testkit")]
-pub mod trial;
 mod unwind;
+#[cfg(feature = "testkit")]
+pub mod watchdog;
 
 use std::time::{Duration, Instant};
 
 pub use crate::clock::AnyClock;
+pub use crate::order::bucket_heap::BucketHeap;
 pub use crate::ticket::Serials;
+pub use crate::wait::backoff::Backoff;
+pub use crate::wait::event_count::{EventCount, Waiter};
 use crate::{PopError, Queue, Reason, Wait};
-pub use ranked::Ranked;
-pub use signal::{Signal, Waiter};
-pub use spin::Spin;
-pub use unwind::{bury, contain};
+pub use unwind::{drop_payload, ignore_panic};
 
 /// Told when a worker sleeps for want of work. No lock is held during either call.
-pub trait Rest {
+pub trait ParkHooks {
     /// The worker holds no item, and takes none before [`end`](Self::end).
     fn begin(&self);
     /// The worker is about to look for work again.
@@ -30,7 +28,7 @@ pub trait Rest {
 }
 
 /// For a consumer that is nobody's worker.
-impl Rest for () {
+impl ParkHooks for () {
     fn begin(&self) {}
     fn end(&self) {}
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crate::internal::sync::{Mutex, MutexGuard};
-use crate::internal::{AnyClock, Intercept, Signal, contain};
+use crate::internal::{AnyClock, EventCount, Intercept, ignore_panic};
 use crate::{Context, Discipline, Pop, PopError, Reason};
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
@@ -21,9 +21,9 @@ pub(super) struct Monitor<D: Discipline> {
     state: Mutex<State<D>>,
     pub(super) capacity: Option<usize>,
     pub(super) clock: AnyClock,
-    pub(super) idle: Signal,
-    pub(super) watcher: Arc<Signal>,
-    pub(super) room: Arc<Signal>,
+    pub(super) idle: EventCount,
+    pub(super) watcher: Arc<EventCount>,
+    pub(super) room: Arc<EventCount>,
     pub(super) intercept: OnceLock<Intercept<D::Item>>,
     pub(super) on_discard: Option<OnDiscard<D::Item>>,
 }
@@ -111,9 +111,9 @@ impl<D: Discipline> Monitor<D> {
             state: Mutex::new(state),
             capacity,
             clock: AnyClock::SYSTEM,
-            idle: Signal::latest_first(),
-            watcher: Arc::new(Signal::latest_first()),
-            room: Arc::new(Signal::oldest_first()),
+            idle: EventCount::latest_first(),
+            watcher: Arc::new(EventCount::latest_first()),
+            room: Arc::new(EventCount::oldest_first()),
             intercept: OnceLock::new(),
             on_discard: None,
         }
@@ -172,7 +172,7 @@ impl<D: Discipline> Monitor<D> {
 
     #[cold]
     pub(super) fn wake_everyone(&self) {
-        [&self.idle, &self.watcher, &self.room].into_iter().for_each(Signal::notify_all);
+        [&self.idle, &self.watcher, &self.room].into_iter().for_each(EventCount::notify_all);
     }
 
     /// After a panic under the lock nothing is known, so everyone looks for themselves.
@@ -186,7 +186,7 @@ impl<D: Discipline> Monitor<D> {
     #[cold]
     fn dispose(&self, discarded: Vec<(D::Item, Reason)>) {
         for (item, reason) in discarded {
-            contain(|| self.report(item, reason));
+            ignore_panic(|| self.report(item, reason));
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, Outlook, State};
 use crate::internal::{
-    AnyClock, Intercept, Keep, Rest, Spin, checked_capacity, deadline_after, time_left,
+    AnyClock, Backoff, Intercept, Keep, ParkHooks, checked_capacity, deadline_after, time_left,
 };
 use crate::{
     Alarm, Clock, Context, Discipline, PopError, Queue, Reason, Refused, Ticket, Wait, WhenFull,
@@ -170,7 +170,7 @@ impl<D: Discipline> SyncQueue<D> {
     ) -> Result<Option<Ticket>, Refused<Entry<D>>> {
         let deadline = deadline_after(wait.limit(Duration::MAX));
         let mut left = time_left(deadline);
-        let mut spin = Spin::default();
+        let mut spin = Backoff::default();
         let reason = loop {
             match full {
                 WhenFull::Refuse(reason) => break reason,
@@ -253,7 +253,7 @@ impl<D: Discipline> SyncQueue<D> {
     }
 
     #[inline]
-    fn take_resting(&self, wait: Wait, rest: &dyn Rest) -> Result<D::Output, PopError> {
+    fn take_resting(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<D::Output, PopError> {
         match self.0.write(None, State::pop) {
             Err(PopError::Empty) if wait.limit(Duration::MAX).is_zero() => Err(wait.no_item()),
             Err(PopError::Empty) => self.take_slowly(wait, rest),
@@ -262,9 +262,9 @@ impl<D: Discipline> SyncQueue<D> {
     }
 
     #[cold]
-    fn take_slowly(&self, wait: Wait, rest: &dyn Rest) -> Result<D::Output, PopError> {
+    fn take_slowly(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<D::Output, PopError> {
         let deadline = deadline_after(wait.limit(Duration::MAX));
-        let mut spin = Spin::default();
+        let mut spin = Backoff::default();
         let mut watch = Watch { monitor: &self.0, time: None };
         let mut sleepy = false;
         loop {
@@ -374,7 +374,7 @@ impl<D: Discipline> Queue for SyncQueue<D> {
     }
 
     #[inline]
-    fn serve(&self, rest: &dyn Rest) -> Option<D::Output> {
+    fn serve(&self, rest: &dyn ParkHooks) -> Option<D::Output> {
         self.take_resting(Wait::DEFAULT, rest).ok()
     }
 

@@ -1,6 +1,7 @@
 //! The disciplines that come with this crate.
 
 mod arrival;
+pub(crate) mod bucket_heap;
 mod priority;
 
 pub use arrival::{Fifo, Lifo};

@@ -3,20 +3,20 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::internal::Ranked;
+use crate::internal::BucketHeap;
 use crate::{Context, Discipline, Pop, Reason, Ticket};
 
 /// Greatest key first, and equal keys in arrival order: the discipline of
 /// [`PriorityQueue`](crate::PriorityQueue). A pop gives the key with the item.
 pub struct Priority<K, T> {
-    entries: Ranked<Entry<K, T>>,
+    entries: BucketHeap<Entry<K, T>>,
     arrivals: u64,
 }
 
 impl<K: Ord, T> Priority<K, T> {
     /// An empty one.
     pub fn new() -> Self {
-        Self { entries: Ranked::default(), arrivals: 0 }
+        Self { entries: BucketHeap::default(), arrivals: 0 }
     }
 
     /// The key and the item that leave next. It takes `&mut self` because sorting is put off until

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crate::internal::trial::uphold;
+use crate::internal::watchdog::check_promise;
 use crate::{Context, Discipline, Pop, Ticket};
 
 const ONCE: &str = "every item that is pushed leaves exactly once";
@@ -41,7 +41,7 @@ pub fn check_discipline<D: Discipline<Item = usize> + Send + 'static>(
     key: impl Fn(usize, Instant) -> D::Key + Send + 'static,
     finish: impl Fn(&mut D, D::Output) -> usize + Send + 'static,
 ) {
-    uphold("the contract of a discipline", move |trial| {
+    check_promise("the contract of a discipline", move |watchdog| {
         let mut random = fastrand::Rng::with_seed(STEPS as u64);
         let mut walk = Walk {
             discipline,
@@ -63,7 +63,7 @@ pub fn check_discipline<D: Discipline<Item = usize> + Send + 'static>(
             let (len, held) = (walk.discipline.len(), walk.held.len());
             assert!(len == held, "{LEN}, but it says {len} when {held} have not left");
             assert!(walk.discipline.is_empty() == (held == 0), "{LEN}, but `is_empty` disagrees");
-            trial.progress();
+            watchdog.progress();
         }
         walk.drain();
     });

@@ -11,10 +11,10 @@
 //! it hung: nothing happened for 8s
 //! ```
 
-mod alone;
 mod discipline;
 mod queue;
 mod racing;
+mod single_thread;
 mod waking;
 
 pub use discipline::check_discipline;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{alone, racing, waking};
-use crate::internal::trial::{Trial, uphold};
+use super::{racing, single_thread, waking};
+use crate::internal::watchdog::{Watchdog, check_promise};
 use crate::{PopError, Queue, Refused, Ticket, Wait};
 
 /// The largest capacity that the checks fill.
@@ -38,13 +38,13 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
     finish: impl Fn(&Q, Q::Output) -> usize + Send + Sync + 'static,
 ) {
     let promises: [(&str, Check<Q>); _] = [
-        ("an empty queue gives nothing, and says so only after the wait", alone::empty),
-        ("an item that is ready is given once, whatever the wait", alone::ready),
-        ("a full queue gives the item back, and only after the wait", alone::full),
-        ("admitted work never waits, and takes no more than its own room", alone::admitted),
-        ("a closed queue refuses new items and gives up all it holds", alone::closed),
-        ("drain takes every item and leaves the queue open", alone::drained),
-        ("a ticket removes its own item, once", alone::tickets),
+        ("an empty queue gives nothing, and says so only after the wait", single_thread::empty),
+        ("an item that is ready is given once, whatever the wait", single_thread::ready),
+        ("a full queue gives the item back, and only after the wait", single_thread::full),
+        ("admitted work never waits, and takes no more than its own room", single_thread::admitted),
+        ("a closed queue refuses new items and gives up all it holds", single_thread::closed),
+        ("drain takes every item and leaves the queue open", single_thread::drained),
+        ("a ticket removes its own item, once", single_thread::tickets),
         ("an offer wakes a waiting consumer", waking::offer_wakes_consumers),
         ("new room wakes a waiting producer", waking::room_wakes_producers),
         ("close refuses every waiting producer", waking::close_wakes_producers),
@@ -56,8 +56,8 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
     let (key, finish) = (Arc::new(key), Arc::new(finish));
     for (promise, check) in promises {
         let (queue, key, finish) = (make(), key.clone(), finish.clone());
-        uphold(promise, move |trial| {
-            check(&Subject { queue, key: &*key, finish: &*finish, trial })
+        check_promise(promise, move |watchdog| {
+            check(&Subject { queue, key: &*key, finish: &*finish, watchdog })
         });
     }
 }
@@ -69,17 +69,17 @@ pub(super) trait Checkable: Queue<Item = usize> + Sync {}
 
 impl<Q: Queue<Item = usize> + Sync> Checkable for Q {}
 
-/// A queue under trial, which takes and gives bare numbers.
+/// A queue under test, which takes and gives bare numbers.
 pub(super) struct Subject<'a, Q: Queue> {
     pub(super) queue: Q,
     key: &'a (dyn Fn(usize) -> Q::Key + Sync),
     finish: &'a (dyn Fn(&Q, Q::Output) -> usize + Sync),
-    pub(super) trial: &'a Trial,
+    pub(super) watchdog: &'a Watchdog,
 }
 
 impl<Q: Checkable> Subject<'_, Q> {
     pub(super) fn offer(&self, item: usize, wait: Wait) -> Result<Option<Ticket>, Refused<usize>> {
-        self.trial.progress();
+        self.watchdog.progress();
         self.queue.offer((self.key)(item), item, wait).inspect_err(|refused| {
             assert_eq!(refused.into_inner(), item, "a refusal gave another item back");
         })
@@ -90,7 +90,7 @@ impl<Q: Checkable> Subject<'_, Q> {
     }
 
     pub(super) fn finish(&self, output: Q::Output) -> usize {
-        self.trial.progress();
+        self.watchdog.progress();
         (self.finish)(&self.queue, output)
     }
 

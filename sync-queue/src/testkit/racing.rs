@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use super::assert_each_once;
 use super::queue::{Checkable, Subject};
-use crate::internal::trial::{Member, count_for, lag};
+use crate::internal::watchdog::{ScopedThread, count_for, lag};
 use crate::{PopError, Reason, Wait};
 
 /// Each offer is the only one that can wake the consumer, and each lands at another point of its
 /// way to sleep.
 pub(super) fn sleep(subject: &Subject<'_, impl Checkable>) {
     let (taken, producer) = (AtomicUsize::new(0), std::thread::current());
-    subject.trial.together(|crew| {
-        crew.spawn(|| {
+    subject.watchdog.scope(|threads| {
+        threads.spawn(|| {
             while let Ok(item) = subject.take(Wait::DEFAULT) {
                 assert_eq!(taken.fetch_add(1, Ordering::Relaxed), item, "another item came out");
                 producer.unpark();
@@ -37,21 +37,21 @@ pub(super) fn sleep(subject: &Subject<'_, impl Checkable>) {
 /// Each thread puts one item in and then takes one out, so there is always room for the first and
 /// an item for the second.
 pub(super) fn contention(subject: &Subject<'_, impl Checkable>) {
-    let threads = subject.room_for(3);
-    let start = Barrier::new(threads);
+    let count = subject.room_for(3);
+    let start = Barrier::new(count);
     let alternate = |thread| {
         start.wait();
         let turns = count_for(Duration::from_millis(40)).map(|turn| {
-            let item = turn * threads + thread;
+            let item = turn * count + thread;
             subject.load(item..item + 1);
             (item, subject.take(Wait::NONE).expect("one was ready"))
         });
         turns.collect::<Vec<_>>()
     };
-    let (entered, left): (Vec<_>, Vec<_>) = subject.trial.together(|crew| {
+    let (entered, left): (Vec<_>, Vec<_>) = subject.watchdog.scope(|threads| {
         let all: Vec<_> =
-            (0..threads).map(|thread| crew.spawn(move || alternate(thread))).collect();
-        all.into_iter().flat_map(Member::join).unzip()
+            (0..count).map(|thread| threads.spawn(move || alternate(thread))).collect();
+        all.into_iter().flat_map(ScopedThread::join).unzip()
     });
     assert_each_once(entered, left);
 }
@@ -81,10 +81,11 @@ pub(super) fn close(subject: &Subject<'_, impl Checkable>) {
         assert_eq!(subject.take(Wait::NONE), Err(PopError::Closed), "it went on after the end");
         taken
     };
-    subject.trial.together(|crew| {
-        let producers = [(); EACH_SIDE].map(|()| crew.spawn(produce));
-        let consumers = [(); EACH_SIDE].map(|()| crew.spawn(consume));
-        let [entered, left] = [producers, consumers].map(|side| side.map(Member::join).concat());
+    subject.watchdog.scope(|threads| {
+        let producers = [(); EACH_SIDE].map(|()| threads.spawn(produce));
+        let consumers = [(); EACH_SIDE].map(|()| threads.spawn(consume));
+        let [entered, left] =
+            [producers, consumers].map(|side| side.map(ScopedThread::join).concat());
         assert_each_once(entered, left);
     });
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::assert_each_once;
 use super::queue::{Checkable, Subject};
-use crate::internal::trial::Member;
+use crate::internal::watchdog::ScopedThread;
 use crate::{PopError, Reason, Wait};
 
 /// One sleeper for each way to wait. No limit runs out, so only a wake-up ends them.
@@ -16,10 +16,10 @@ fn consumers(
     subject: &Subject<'_, impl Checkable>,
     wake: impl FnOnce(),
 ) -> [Result<usize, PopError>; 3] {
-    subject.trial.together(|crew| {
-        let sleepers = SLEEPS.map(|wait| crew.spawn_asleep(move || subject.take(wait)));
+    subject.watchdog.scope(|threads| {
+        let sleepers = SLEEPS.map(|wait| threads.spawn_asleep(move || subject.take(wait)));
         wake();
-        sleepers.map(Member::join)
+        sleepers.map(ScopedThread::join)
     })
 }
 
@@ -29,10 +29,12 @@ fn producers(
     first: usize,
     wake: impl FnOnce(),
 ) -> Vec<Result<usize, Reason>> {
-    subject.trial.together(|crew| {
+    subject.watchdog.scope(|threads| {
         let offers = (first..).zip(&SLEEPS[..subject.room_for(SLEEPS.len())]);
         let sleepers: Vec<_> = offers
-            .map(|(item, &wait)| crew.spawn_asleep(move || subject.offer(item, wait).map(|_| item)))
+            .map(|(item, &wait)| {
+                threads.spawn_asleep(move || subject.offer(item, wait).map(|_| item))
+            })
             .collect();
         wake();
         sleepers.into_iter().map(|sleeper| sleeper.join().map_err(|r| r.reason())).collect()

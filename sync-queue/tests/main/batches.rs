@@ -3,7 +3,7 @@
 macro_rules! batch_tests {
     ($name:ident, $bounded:expr, $entry:expr) => {
         mod $name {
-            use shiftwork_sync_queue::internal::trial::{Member, watched};
+            use shiftwork_sync_queue::internal::watchdog::{ScopedThread, watched};
             use shiftwork_sync_queue::*;
 
             #[test]
@@ -17,14 +17,14 @@ macro_rules! batch_tests {
 
             #[test]
             fn a_push_larger_than_the_capacity_waits_for_consumers() {
-                watched(|trial| {
+                watched(|watchdog| {
                     let queue = $bounded(7);
-                    trial.together(|crew| {
-                        let consumer = crew.spawn_asleep(|| {
+                    watchdog.scope(|threads| {
+                        let consumer = threads.spawn_asleep(|| {
                             let mut items = Vec::new();
                             while let Ok(count) = queue.pop_batch(&mut items, 5) {
                                 assert!((1..=5).contains(&count));
-                                trial.progress();
+                                watchdog.progress();
                             }
                             items
                         });
@@ -37,13 +37,13 @@ macro_rules! batch_tests {
 
             #[test]
             fn one_push_wakes_a_consumer_for_each_item() {
-                watched(|trial| {
+                watched(|watchdog| {
                     let queue = $bounded(4);
-                    let mut items = trial.together(|crew| {
+                    let mut items = watchdog.scope(|threads| {
                         let consumers =
-                            [(); 4].map(|()| crew.spawn_asleep(|| queue.pop().unwrap()));
+                            [(); 4].map(|()| threads.spawn_asleep(|| queue.pop().unwrap()));
                         queue.push_batch((0..4).map($entry)).unwrap();
-                        consumers.map(Member::join)
+                        consumers.map(ScopedThread::join)
                     });
                     items.sort_unstable();
                     assert_eq!(items, [0, 1, 2, 3]);
@@ -52,10 +52,10 @@ macro_rules! batch_tests {
 
             #[test]
             fn close_gives_a_waiting_push_its_rest_back() {
-                watched(|trial| {
+                watched(|watchdog| {
                     let queue = $bounded(2);
-                    let refused = trial.together(|crew| {
-                        let producer = crew.spawn(|| queue.push_batch((0..9).map($entry)));
+                    let refused = watchdog.scope(|threads| {
+                        let producer = threads.spawn(|| queue.push_batch((0..9).map($entry)));
                         assert_eq!(queue.pop(), Ok(0));
                         queue.close();
                         producer.join().unwrap_err()

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::trial::{Member, watched};
+use shiftwork_sync_queue::internal::watchdog::{ScopedThread, watched};
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_sync_queue::{
     Context, Discipline, Pop, PopError, Queue, Reason, SyncQueue, Ticket, Wait, WhenFull,
@@ -19,16 +19,16 @@ enum Manner {
 }
 
 /// Lets an item out for each permit. The key says what happens at the door.
-struct Turnstile<T> {
+struct SpinLock<T> {
     items: VecDeque<T>,
     permits: usize,
 }
 
-fn turnstile<T>(permits: usize) -> Turnstile<T> {
-    Turnstile { items: VecDeque::new(), permits }
+fn turnstile<T>(permits: usize) -> SpinLock<T> {
+    SpinLock { items: VecDeque::new(), permits }
 }
 
-impl<T> Discipline for Turnstile<T> {
+impl<T> Discipline for SpinLock<T> {
     type Key = Manner;
     type Item = T;
     type Output = T;
@@ -76,7 +76,7 @@ impl<T> Discipline for Turnstile<T> {
 #[test]
 fn a_discipline_that_limits_what_is_in_flight_keeps_the_contract() {
     let manners = [Manner::Waits, Manner::Evicts, Manner::Impatient, Manner::Unwelcome];
-    let finish = |turnstile: &mut Turnstile<usize>, item| {
+    let finish = |turnstile: &mut SpinLock<usize>, item| {
         turnstile.permits += 1;
         item
     };
@@ -87,29 +87,29 @@ fn a_discipline_that_limits_what_is_in_flight_keeps_the_contract() {
 
 #[test]
 fn one_update_wakes_a_consumer_for_each_item_that_it_frees() {
-    watched(|trial| {
+    watched(|watchdog| {
         let queue = SyncQueue::new(turnstile(0));
         queue.push_batch([(Manner::Waits, 'a'); 3]).unwrap();
         assert_eq!(queue.try_pop(), Err(PopError::Empty));
-        trial.together(|crew| {
-            let consumers = [(); 3].map(|()| crew.spawn_asleep(|| queue.pop()));
+        watchdog.scope(|threads| {
+            let consumers = [(); 3].map(|()| threads.spawn_asleep(|| queue.pop()));
             queue.update(|turnstile| turnstile.permits = 3);
-            assert_eq!(consumers.map(Member::join), [Ok('a'); 3]);
+            assert_eq!(consumers.map(ScopedThread::join), [Ok('a'); 3]);
         });
     });
 }
 
 #[test]
 fn a_closed_queue_ends_only_when_its_blocked_items_have_left() {
-    watched(|trial| {
+    watched(|watchdog| {
         let queue = SyncQueue::new(turnstile(0));
         queue.push(Manner::Waits, 'a').unwrap();
         queue.close();
         assert_eq!(queue.pop_timeout(Duration::from_millis(1)), Err(PopError::TimedOut));
-        let mut results = trial.together(|crew| {
-            let consumers = [(); 3].map(|()| crew.spawn_asleep(|| queue.pop()));
+        let mut results = watchdog.scope(|threads| {
+            let consumers = [(); 3].map(|()| threads.spawn_asleep(|| queue.pop()));
             queue.update(|turnstile| turnstile.permits = 1);
-            consumers.map(Member::join)
+            consumers.map(ScopedThread::join)
         });
         results.sort_by_key(Result::is_err);
         assert_eq!(results, [Ok('a'), Err(PopError::Closed), Err(PopError::Closed)]);
@@ -162,7 +162,7 @@ fn a_panic_in_the_hook_costs_neither_the_caller_nor_the_other_items() {
 
 #[test]
 fn an_item_that_is_thrown_out_may_use_the_queue_as_it_drops() {
-    struct Closer(Weak<SyncQueue<Turnstile<Closer>>>);
+    struct Closer(Weak<SyncQueue<SpinLock<Closer>>>);
 
     impl Drop for Closer {
         fn drop(&mut self) {

@@ -4,7 +4,7 @@ use std::panic::catch_unwind;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::trial::{message_of, watched};
+use shiftwork_sync_queue::internal::watchdog::{message_of, watched};
 use shiftwork_sync_queue::{
     Fifo, FifoQueue, LaneQueue, PopError, PriorityQueue, Queue, Reason, SyncQueue, Wait,
 };

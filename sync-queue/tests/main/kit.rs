@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::trial::message_of;
+use shiftwork_sync_queue::internal::watchdog::message_of;
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_sync_queue::{
     Context, Discipline, Pop, PopError, Queue, Reason, Refused, Ticket, Wait,

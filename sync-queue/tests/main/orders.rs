@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use shiftwork_sync_queue::internal::trial::{Member, watched};
+use shiftwork_sync_queue::internal::watchdog::{ScopedThread, watched};
 use shiftwork_sync_queue::{Fifo, FifoQueue, Lifo, PriorityQueue, Queue, SyncQueue, Wait};
 
 /// Fills and empties `queue` by turns. Items must leave by `rank`, least first, and then by arrival.
@@ -88,20 +88,20 @@ fn each_producers_items_stay_in_order_among_others() {
         (FifoQueue::bounded(64), Wait::DEFAULT),
         (FifoQueue::bounded(2), Wait::ADMITTED),
     ] {
-        watched(move |trial| {
+        watched(move |watchdog| {
             let (queue, mut next) = (&queue, [0; 3]);
-            trial.together(|crew| {
+            watchdog.scope(|threads| {
                 let producers = [0, 1, 2].map(|producer| {
-                    crew.spawn(move || {
+                    threads.spawn(move || {
                         (0..5000).all(|n| queue.offer((), (producer, n), wait).is_ok())
                     })
                 });
                 for (producer, n) in queue.iter().take(15_000) {
                     assert_eq!(n, next[producer]);
                     next[producer] += 1;
-                    trial.progress();
+                    watchdog.progress();
                 }
-                assert_eq!(producers.map(Member::join), [true; 3]);
+                assert_eq!(producers.map(ScopedThread::join), [true; 3]);
             });
         });
     }

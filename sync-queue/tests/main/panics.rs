@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use shiftwork_sync_queue::internal::trial::watched;
+use shiftwork_sync_queue::internal::watchdog::watched;
 use shiftwork_sync_queue::{PopError, PriorityQueue};
 
 thread_local! {
@@ -108,12 +108,12 @@ fn a_panic_in_a_batch_or_a_drain_loses_no_item() {
 
 #[test]
 fn a_panic_strands_no_waiting_producer() {
-    watched(|trial| {
+    watched(|watchdog| {
         let queue = PriorityQueue::bounded(3);
         queue.push_batch((0..3).map(|item| (fused(item), item))).unwrap();
-        trial.together(|crew| {
-            let doomed = crew.spawn_asleep(|| within(0, || queue.push(fused(3), 3)));
-            let sound = crew.spawn_asleep(|| queue.push(fused(4), 4));
+        watchdog.scope(|threads| {
+            let doomed = threads.spawn_asleep(|| within(0, || queue.push(fused(3), 3)));
+            let sound = threads.spawn_asleep(|| queue.push(fused(4), 4));
             assert_eq!(queue.pop(), Ok(2));
             assert_eq!(sound.join(), Ok(()));
             assert_eq!(queue.pop(), Ok(4));

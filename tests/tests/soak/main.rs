@@ -23,7 +23,7 @@ mod stack;
 
 use std::time::{Duration, Instant};
 
-use shiftwork_scheduler::internal::trial::uphold;
+use shiftwork_scheduler::internal::watchdog::check_promise;
 
 fn setting(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok()?;
@@ -56,10 +56,13 @@ fn no_task_is_lost_doubled_or_left_hanging() {
     while rounds == 0 || start.elapsed() < least_time || tasks < least_tasks {
         let seed = first_seed.wrapping_add(rounds);
         let (tell, told) = std::sync::mpsc::channel();
-        uphold(&format!("every task ends exactly once (SOAK_SEED={seed})"), move |trial| {
-            tell.send(round::play(seed, trial)).unwrap();
-        });
-        uphold(&format!("no thread outlives its executor (SOAK_SEED={seed})"), move |_| {
+        check_promise(
+            &format!("every task ends exactly once (SOAK_SEED={seed})"),
+            move |watchdog| {
+                tell.send(round::play(seed, watchdog)).unwrap();
+            },
+        );
+        check_promise(&format!("no thread outlives its executor (SOAK_SEED={seed})"), move |_| {
             while status("Threads") > threads.map(|before| before + 1) {
                 std::thread::yield_now();
             }

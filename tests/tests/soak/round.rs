@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use shiftwork_pool::ScopeExt;
-use shiftwork_scheduler::internal::trial::{Member, Trial};
+use shiftwork_scheduler::internal::watchdog::{ScopedThread, Watchdog};
 use shiftwork_scheduler::{Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, Wait};
 
 use crate::book::{Book, Event};
@@ -23,7 +23,7 @@ struct Round {
     storm: Option<usize>,
     /// Whether there are periodic tasks and scopes, which the stats count and the book does not.
     has_extras: bool,
-    trial: Trial,
+    watchdog: Watchdog,
 }
 
 /// What a task's closure owns.
@@ -37,7 +37,7 @@ struct Job {
 impl Drop for Job {
     fn drop(&mut self) {
         self.round.book.note(self.task, Event::ClosureDropped);
-        self.round.trial.progress();
+        self.round.watchdog.progress();
     }
 }
 
@@ -155,7 +155,7 @@ impl Round {
         if let Some(timers) = layer.timers() {
             let round = Arc::clone(self);
             let series = timers.every(span(random) + Duration::from_millis(1));
-            let series = series.start(move || round.trial.progress());
+            let series = series.start(move || round.watchdog.progress());
             series.iter().filter(|_| random.u8(..8) > 0).for_each(|series| _ = series.cancel());
         } else {
             let borrowed = AtomicUsize::new(0);
@@ -223,7 +223,7 @@ fn stop(layer: &dyn Layer, random: &mut Rng) {
 }
 
 /// Plays the round of this seed, and says how many tasks were accepted.
-pub(crate) fn play(seed: u64, trial: &Trial) -> u64 {
+pub(crate) fn play(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
     let storm = random.bool().then_some(threads * steps);
@@ -235,15 +235,15 @@ pub(crate) fn play(seed: u64, trial: &Trial) -> u64 {
         book: Book::new(3 * threads * steps),
         storm,
         has_extras: random.bool(),
-        trial: trial.clone(),
+        watchdog: watchdog.clone(),
     });
-    let held: Vec<_> = trial.together(|crew| {
+    let held: Vec<_> = watchdog.scope(|scope| {
         let start = |mut random: Rng| {
             let round = &round;
-            crew.spawn(move || round.drive(steps, &mut random))
+            scope.spawn(move || round.drive(steps, &mut random))
         };
         let drivers: Vec<_> = (0..threads).map(|_| start(random.fork())).collect();
-        drivers.into_iter().flat_map(Member::join).collect()
+        drivers.into_iter().flat_map(ScopedThread::join).collect()
     });
 
     let mut order: Vec<_> = round.layers.iter().rev().collect();

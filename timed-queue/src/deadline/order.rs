@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
-use super::receipt::Book;
+use super::receipt::DeadlineMetrics;
 use crate::latency::Histogram;
 use crate::timeline::{NEVER, Origin, Tick, Timeline, ticks};
 use crate::{
@@ -39,7 +39,7 @@ pub struct EarliestDeadline<T> {
     stats: DeadlineStats,
     waits: Histogram,
     /// Made by the first pop, which shows whose clock the receipts go by.
-    book: Option<Arc<Book>>,
+    metrics: Option<Arc<DeadlineMetrics>>,
 }
 
 struct Job<T> {
@@ -61,7 +61,7 @@ impl<T> EarliestDeadline<T> {
             shed_at: [usize::MAX; 3],
             stats: DeadlineStats::default(),
             waits: Histogram::default(),
-            book: None,
+            metrics: None,
         }
     }
 
@@ -78,9 +78,10 @@ impl<T> EarliestDeadline<T> {
     #[must_use]
     pub fn stats(&self) -> DeadlineStats {
         let mut stats = DeadlineStats { waiting_time: self.waits.latency(), ..self.stats };
-        if let Some(book) = &self.book {
+        if let Some(metrics) = &self.metrics {
             [stats.on_time, stats.late, stats.abandoned] =
-                [&book.on_time, &book.late, &book.abandoned].map(|n| n.load(Ordering::Relaxed));
+                [&metrics.on_time, &metrics.late, &metrics.abandoned]
+                    .map(|n| n.load(Ordering::Relaxed));
         }
         stats
     }
@@ -184,20 +185,23 @@ impl<T> Discipline for EarliestDeadline<T> {
             let left = time_left(deadline, now);
             let (ticket, job) = self.pop_first();
             let learns = self.late == Late::DropHopeless && job.cost < 0;
-            let gives_way = |book: &Arc<Book>| book.estimate.lock().is_hopeless(left, self.len());
+            let gives_way = |metrics: &Arc<DeadlineMetrics>| {
+                metrics.estimate.lock().is_hopeless(left, self.len())
+            };
             if self.is_lost(left, job.cost)
-                || (learns && !self.is_empty() && self.book.as_ref().is_some_and(gives_way))
+                || (learns && !self.is_empty() && self.metrics.as_ref().is_some_and(gives_way))
             {
                 self.expire(job, cx);
                 continue;
             }
             self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));
             let origin = self.origin;
-            let book =
-                self.book.get_or_insert_with(|| Book::new(cx.clock().clone(), origin).into());
-            let (book, started) = (Some(Arc::clone(book)), learns.then_some(now));
+            let metrics = self
+                .metrics
+                .get_or_insert_with(|| DeadlineMetrics::new(cx.clock().clone(), origin).into());
+            let (metrics, started) = (Some(Arc::clone(metrics)), learns.then_some(now));
             let importance = job.importance;
-            let receipt = Receipt { book, origin, ticket, importance, deadline, started };
+            let receipt = Receipt { metrics, origin, ticket, importance, deadline, started };
             return Pop::Ready((job.item, receipt));
         }
         Pop::Empty

@@ -13,7 +13,7 @@ use crate::{Clock, Importance, Ticket};
 
 /// What receipts report to. It is apart from the queue so that finishing a job does not take the
 /// queue's lock, and may outlive it. The counters publish nothing, so they are relaxed.
-pub(super) struct Book {
+pub(super) struct DeadlineMetrics {
     pub(super) clock: AnyClock,
     pub(super) origin: Origin,
     pub(super) on_time: AtomicU64,
@@ -22,7 +22,7 @@ pub(super) struct Book {
     pub(super) estimate: Mutex<Estimate>,
 }
 
-impl Book {
+impl DeadlineMetrics {
     pub(super) fn new(clock: AnyClock, origin: Origin) -> Self {
         let [on_time, late, abandoned] = [0; 3].map(AtomicU64::new);
         Self { clock, origin, on_time, late, abandoned, estimate: Mutex::new(Estimate::new()) }
@@ -34,7 +34,7 @@ impl Book {
 #[must_use = "finish the receipt when the job is done"]
 pub struct Receipt {
     /// `None` once finished.
-    pub(super) book: Option<Arc<Book>>,
+    pub(super) metrics: Option<Arc<DeadlineMetrics>>,
     pub(super) origin: Origin,
     pub(super) ticket: Ticket,
     pub(super) importance: Importance,
@@ -65,7 +65,7 @@ impl Receipt {
     /// Counts the job as done now, by the queue's clock, and says whether that is on time.
     #[inline]
     pub fn finish(self) -> bool {
-        self.settle(|book| book.clock.now())
+        self.settle(|metrics| metrics.clock.now())
     }
 
     /// Counts the job as done at `time`, and says whether that is on time.
@@ -74,13 +74,13 @@ impl Receipt {
     }
 
     #[inline]
-    fn settle(mut self, time: impl FnOnce(&Book) -> Instant) -> bool {
-        let book = self.book.take().expect("a receipt is finished once");
-        let now = book.origin.tick(time(&book));
+    fn settle(mut self, time: impl FnOnce(&DeadlineMetrics) -> Instant) -> bool {
+        let metrics = self.metrics.take().expect("a receipt is finished once");
+        let now = metrics.origin.tick(time(&metrics));
         let on_time = now <= self.deadline;
-        if on_time { &book.on_time } else { &book.late }.fetch_add(1, Ordering::Relaxed);
+        if on_time { &metrics.on_time } else { &metrics.late }.fetch_add(1, Ordering::Relaxed);
         if let Some(started) = self.started {
-            book.estimate.lock().record(now.saturating_sub(started));
+            metrics.estimate.lock().record(now.saturating_sub(started));
         }
         on_time
     }
@@ -89,8 +89,8 @@ impl Receipt {
 impl Drop for Receipt {
     #[inline]
     fn drop(&mut self) {
-        if let Some(book) = &self.book {
-            book.abandoned.fetch_add(1, Ordering::Relaxed);
+        if let Some(metrics) = &self.metrics {
+            metrics.abandoned.fetch_add(1, Ordering::Relaxed);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::trial::watched;
+use shiftwork_sync_queue::internal::watchdog::watched;
 use shiftwork_timed_queue::Importance::{High, Low, Medium};
 use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, Importance, Late, Queue, Reason, Wait,
@@ -92,13 +92,13 @@ fn a_push_never_waits_past_its_deadline() {
 #[test]
 fn a_jump_of_the_clock_ends_a_wait_for_room() {
     for (queued, waiting, end) in [(9, 1, Err(Reason::TooLate)), (1, 9, Ok(()))] {
-        watched(move |trial| {
+        watched(move |watchdog| {
             let builder = DeadlineQueue::builder(Late::DropExpired).bounded(1, Duration::MAX);
             let (queue, clock) = on_manual_clock(builder);
             let terms = Deadline::by(clock.now() + waiting * HOUR);
             push(&queue, queued * HOUR, High).unwrap();
-            trial.together(|crew| {
-                let producer = crew.spawn_asleep(|| queue.push(terms, ()));
+            watchdog.scope(|threads| {
+                let producer = threads.spawn_asleep(|| queue.push(terms, ()));
                 clock.advance(2 * HOUR);
                 assert_eq!(producer.join().map(drop).map_err(|refused| refused.reason()), end);
             });

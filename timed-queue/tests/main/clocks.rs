@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::trial::{Member, watched};
+use shiftwork_sync_queue::internal::watchdog::{ScopedThread, watched};
 use shiftwork_timed_queue::{Alarm, Clock, DelayQueue, ManualClock, PopError};
 
 use crate::{HOUR, SECOND};
@@ -65,29 +65,29 @@ fn clones_share_one_time_which_stops_short_of_overflow() {
 
 #[test]
 fn one_advance_wakes_every_queue_on_the_clock() {
-    watched(|trial| {
+    watched(|watchdog| {
         let clock = ManualClock::new();
         let queues = [(); 3].map(|()| DelayQueue::unbounded().with_clock(clock.clone()));
         drop(DelayQueue::<char>::unbounded().with_clock(clock.clone()));
-        trial.together(|crew| {
+        watchdog.scope(|threads| {
             let consumers = queues.each_ref().map(|queue| {
                 queue.push_after(HOUR, 'a').unwrap();
-                crew.spawn_asleep(|| queue.pop())
+                threads.spawn_asleep(|| queue.pop())
             });
             clock.advance(HOUR);
-            assert_eq!(consumers.map(Member::join), [Ok('a'); 3]);
+            assert_eq!(consumers.map(ScopedThread::join), [Ok('a'); 3]);
         });
     });
 }
 
 #[test]
 fn a_timeout_runs_in_real_time_whatever_the_clock() {
-    watched(|trial| {
+    watched(|watchdog| {
         let (queue, rig) = rigged();
         queue.push_after(9 * HOUR, 'a').unwrap();
         assert_eq!(queue.pop_timeout(Duration::from_millis(2)), Err(PopError::TimedOut));
-        trial.together(|crew| {
-            let consumer = crew.spawn_asleep(|| queue.pop_timeout(HOUR));
+        watchdog.scope(|threads| {
+            let consumer = threads.spawn_asleep(|| queue.pop_timeout(HOUR));
             (0..9).for_each(|_| rig.manual.advance(HOUR));
             assert_eq!(consumer.join(), Ok('a'));
         });
@@ -96,12 +96,12 @@ fn a_timeout_runs_in_real_time_whatever_the_clock() {
 
 #[test]
 fn one_consumer_watches_the_time_and_later_items_do_not_wake_it() {
-    watched(|trial| {
+    watched(|watchdog| {
         let (queue, rig) = rigged();
         queue.push_after(HOUR, 'a').unwrap();
-        trial.together(|crew| {
+        watchdog.scope(|threads| {
             for _ in 0..4 {
-                crew.spawn_asleep(|| queue.pop());
+                threads.spawn_asleep(|| queue.pop());
             }
             for _ in 0..1000 {
                 queue.remove(queue.push_after(2 * HOUR, 'b').unwrap());
@@ -115,15 +115,15 @@ fn one_consumer_watches_the_time_and_later_items_do_not_wake_it() {
 
 #[test]
 fn a_panic_in_the_clock_leaves_the_items_in_place_and_the_watch_free() {
-    watched(|trial| {
+    watched(|watchdog| {
         let (queue, rig) = rigged();
         queue.push_after(SECOND, 'a').unwrap();
         for fault in [&rig.now_panics, &rig.sleep_panics] {
             fault.store(true, Ordering::Relaxed);
             assert!(catch_unwind(AssertUnwindSafe(|| queue.pop())).is_err());
         }
-        trial.together(|crew| {
-            let consumer = crew.spawn_asleep(|| queue.pop());
+        watchdog.scope(|threads| {
+            let consumer = threads.spawn_asleep(|| queue.pop());
             rig.manual.advance(SECOND);
             assert_eq!(consumer.join(), Ok('a'));
         });

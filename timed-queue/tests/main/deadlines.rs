@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::trial::watched;
+use shiftwork_sync_queue::internal::watchdog::watched;
 use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late, PopError, Reason};
 
 use crate::{HOUR, NANOSECOND, SECOND, on_manual_clock};

@@ -6,14 +6,14 @@
 //! There are two ways through. The *crowd* goes out with a second read-modify-write, and reads the
 //! state again in case a shutdown now waits for it. One thread at a time, whose offer cannot block,
 //! may instead *hold* the door and leave with a plain store, which saves a sixth of a submit. It may
-//! then miss a shutdown that has just begun, so a shutdown first [waits that thread out](Door::outwait).
+//! then miss a shutdown that has just begun, so a shutdown first [waits that thread out](SubmitTracker::outwait).
 
 use shiftwork_sync_queue::internal::sync::{
     AtomicU64, AtomicUsize, Ordering, fence_after_rmw, this_thread, yield_now,
 };
 
 #[derive(Default)]
-pub(super) struct Door {
+pub(super) struct SubmitTracker {
     /// The thread that holds the door, or zero.
     holder: AtomicUsize,
     /// Written by the holder alone.
@@ -29,7 +29,7 @@ pub(super) enum Way {
     Crowd,
 }
 
-impl Door {
+impl SubmitTracker {
     /// Counts a submit as under way, and says how many went the same way before it.
     #[inline]
     pub(super) fn enter(&self, may_block: bool) -> (Way, u64) {
@@ -41,7 +41,7 @@ impl Door {
         } else {
             (Way::Crowd, self.entered.fetch_add(1, Ordering::Relaxed))
         };
-        // Pairs with the fence in `Life::advance`.
+        // Pairs with the fence in `Lifecycle::advance`.
         fence_after_rmw();
         entered
     }
@@ -60,7 +60,7 @@ impl Door {
             Way::Crowd => {
                 if accepted { &self.accepted } else { &self.refused }
                     .fetch_add(1, Ordering::Release);
-                // Pairs with the fence in `Life::advance`.
+                // Pairs with the fence in `Lifecycle::advance`.
                 fence_after_rmw();
             }
         }

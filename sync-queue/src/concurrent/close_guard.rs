@@ -14,14 +14,14 @@ const CLOSED: u64 = 1;
 const PUSHING: u64 = 2;
 const PUSHED: u64 = 1 << 32;
 
-pub(super) struct Gate {
+pub(super) struct CloseGuard {
     word: CachePadded<AtomicU64>,
     /// A copy of the closed bit that waiting consumers can read without taking the word's cache line
     /// from the producers. It is set first.
     closing: AtomicBool,
 }
 
-impl Gate {
+impl CloseGuard {
     pub(super) fn new() -> Self {
         Self { word: CachePadded::new(AtomicU64::new(0)), closing: AtomicBool::new(false) }
     }
@@ -34,7 +34,7 @@ impl Gate {
 
     #[inline]
     fn is_shut(&self) -> bool {
-        // Relaxed: a waiter that must see this is ordered by the lock in `Signal::notify_all`.
+        // Relaxed: a waiter that must see this is ordered by the lock in `EventCount::notify_all`.
         self.closing.load(Ordering::Relaxed) && self.load() & CLOSED != 0
     }
 
@@ -74,7 +74,7 @@ impl Gate {
 }
 
 /// A push under way. Dropping it ends in a fence.
-pub(super) struct Pushing<'a>(&'a Gate);
+pub(super) struct Pushing<'a>(&'a CloseGuard);
 
 impl Drop for Pushing<'_> {
     #[inline]

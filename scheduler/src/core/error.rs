@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::{fmt, io};
 
-use super::settings::MAX_WORKERS;
+use super::config::MAX_WORKERS;
 use crate::{DeadlineError, Panic};
 
 /// Why an executor could not be built. Any threads that had started have been stopped.

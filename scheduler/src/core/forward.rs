@@ -2,7 +2,7 @@
 
 use super::Handle;
 use crate::task::layer::Layer;
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{Executor, Outcome, Queue, Task, Wait};
 
 /// Keeps a forwarded task on its first executor's books. That executor counts it as awake, so it is
@@ -31,7 +31,7 @@ impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
 impl<Q: Queue> Drop for Forwarded<Q> {
     fn drop(&mut self) {
         // This may read a user's clock, and a task's end must not unwind.
-        contain(|| self.handle.shared().rest());
+        ignore_panic(|| self.handle.shared().rest());
     }
 }
 

@@ -25,13 +25,13 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::spin::{Spin, Streak};
-use super::sync::{self, AtomicBool, Mutex, Ordering, Thread, fence};
-use super::{Rest, time_left};
+use super::backoff::{Backoff, Streak};
+use crate::internal::sync::{self, AtomicBool, Mutex, Ordering, Thread, fence};
+use crate::internal::{ParkHooks, time_left};
 
 /// A place where threads sleep until a condition may have become true.
 #[derive(Debug)]
-pub struct Signal {
+pub struct EventCount {
     /// Whether a thread is enlisted and none is roused. Written under the lock.
     wanted: AtomicBool,
     list: Mutex<List>,
@@ -44,7 +44,7 @@ struct List {
     roused: usize,
 }
 
-impl Signal {
+impl EventCount {
     /// Wakes the latest sleeper first, whose cache is warmest. For consumers.
     pub fn latest_first() -> Self {
         Self { wanted: AtomicBool::new(false), list: Mutex::default(), oldest_first: false }
@@ -116,7 +116,7 @@ impl Signal {
     pub fn wait_for<T>(
         &self,
         deadline: Option<Instant>,
-        rest: &dyn Rest,
+        rest: &dyn ParkHooks,
         mut attempt: impl FnMut() -> Option<T>,
         more: impl FnOnce() -> bool,
     ) -> Option<T> {
@@ -138,7 +138,7 @@ impl Signal {
                 streak.slept(since.elapsed());
                 rest.end();
                 found = attempt();
-                spin = Spin::default();
+                spin = Backoff::default();
             }
             if found.is_some() || last {
                 break found;
@@ -151,10 +151,10 @@ impl Signal {
     }
 }
 
-/// One thread's part in a [`Signal`]. Dropping it leaves.
+/// One thread's part in a [`EventCount`]. Dropping it leaves.
 #[derive(Debug)]
 pub struct Waiter<'a> {
-    signal: &'a Signal,
+    signal: &'a EventCount,
     /// The thread, if it is enlisted or roused.
     known: Option<Thread>,
 }

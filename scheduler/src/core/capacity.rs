@@ -7,15 +7,15 @@
 use std::time::Duration;
 
 use shiftwork_sync_queue::internal::sync::{AtomicU64, CachePadded, Ordering, fence};
-use shiftwork_sync_queue::internal::{Signal, deadline_after};
+use shiftwork_sync_queue::internal::{EventCount, deadline_after};
 
-use super::ledger::Ledger;
+use super::metrics::Metrics;
 use crate::{Reason, Wait};
 
-pub(super) struct Room {
+pub(super) struct Capacity {
     pub(super) capacity: usize,
     claims: CachePadded<Claims>,
-    freed: Signal,
+    freed: EventCount,
 }
 
 /// Relaxed throughout: they publish nothing, and a waiter fences before its last look.
@@ -26,23 +26,23 @@ struct Claims {
     limit: AtomicU64,
 }
 
-impl Room {
+impl Capacity {
     pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, claims: CachePadded::default(), freed: Signal::oldest_first() }
+        Self { capacity, claims: CachePadded::default(), freed: EventCount::oldest_first() }
     }
 
     #[inline]
-    pub(super) fn try_claim(&self, ledger: &Ledger) -> bool {
+    pub(super) fn try_claim(&self, ledger: &Metrics) -> bool {
         let one_more = |made| self.has_room(made, ledger).then_some(made + 1);
         self.claims.made.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
     }
 
     #[inline]
-    fn has_room(&self, made: u64, ledger: &Ledger) -> bool {
+    fn has_room(&self, made: u64, ledger: &Metrics) -> bool {
         made < self.claims.limit.load(Ordering::Relaxed) || made < self.recount(ledger)
     }
 
-    fn recount(&self, ledger: &Ledger) -> u64 {
+    fn recount(&self, ledger: &Metrics) -> u64 {
         let taken = ledger.taken();
         // Items put straight into a shared queue are taken without a claim. That must not add room.
         if taken > self.claims.made.load(Ordering::Relaxed) {
@@ -57,7 +57,7 @@ impl Room {
     #[cold]
     pub(super) fn claim(
         &self,
-        ledger: &Ledger,
+        ledger: &Metrics,
         wait: Wait,
         is_open: impl Fn() -> bool,
     ) -> Result<(), Reason> {

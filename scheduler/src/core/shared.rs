@@ -6,22 +6,22 @@ use std::time::Duration;
 use shiftwork_sync_queue::internal::Keep;
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, fence, yield_now};
 
-use super::Life;
+use super::Lifecycle;
+use super::capacity::Capacity;
+use super::config::{PanicHandler, Settings};
 use super::handle::Shard;
-use super::ledger::{Ledger, Tally};
-use super::room::Room;
-use super::settings::{PanicHandler, Settings};
+use super::metrics::{Metrics, WorkerMetrics};
 use crate::context::{self, Role};
-use crate::task::panic::contain;
+use crate::task::panic::ignore_panic;
 use crate::timers::Registry;
 use crate::{Executor, Outcome, Panic, Queue, Reason, Task};
 
 pub(crate) struct Shared<Q: Queue> {
     pub(crate) queue: Q,
     pub(crate) periodic: Registry,
-    pub(super) life: Life,
-    pub(super) ledger: Ledger,
-    pub(super) room: Option<Room>,
+    pub(super) life: Lifecycle,
+    pub(super) ledger: Metrics,
+    pub(super) room: Option<Capacity>,
     pub(super) max_wait: Duration,
     /// Whether the queue has a bound of its own, so that an offer may block.
     pub(super) queue_is_bounded: bool,
@@ -43,16 +43,16 @@ pub(crate) struct Shared<Q: Queue> {
 pub(super) struct TaskAccess<Q: Queue> {
     pub(super) in_output: fn(&Q::Output) -> &Task,
     pub(super) in_item: fn(&mut Q::Item) -> &mut Task,
-    pub(super) is_husk: fn(&Q::Item) -> bool,
+    pub(super) is_tombstone: fn(&Q::Item) -> bool,
 }
 
 impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
     pub(super) fn new(queue: Q, seats: usize, settings: &Settings) -> Arc<Self> {
         let shared = Arc::new(Self {
             periodic: Registry::new(),
-            life: Life::new(),
-            ledger: Ledger::new(seats, settings.time_every_task),
-            room: settings.bound.map(|(capacity, _)| Room::new(capacity)),
+            life: Lifecycle::new(),
+            ledger: Metrics::new(seats, settings.time_every_task),
+            room: settings.bound.map(|(capacity, _)| Capacity::new(capacity)),
             max_wait: (settings.bound.map(|(_, max_wait)| max_wait).or(settings.max_wait))
                 .unwrap_or_else(|| queue.max_wait()),
             queue_is_bounded: queue.capacity().is_some(),
@@ -104,7 +104,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Counts an item as having left the queue, which frees its room.
     #[inline]
-    pub(super) fn count_taken(&self, tally: Tally<'_>) {
+    pub(super) fn count_taken(&self, tally: WorkerMetrics<'_>) {
         tally.count_taken();
         if let Some(room) = &self.room {
             room.notify();
@@ -112,7 +112,7 @@ impl<Q: Queue> Shared<Q> {
     }
 
     #[inline]
-    pub(super) fn count_ended(&self, tally: Tally<'_>, outcome: &Outcome) {
+    pub(super) fn count_ended(&self, tally: WorkerMetrics<'_>, outcome: &Outcome) {
         if let Outcome::Panicked(panic) = outcome {
             self.report(panic);
         }
@@ -122,7 +122,7 @@ impl<Q: Queue> Shared<Q> {
     #[cold]
     pub(super) fn report(&self, panic: &Panic) {
         if let Some(handler) = &self.on_panic {
-            contain(|| handler(panic));
+            ignore_panic(|| handler(panic));
         }
     }
 
@@ -133,7 +133,7 @@ impl<Q: Queue> Shared<Q> {
         self.count_ended(tally, outcome);
     }
 
-    /// Takes an item that will not run off the books. False if it is a husk, which is off already.
+    /// Takes an item that will not run off the books. False if it is a tombstone, which is off already.
     fn release(&self, item: &mut Q::Item, reason: Reason) -> bool {
         if let Some(access) = self.tasks.get() {
             let task = (access.in_item)(item);
@@ -153,7 +153,7 @@ impl<Q: Queue> Shared<Q> {
         if self.tasks.get().is_none() {
             return Some(item);
         }
-        context::enter(&self.life, Role::Sweeper, || contain(|| drop(item)));
+        context::enter(&self.life, Role::Sweeper, || ignore_panic(|| drop(item)));
         None
     }
 

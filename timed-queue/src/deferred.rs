@@ -16,7 +16,7 @@ const WORD: usize = u64::BITS as usize;
 
 /// The leader and the followers of one page, each known by its slot.
 #[derive(Clone, Default)]
-pub(crate) struct Cohort {
+pub(crate) struct DeferredTimers {
     leader: Option<(Tick, u32)>,
     followers: [u64; PAGE / WORD],
 }
@@ -27,7 +27,7 @@ fn bit(slot: u32) -> (usize, u64) {
     (slot as usize % PAGE / WORD, 1 << (slot as usize % WORD))
 }
 
-impl Cohort {
+impl DeferredTimers {
     /// Takes in an item, and says whether it must be ranked.
     #[inline]
     pub(crate) fn join(&mut self, slot: u32, tick: Tick) -> bool {

@@ -13,12 +13,12 @@
 //! So if the word shows nobody awake, and is unchanged after a look at the queue, nothing was taken
 //! or run during that look, and what it saw held for the whole executor.
 //!
-//! Whoever may have brought such a moment about fences and then calls [`Life::announce`]. A watcher
+//! Whoever may have brought such a moment about fences and then calls [`Lifecycle::announce`]. A watcher
 //! counts itself in, fences and then looks, so one of the two sees the other.
 
 use std::time::Instant;
 
-use shiftwork_sync_queue::internal::Signal;
+use shiftwork_sync_queue::internal::EventCount;
 use shiftwork_sync_queue::internal::sync::{
     AtomicU8, AtomicU64, AtomicUsize, CachePadded, Ordering, fence, fence_after_rmw,
 };
@@ -30,24 +30,24 @@ const CLOSED: u8 = 2;
 /// One step of the epoch, which is the high half of `awake`.
 const EPOCH: u64 = 1 << 32;
 
-pub(crate) struct Life {
+pub(crate) struct Lifecycle {
     /// Relaxed: wherever it matters, a fence stands between a change and the next read.
     state: AtomicU8,
     awake: CachePadded<AtomicU64>,
     /// The worker threads that have not ended.
     threads: AtomicUsize,
     watchers: AtomicUsize,
-    changed: Signal,
+    changed: EventCount,
 }
 
-impl Life {
+impl Lifecycle {
     pub(crate) fn new() -> Self {
         Self {
             state: AtomicU8::new(OPEN),
             awake: CachePadded::new(AtomicU64::new(0)),
             threads: AtomicUsize::new(0),
             watchers: AtomicUsize::new(0),
-            changed: Signal::oldest_first(),
+            changed: EventCount::oldest_first(),
         }
     }
 
@@ -77,7 +77,7 @@ impl Life {
 
     fn advance(&self, state: u8) -> u8 {
         let before = self.state.fetch_max(state, Ordering::Relaxed);
-        // Pairs with the fences in `Door` and `rest`: they see the new state, or the
+        // Pairs with the fences in `SubmitTracker` and `rest`: they see the new state, or the
         // caller sees what they did.
         fence(Ordering::SeqCst);
         before

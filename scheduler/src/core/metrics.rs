@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::sync::{AtomicU64, CachePadded, Mutex, Ordering};
 use shiftwork_timed_queue::internal::Histogram;
 
-use super::door::Door;
+use super::tracker::SubmitTracker;
 use crate::stats::{REFUSALS, refusal_index};
 use crate::{Outcome, Reason, Stats};
 
-pub(super) struct Ledger {
+pub(super) struct Metrics {
     seats: Box<[CachePadded<Counters>]>,
     guests: CachePadded<Counters>,
-    pub(super) door: CachePadded<Door>,
+    pub(super) door: CachePadded<SubmitTracker>,
     refusals: [AtomicU64; REFUSALS],
     origin: Instant,
     time_all: bool,
@@ -43,12 +43,12 @@ struct Times {
 
 /// The counters that one thread writes.
 #[derive(Clone, Copy)]
-pub(super) struct Tally<'a> {
+pub(super) struct WorkerMetrics<'a> {
     counters: &'a Counters,
     shared: bool,
 }
 
-impl Tally<'_> {
+impl WorkerMetrics<'_> {
     #[inline]
     fn bump(self, counter: &AtomicU64) {
         if self.shared {
@@ -96,7 +96,7 @@ impl Tally<'_> {
     }
 }
 
-impl Ledger {
+impl Metrics {
     pub(super) fn new(seats: usize, time_all: bool) -> Self {
         Self {
             seats: (0..seats).map(|_| CachePadded::default()).collect(),
@@ -113,8 +113,8 @@ impl Ledger {
     }
 
     #[inline]
-    pub(super) fn tally(&self, seat: Option<usize>) -> Tally<'_> {
-        Tally {
+    pub(super) fn tally(&self, seat: Option<usize>) -> WorkerMetrics<'_> {
+        WorkerMetrics {
             counters: seat.map_or(&self.guests, |seat| &self.seats[seat]),
             shared: seat.is_none(),
         }

@@ -6,13 +6,13 @@
 //! [ . . . a b c ] -> [ d e f g h i ] -> [ j . . . . . ]
 //! ```
 //!
-//! Producers take turns at the tail and consumers at the head, and each [`Turnstile`] counts the
+//! Producers take turns at the tail and consumers at the head, and each [`SpinLock`] counts the
 //! items that passed it. Item `n` belongs to the producers until the tail's count exceeds `n`, and
 //! from then on to the consumers. Each end remembers how far the other's count lets it go, and reads
 //! that count again only on getting there, so the ends seldom share a cache line.
 //!
 //! An end that can go no further waits, under its own lock, for a holder of the other's to finish.
-//! They cannot both wait, since the belt is never both full and empty.
+//! They cannot both wait, since the list is never both full and empty.
 //!
 //! The capacity is only a limit on the difference of the counts, so an admitted item may pass it.
 
@@ -22,8 +22,8 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::vec;
 
+use super::spin_lock::{Guard, SpinLock};
 use super::store::Store;
-use super::turnstile::{Pass, Turnstile};
 use crate::Reason;
 use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
 
@@ -73,31 +73,31 @@ impl<T> Cursor<T> {
     }
 }
 
-pub(super) struct Belt<T> {
-    head: CachePadded<Turnstile<Cursor<T>>>,
-    tail: CachePadded<Turnstile<Cursor<T>>>,
+pub(super) struct BlockList<T> {
+    head: CachePadded<SpinLock<Cursor<T>>>,
+    tail: CachePadded<SpinLock<Cursor<T>>>,
     capacity: Option<usize>,
     /// The last block that the head left, for the tail to use again.
     spare: Mutex<Option<Box<Block<T>>>>,
 }
 
-// SAFETY: the belt owns its blocks, and the items in them.
-unsafe impl<T: Send> Send for Belt<T> {}
+// SAFETY: the list owns its blocks, and the items in them.
+unsafe impl<T: Send> Send for BlockList<T> {}
 // SAFETY: items are moved in and out but never shared, and each cursor is behind its lock.
-unsafe impl<T: Send> Sync for Belt<T> {}
+unsafe impl<T: Send> Sync for BlockList<T> {}
 
-impl<T> Belt<T> {
+impl<T> BlockList<T> {
     pub(super) fn new(capacity: Option<usize>) -> Self {
         let most = BLOCK_BYTES.div_ceil(size_of::<T>().max(1));
         let block =
             NonNull::from(Box::leak(Block::new(capacity.unwrap_or(0).max(FEWEST_SLOTS).min(most))));
-        let end = || CachePadded::new(Turnstile::new(Cursor { block, passed: 0, limit: 0 }));
+        let end = || CachePadded::new(SpinLock::new(Cursor { block, passed: 0, limit: 0 }));
         Self { head: end(), tail: end(), capacity, spare: Mutex::new(None) }
     }
 
     /// How many of `wanted` items fit.
     #[inline]
-    fn room(&self, tail: &mut Pass<'_, Cursor<T>>, wanted: usize) -> usize {
+    fn room(&self, tail: &mut Guard<'_, Cursor<T>>, wanted: usize) -> usize {
         let pushed = tail.count();
         let limit = &mut tail.value().limit;
         if *limit < pushed + wanted as u64 {
@@ -119,7 +119,7 @@ impl<T> Belt<T> {
 
     /// Stores at most `max` of `items`, stopping at the end of a block.
     #[inline]
-    fn write(&self, tail: &mut Pass<'_, Cursor<T>>, items: impl Iterator<Item = T>, max: usize) {
+    fn write(&self, tail: &mut Guard<'_, Cursor<T>>, items: impl Iterator<Item = T>, max: usize) {
         let cursor = tail.value();
         if cursor.ahead().is_empty() {
             self.link_block(cursor);
@@ -140,7 +140,7 @@ impl<T> Belt<T> {
     #[inline(always)]
     fn read<'a>(
         &self,
-        head: &'a mut Pass<'_, Cursor<T>>,
+        head: &'a mut Guard<'_, Cursor<T>>,
         max: usize,
     ) -> impl ExactSizeIterator<Item = T> + use<'a, T> {
         let popped = head.count();
@@ -188,13 +188,13 @@ impl<T> Belt<T> {
     }
 }
 
-impl<T> Store for Belt<T> {
+impl<T> Store for BlockList<T> {
     type Key = ();
     type Item = T;
 
     #[inline]
     fn push(&self, ((), item): ((), T), admitted: bool) -> Result<(), (((), T), Reason)> {
-        let Some(mut tail) = self.tail.enter() else { return Err((((), item), Reason::Closed)) };
+        let Some(mut tail) = self.tail.lock() else { return Err((((), item), Reason::Closed)) };
         if !admitted && self.room(&mut tail, 1) == 0 {
             return Err((((), item), Reason::Full));
         }
@@ -206,7 +206,7 @@ impl<T> Store for Belt<T> {
     fn push_some(&self, entries: &mut vec::IntoIter<((), T)>) {
         let mut items = entries.map(|((), item)| item);
         while items.len() > 0
-            && let Some(mut tail) = self.tail.enter()
+            && let Some(mut tail) = self.tail.lock()
             && let room @ 1.. = self.room(&mut tail, items.len())
         {
             self.write(&mut tail, &mut items, room);
@@ -215,14 +215,14 @@ impl<T> Store for Belt<T> {
 
     #[inline]
     fn pop(&self) -> Option<T> {
-        let mut head = self.head.enter()?;
+        let mut head = self.head.lock()?;
         self.read(&mut head, 1).next()
     }
 
     #[inline]
     fn pop_some(&self, into: &mut Vec<T>, mut max: usize) {
         while max > 0
-            && let Some(mut head) = self.head.enter()
+            && let Some(mut head) = self.head.lock()
             && let items = self.read(&mut head, max)
             && items.len() > 0
         {
@@ -264,10 +264,10 @@ impl<T> Store for Belt<T> {
     }
 }
 
-impl<T> Drop for Belt<T> {
+impl<T> Drop for BlockList<T> {
     fn drop(&mut self) {
         while self.pop().is_some() {}
-        if let Some(mut head) = self.head.enter() {
+        if let Some(mut head) = self.head.lock() {
             // SAFETY: with no item left both ends are in this block, and neither is used again.
             drop(unsafe { Box::from_raw(head.value().block.as_ptr()) });
         }

@@ -3,26 +3,26 @@
 use std::cell::Cell;
 use std::num::NonZeroU64;
 
-use shiftwork_sync_queue::internal::Rest;
+use shiftwork_sync_queue::internal::ParkHooks;
 
 use super::Handle;
-use super::ledger::Tally;
+use super::metrics::WorkerMetrics;
 use super::shared::Shared;
 use crate::context::{self, Role};
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{Outcome, Queue, Reason, Task, Wait};
 
 /// What running means.
 pub(super) trait Logic<Q: Queue> {
     /// Counts `output` and ends it, or hands it on.
-    fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output);
+    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output);
 
     /// The same for the item in `slot`, which it may do without moving it.
     #[inline(always)]
     fn handle_in_place(
         &mut self,
         shared: &Shared<Q>,
-        tally: Tally<'_>,
+        tally: WorkerMetrics<'_>,
         slot: &mut Option<Q::Output>,
     ) {
         if let Some(output) = slot.take() {
@@ -36,12 +36,17 @@ pub(super) struct Run;
 
 impl<Q: Queue<Output = Task>> Logic<Q> for Run {
     #[inline(always)]
-    fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, task: Task) {
+    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, task: Task) {
         ForTasks(|task: Task| Some(task.run())).handle(shared, tally, task);
     }
 
     #[inline(always)]
-    fn handle_in_place(&mut self, shared: &Shared<Q>, tally: Tally<'_>, slot: &mut Option<Task>) {
+    fn handle_in_place(
+        &mut self,
+        shared: &Shared<Q>,
+        tally: WorkerMetrics<'_>,
+        slot: &mut Option<Task>,
+    ) {
         if slot.as_ref().is_some_and(Task::is_bare) {
             shared.count_taken(tally);
             shared.count_ended(tally, &Task::run_in_place(slot));
@@ -58,7 +63,7 @@ impl<Q: Queue<Output: AsRef<Task>>, F: FnMut(Q::Output) -> Option<Outcome>> Logi
     for ForTasks<F>
 {
     #[inline(never)]
-    fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output) {
+    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output) {
         let task = output.as_ref();
         if task.detach() {
             shared.process(tally, task.stamp().map(Timing::Since), || self.0(output));
@@ -71,12 +76,12 @@ pub(super) struct Custom<F>(pub(super) F);
 
 impl<Q: Queue, F: FnMut(Q::Output) -> R, R: Into<Outcome>> Logic<Q> for Custom<F> {
     #[inline]
-    fn handle(&mut self, shared: &Shared<Q>, tally: Tally<'_>, output: Q::Output) {
+    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output) {
         let timing = match shared.tasks.get().map(|access| (access.in_output)(&output)) {
             None => shared.ledger.is_timed(tally.taken()).then_some(Timing::RunOnly),
             Some(task) if task.detach() => task.stamp().map(Timing::Since),
-            // The logic may owe its discipline something for every pop, so it gets husks too.
-            Some(_) => return contain(|| drop(self.0(output))),
+            // The logic may owe its discipline something for every pop, so it gets tombstones too.
+            Some(_) => return ignore_panic(|| drop(self.0(output))),
         };
         shared.process(tally, timing, || {
             Some(catch(|| self.0(output).into()).unwrap_or_else(Outcome::Panicked))
@@ -95,7 +100,7 @@ impl<Q: Queue> Shared<Q> {
     #[inline]
     pub(super) fn process(
         &self,
-        tally: Tally<'_>,
+        tally: WorkerMetrics<'_>,
         timing: Option<Timing>,
         run: impl FnOnce() -> Option<Outcome>,
     ) {
@@ -146,7 +151,7 @@ struct Resting<'a, Q: Queue> {
     asleep: Cell<bool>,
 }
 
-impl<Q: Queue> Rest for Resting<'_, Q> {
+impl<Q: Queue> ParkHooks for Resting<'_, Q> {
     fn begin(&self) {
         if !self.asleep.replace(true) {
             self.shared.rest();

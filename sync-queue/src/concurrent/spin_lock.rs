@@ -5,64 +5,64 @@
 //!
 //! That store is not fenced, so a notifier that checks for sleepers after it may look too early.
 //! What is fenced is the locking. A thread on its way to sleep therefore either is seen by the
-//! holder or sees the lock held, and then [waits for the outcome](Turnstile::count_beyond).
+//! holder or sees the lock held, and then [waits for the outcome](SpinLock::count_beyond).
 
 #![allow(unsafe_code)]
 
-use crate::internal::Spin;
+use crate::internal::Backoff;
 use crate::internal::sync::{AtomicU64, MODEL, Ordering, UnsafeCell, fence_after_rmw, yield_now};
 
 const HELD: u64 = 1;
 const CLOSED: u64 = 2;
 const ONE: u64 = 4;
 
-/// A reader that finds a busy turnstile no further ahead than this pauses once. Otherwise it would
+/// A reader that finds a busy lock no further ahead than this pauses once. Otherwise it would
 /// be back every few items, and take the word's cache line from the holder each time.
 const HEAD_START: u64 = if MODEL { 0 } else { 64 };
 
 /// Guards a `T`. It spins and yields but never sleeps, so it is for holds of a few instructions.
-pub(super) struct Turnstile<T> {
+pub(super) struct SpinLock<T> {
     word: AtomicU64,
     value: UnsafeCell<T>,
 }
 
 // SAFETY: as for any mutex, the value is only ever reached by the one thread that holds the lock.
-unsafe impl<T: Send> Sync for Turnstile<T> {}
+unsafe impl<T: Send> Sync for SpinLock<T> {}
 
-impl<T> Turnstile<T> {
+impl<T> SpinLock<T> {
     pub(super) fn new(value: T) -> Self {
         Self { word: AtomicU64::new(0), value: UnsafeCell::new(value) }
     }
 
     #[inline]
     fn load(&self) -> u64 {
-        // Acquire: pairs with the release in `Pass::drop`.
+        // Acquire: pairs with the release in `Guard::drop`.
         self.word.load(Ordering::Acquire)
     }
 
-    /// Takes the lock, unless the turnstile is closed.
+    /// Takes the lock, unless the lock is closed.
     #[inline]
-    pub(super) fn enter(&self) -> Option<Pass<'_, T>> {
-        let word = self.try_enter().or_else(|| self.enter_slowly())?;
+    pub(super) fn lock(&self) -> Option<Guard<'_, T>> {
+        let word = self.try_lock().or_else(|| self.lock_contended())?;
         // Pairs with the fence of a waiter that enlists: see the top of this file.
         fence_after_rmw();
-        Some(Pass { turnstile: self, word })
+        Some(Guard { lock: self, word })
     }
 
     #[inline]
-    fn try_enter(&self) -> Option<u64> {
+    fn try_lock(&self) -> Option<u64> {
         // Relaxed: only a guess, which the exchange checks.
         let free = self.word.load(Ordering::Relaxed) & !(HELD | CLOSED);
-        // Acquire: pairs with the release in `Pass::drop`.
+        // Acquire: pairs with the release in `Guard::drop`.
         self.word.compare_exchange(free, free | HELD, Ordering::Acquire, Ordering::Relaxed).ok()
     }
 
     #[cold]
-    fn enter_slowly(&self) -> Option<u64> {
-        let mut spin = Spin::default();
+    fn lock_contended(&self) -> Option<u64> {
+        let mut spin = Backoff::default();
         while !self.is_closed() {
-            stand_back(&mut spin);
-            if let Some(word) = self.try_enter() {
+            back_off(&mut spin);
+            if let Some(word) = self.try_lock() {
                 return Some(word);
             }
         }
@@ -71,7 +71,7 @@ impl<T> Turnstile<T> {
 
     /// Lets the present holder finish, and nobody in after it.
     pub(super) fn close(&self) {
-        if let Some(mut pass) = self.enter() {
+        if let Some(mut pass) = self.lock() {
             pass.word |= CLOSED;
         }
     }
@@ -99,9 +99,9 @@ impl<T> Turnstile<T> {
 
     #[cold]
     fn count_later(&self, mark: u64) -> u64 {
-        let mut spin = Spin::default();
+        let mut spin = Backoff::default();
         loop {
-            stand_back(&mut spin);
+            back_off(&mut spin);
             let word = self.load();
             if word & HELD == 0 || word / ONE > mark {
                 return word / ONE;
@@ -112,20 +112,20 @@ impl<T> Turnstile<T> {
 
 /// The pauses are long, so that a thread gets many turns in a row while the word is in its cache.
 #[cold]
-fn stand_back(spin: &mut Spin) {
+fn back_off(spin: &mut Backoff) {
     if !spin.pause() {
         yield_now();
     }
 }
 
 /// The lock, held. Dropping it unlocks.
-pub(super) struct Pass<'a, T> {
-    turnstile: &'a Turnstile<T>,
+pub(super) struct Guard<'a, T> {
+    lock: &'a SpinLock<T>,
     /// What the word will be after unlocking.
     word: u64,
 }
 
-impl<T> Pass<'_, T> {
+impl<T> Guard<'_, T> {
     #[inline]
     pub(super) fn count(&self) -> u64 {
         self.word / ONE
@@ -140,14 +140,14 @@ impl<T> Pass<'_, T> {
     #[inline]
     pub(super) fn value(&mut self) -> &mut T {
         // SAFETY: a pass exists only while its thread holds the lock, and lends the value once.
-        self.turnstile.value.with_mut(|value| unsafe { &mut *value })
+        self.lock.value.with_mut(|value| unsafe { &mut *value })
     }
 }
 
-impl<T> Drop for Pass<'_, T> {
+impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // Release: pairs with the acquires in `try_enter` and `load`.
-        self.turnstile.word.store(self.word, Ordering::Release);
+        // Release: pairs with the acquires in `try_lock` and `load`.
+        self.lock.word.store(self.word, Ordering::Release);
     }
 }

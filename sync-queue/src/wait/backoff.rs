@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::sync;
+use crate::internal::sync;
 
 /// The few microseconds that a thread spends hoping not to have to sleep.
 #[derive(Debug, Default)]
-pub struct Spin(u32);
+pub struct Backoff(u32);
 
-impl Spin {
+impl Backoff {
     const SPINS: u32 = 2;
     const YIELDS: u32 = 6;
     const SPENT: u32 = Self::SPINS + Self::YIELDS;
@@ -47,8 +47,8 @@ impl Streak {
         Self(STREAK.take())
     }
 
-    pub(super) fn spin(&self) -> Spin {
-        Spin(if self.0 < Self::HOPELESS { 0 } else { Spin::SPENT })
+    pub(super) fn spin(&self) -> Backoff {
+        Backoff(if self.0 < Self::HOPELESS { 0 } else { Backoff::SPENT })
     }
 
     pub(super) fn slept(&self, time: Duration) {

@@ -23,12 +23,12 @@ const SHORT: usize = 64;
 
 /// Gives its entries least first. No two entries should be equal.
 #[derive(Debug)]
-pub struct Ranked<E> {
+pub struct BucketHeap<E> {
     /// Sorted, and all less than the first bucket's entries. It is refilled on demand.
     head: VecDeque<E>,
     buckets: VecDeque<Bucket<E>>,
     len: usize,
-    /// The bucket that [`Ranked::sweep`] takes next.
+    /// The bucket that [`BucketHeap::sweep`] takes next.
     cursor: usize,
 }
 
@@ -47,13 +47,13 @@ pub enum Place {
     NewBucket(usize),
 }
 
-impl<E> Default for Ranked<E> {
+impl<E> Default for BucketHeap<E> {
     fn default() -> Self {
         Self { head: VecDeque::new(), buckets: VecDeque::new(), len: 0, cursor: 0 }
     }
 }
 
-impl<E: Ord> Ranked<E> {
+impl<E: Ord> BucketHeap<E> {
     /// How many entries it holds.
     #[inline]
     pub fn count(&self) -> usize {
@@ -247,12 +247,12 @@ impl<E: Ord> Ranked<E> {
 
 #[cfg(test)]
 mod tests {
-    use super::Ranked;
+    use super::BucketHeap;
 
     #[test]
     fn a_falling_run_behind_a_full_bucket_takes_no_bucket_for_each_entry() {
         for rising in 4096..4096 + 200 {
-            let mut ranked = Ranked::default();
+            let mut ranked = BucketHeap::default();
             (0..rising).chain((10_000..10_500).rev()).for_each(|entry| ranked.push(entry));
             let room: usize = ranked.buckets.iter().map(|bucket| bucket.rest.capacity()).sum();
             assert!(room < 3 * ranked.count(), "room for {room} after {rising} rising entries");

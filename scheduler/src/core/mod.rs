@@ -1,27 +1,27 @@
 //! The generic executor: a queue, workers, and the books that they keep.
 
 mod builder;
-mod door;
+mod capacity;
+mod config;
 mod error;
 mod forward;
 mod handle;
-mod ledger;
-mod life;
+mod lifecycle;
+mod metrics;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
-mod room;
 mod scheduler;
-mod settings;
 mod shared;
 mod submit;
 mod threads;
+mod tracker;
 mod view;
 mod worker;
 
 pub use builder::SchedulerBuilder;
+pub use config::Settings;
 pub use error::BuildError;
 pub use handle::Handle;
-pub(crate) use life::Life;
+pub(crate) use lifecycle::Lifecycle;
 pub use scheduler::{Scheduler, Unfinished};
-pub use settings::Settings;
 pub use view::View;

@@ -19,29 +19,29 @@ const PATIENCE: u32 = if cfg!(miri) { 20_000 } else { 160 };
 
 /// A check in progress.
 #[derive(Clone, Debug)]
-pub struct Trial {
+pub struct Watchdog {
     progressed: Arc<AtomicBool>,
     verdicts: mpsc::Sender<Result<(), String>>,
 }
 
 /// Runs `check`, and panics in the name of `promise` if any of its threads panics or they all hang.
 #[track_caller]
-pub fn uphold(promise: &str, check: impl FnOnce(&Trial) + Send + 'static) {
+pub fn check_promise(promise: &str, check: impl FnOnce(&Watchdog) + Send + 'static) {
     if let Err(evidence) = verdict(check) {
         panic!("broken promise: {promise}\n{evidence}");
     }
 }
 
-/// As [`uphold`], for a test, whose name is its promise.
+/// As [`check_promise`], for a test, whose name is its promise.
 #[track_caller]
-pub fn watched(check: impl FnOnce(&Trial) + Send + 'static) {
-    uphold(thread::current().name().unwrap_or("this test"), check);
+pub fn watched(check: impl FnOnce(&Watchdog) + Send + 'static) {
+    check_promise(thread::current().name().unwrap_or("this test"), check);
 }
 
-fn verdict(check: impl FnOnce(&Trial) + Send + 'static) -> Result<(), String> {
+fn verdict(check: impl FnOnce(&Watchdog) + Send + 'static) -> Result<(), String> {
     let (verdicts, heard) = mpsc::channel();
-    let trial = Trial { progressed: Arc::default(), verdicts };
-    let own = trial.clone();
+    let watchdog = Watchdog { progressed: Arc::default(), verdicts };
+    let own = watchdog.clone();
     let checker = thread::spawn(move || {
         own.reporting(|| check(&own));
         _ = own.verdicts.send(Ok(()));
@@ -51,12 +51,12 @@ fn verdict(check: impl FnOnce(&Trial) + Send + 'static) -> Result<(), String> {
         if let Ok(verdict) = heard.recv_timeout(TICK) {
             return verdict.inspect(|()| _ = checker.join());
         }
-        still = if trial.progressed.swap(false, Ordering::Relaxed) { 0 } else { still + 1 };
+        still = if watchdog.progressed.swap(false, Ordering::Relaxed) { 0 } else { still + 1 };
     }
     Err(format!("it hung: nothing happened for {:?}", TICK * PATIENCE))
 }
 
-impl Trial {
+impl Watchdog {
     /// Says that the check is getting on. It orders no memory, so it hides no missing fence.
     pub fn progress(&self) {
         if !self.progressed.load(Ordering::Relaxed) {
@@ -64,12 +64,12 @@ impl Trial {
         }
     }
 
-    /// As [`thread::scope`], but a panic fails the trial at once, even if other threads are stuck.
-    pub fn together<'env, R>(
+    /// As [`thread::scope`], but a panic fails the watchdog at once, even if other threads are stuck.
+    pub fn scope<'env, R>(
         &'env self,
-        work: impl for<'scope> FnOnce(Crew<'scope, 'env>) -> R,
+        work: impl for<'scope> FnOnce(Threads<'scope, 'env>) -> R,
     ) -> R {
-        thread::scope(|scope| self.reporting(|| work(Crew { trial: self, scope })))
+        thread::scope(|scope| self.reporting(|| work(Threads { watchdog: self, scope })))
     }
 
     fn reporting<R>(&self, work: impl FnOnce() -> R) -> R {
@@ -99,20 +99,20 @@ pub fn lag(round: usize) {
     count_for(Duration::from_nanos(round as u64 * 137 % (4000 << (round % 5)))).for_each(drop);
 }
 
-/// Starts the threads of [`Trial::together`].
+/// Starts the threads of [`Watchdog::scope`].
 #[derive(Clone, Copy, Debug)]
-pub struct Crew<'scope, 'env> {
-    trial: &'env Trial,
+pub struct Threads<'scope, 'env> {
+    watchdog: &'env Watchdog,
     scope: &'scope Scope<'scope, 'env>,
 }
 
-impl<'scope> Crew<'scope, '_> {
+impl<'scope> Threads<'scope, '_> {
     /// Starts `work` on a thread of its own.
     pub fn spawn<T: Send + 'scope>(
         self,
         work: impl FnOnce() -> T + Send + 'scope,
-    ) -> Member<'scope, T> {
-        Member(self.scope.spawn(move || self.trial.reporting(work)))
+    ) -> ScopedThread<'scope, T> {
+        ScopedThread(self.scope.spawn(move || self.watchdog.reporting(work)))
     }
 
     /// As [`spawn`](Self::spawn), and returns once the thread has gone to sleep, so that what the
@@ -121,7 +121,7 @@ impl<'scope> Crew<'scope, '_> {
     pub fn spawn_asleep<T: Send + 'scope>(
         self,
         work: impl FnOnce() -> T + Send + 'scope,
-    ) -> Member<'scope, T> {
+    ) -> ScopedThread<'scope, T> {
         let (tell, told) = mpsc::channel();
         let member = self.spawn(move || {
             let known = cfg!(target_os = "linux") && !cfg!(miri);
@@ -135,7 +135,7 @@ impl<'scope> Crew<'scope, '_> {
             }
             None => thread::sleep(Duration::from_millis(20)),
         }
-        self.trial.progress();
+        self.watchdog.progress();
         member
     }
 }
@@ -145,11 +145,11 @@ fn is_running(task: &Path) -> bool {
     status.is_ok_and(|status| !status.contains("State:\tS"))
 }
 
-/// One thread of a [`Crew`].
+/// One thread of a [`Threads`].
 #[derive(Debug)]
-pub struct Member<'scope, T>(ScopedJoinHandle<'scope, T>);
+pub struct ScopedThread<'scope, T>(ScopedJoinHandle<'scope, T>);
 
-impl<T> Member<'_, T> {
+impl<T> ScopedThread<'_, T> {
     /// Waits for what the thread returns.
     pub fn join(self) -> T {
         self.0.join().unwrap_or_else(|payload| resume_unwind(payload))

@@ -6,12 +6,12 @@ use std::time::Duration;
 use shiftwork_sync_queue::internal::sync::Ordering;
 
 use super::Handle;
-use super::door::Way;
-use super::ledger::Tally;
+use super::metrics::WorkerMetrics;
 use super::shared::{Shared, TaskAccess};
+use super::tracker::Way;
 use crate::context::Role;
 use crate::join::Owner;
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{Outcome, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
 /// A submit that has its room and has passed the door. However it ends, it is counted on drop.
@@ -28,7 +28,7 @@ pub(super) struct Entry<'a, Q: Queue> {
 enum Route {
     /// A worker skips the door: its executor cannot be found spent while it is awake.
     Seat(usize),
-    Door(Way),
+    SubmitTracker(Way),
 }
 
 impl<Q: Queue> Entry<'_, Q> {
@@ -64,7 +64,7 @@ impl<Q: Queue> Drop for Entry<'_, Q> {
                 self.shared.ledger.tally(Some(seat)).count_accepted()
             }
             Route::Seat(_) => {}
-            Route::Door(way) => {
+            Route::SubmitTracker(way) => {
                 self.shared.ledger.door.leave(way, self.accepted);
                 if !self.shared.life.is_open() || self.shared.queue_is_opaque {
                     self.shared.settle();
@@ -89,7 +89,8 @@ impl<Q: Queue> Shared<Q> {
             return Ok(Entry { shared: self, route: Route::Seat(seat), number, accepted: true });
         }
         let (way, number) = self.ledger.door.enter(self.queue_is_bounded);
-        let mut entry = Entry { shared: self, route: Route::Door(way), number, accepted: true };
+        let mut entry =
+            Entry { shared: self, route: Route::SubmitTracker(way), number, accepted: true };
         if !is_open() {
             entry.turn_back(Reason::Closed);
             return Err(Reason::Closed);
@@ -100,7 +101,7 @@ impl<Q: Queue> Shared<Q> {
     /// The calling worker's counters, if its next task need only be counted. Its first is timed, so
     /// `tasks` is set by then.
     #[inline(always)]
-    fn wave_through(&self) -> Option<Tally<'_>> {
+    fn wave_through(&self) -> Option<WorkerMetrics<'_>> {
         let seat = self.ledger.tally(Some(self.seat()?));
         (self.room.is_none() && self.life.accepts(false) && !self.ledger.is_timed(seat.accepted()))
             .then_some(seat)
@@ -173,7 +174,7 @@ where
         shared.tasks.get_or_init(|| TaskAccess {
             in_output: AsRef::as_ref,
             in_item: |task| task,
-            is_husk: |task| task.cell().is_some_and(|cell| cell.is_husk()),
+            is_tombstone: |task| task.cell().is_some_and(|cell| cell.is_tombstone()),
         });
         let entry = match shared.admit(wait) {
             Ok(entry) => entry,
@@ -202,7 +203,7 @@ where
         }
         let Some(cell) = task.cell() else { return entry.offer(key, task, wait).map(drop) };
         let owner: Weak<dyn Owner> = self.owner();
-        // Relaxed: a stale answer costs a spare clone, or leaves a husk to be popped.
+        // Relaxed: a stale answer costs a spare clone, or leaves a tombstone to be popped.
         let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);
         let filing = gives_tickets.then(|| (cell.clone(), owner.as_ptr()));
         if !cell.attach(owner) {
@@ -221,12 +222,12 @@ where
                 }
                 drop(entry);
                 // The task may have run and its handle be gone, which leaves its result to this.
-                contain(|| drop(cell));
+                ignore_panic(|| drop(cell));
             }
             (Ok(_), None) => {}
             (Err(refused), _) => {
                 let (reason, task) = (refused.reason(), refused.into_inner());
-                // A husk was counted as cancelled, so it must count as accepted too.
+                // A tombstone was counted as cancelled, so it must count as accepted too.
                 if task.detach() {
                     entry.turn_back(reason);
                     return Err(Refused::new(task, reason));

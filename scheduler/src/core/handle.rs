@@ -229,9 +229,9 @@ impl<Q: Queue + Send + Sync> Owner for Shard<Q> {
     fn help(&self, run: &mut dyn FnMut() -> Outcome) {
         let shared = &*self.0;
         let seat = shared.seat();
-        // Before the run, whose children would bury the husk.
+        // Before the run, whose children would bury the tombstone.
         if let Some(access) = shared.tasks.get() {
-            shared.queue.tidy(access.is_husk);
+            shared.queue.tidy(access.is_tombstone);
         }
         let role = seat.map_or(Role::Guest, Role::Seat);
         context::enter(&shared.life, role, || {

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use super::worker::Logic;
 use super::{Handle, Settings};
-use crate::task::panic::{catch, contain};
+use crate::task::panic::{catch, ignore_panic};
 use crate::{BuildError, Panic, Queue};
 
 /// A worker's answer to its builder, once it has its logic or has failed to make it.
@@ -45,8 +45,8 @@ where
         let Ok(mut logic) = logic else { return };
         handle.shared().work(seat, &mut logic);
         handle.shared().as_guest(|| {
-            contain(|| drop(logic));
-            contain(|| drop(on_thread_stop.inspect(|hook| hook(seat))));
+            ignore_panic(|| drop(logic));
+            ignore_panic(|| drop(on_thread_stop.inspect(|hook| hook(seat))));
         });
     };
     builder.spawn(run).map_err(BuildError::Spawn)
