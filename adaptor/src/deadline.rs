@@ -1,20 +1,18 @@
 //! Deadlines over any executor.
 
-use std::sync::Arc;
+use std::num::NonZeroUsize;
 
-use shiftwork_scheduler::internal::sync::{AtomicUsize, Ordering, fence_after_rmw};
-use shiftwork_scheduler::internal::{EventCount, Settings, deadline_queue, hand_in};
 use shiftwork_scheduler::{
-    DeadlineQueue, DeadlineQueueBuilder, Scheduler, builder_options, owner_methods,
+    AnyClock, DeadlineQueue, DeadlineQueueBuilder, Scheduler, SchedulerBuilder, delegate,
 };
 
-use crate::host::host;
 use crate::{BuildError, DeadlineHandle, Executor, Late, Task};
 
 /// A `DeadlinePool` whose workers are another executor's.
 ///
 /// Its one thread forwards the job with the earliest deadline whenever fewer than `max_in_flight`
-/// are unfinished. The rest stay here, where they can still be overtaken, shed or dropped.
+/// are unfinished. The rest stay here, where they can still be overtaken, shed or dropped. Under a
+/// dropping policy, a forwarded job that has not started in time is dropped too.
 /// Forwarding and shutdown go as in a [`SchedulingAdaptor`](crate::SchedulingAdaptor).
 ///
 /// It dereferences to its [handle](DeadlineHandle), which has `within` and `by`. Dropping it is a
@@ -36,13 +34,18 @@ pub struct DeadlineAdaptor {
     handle: DeadlineHandle,
 }
 
-owner_methods!(DeadlineAdaptor => DeadlineHandle);
+delegate!(owner: DeadlineAdaptor => DeadlineHandle);
 
 impl DeadlineAdaptor {
     /// The settings of an unbounded adaptor that treats late work as `late` says.
     pub fn builder(late: Late) -> DeadlineAdaptorBuilder {
-        let queue = DeadlineQueue::builder(late);
-        DeadlineAdaptorBuilder { settings: Settings::default(), queue, max_in_flight: None }
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let queue = DeadlineQueue::builder(late).max_in_flight(cores);
+        DeadlineAdaptorBuilder {
+            builder: SchedulerBuilder::new(),
+            queue,
+            clock: AnyClock::default(),
+        }
     }
 }
 
@@ -50,76 +53,25 @@ impl DeadlineAdaptor {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DeadlineAdaptorBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
     queue: DeadlineQueueBuilder<Task>,
-    max_in_flight: Option<usize>,
+    clock: AnyClock,
 }
 
 impl DeadlineAdaptorBuilder {
-    builder_options!(threads, bounded, tasks, clock, deadlines);
+    delegate!(builder: threads, tasks, clock, deadlines);
 
     /// How many jobs may be forwarded and unfinished at once: best the wrapped executor's number of
     /// workers. The default is one for each available core.
     pub fn max_in_flight(mut self, jobs: usize) -> Self {
-        self.max_in_flight = Some(jobs);
+        self.queue = self.queue.max_in_flight(jobs);
         self
     }
 
     /// Starts the thread that forwards to `executor`.
-    pub fn build(
-        mut self,
-        executor: impl Executor + 'static,
-    ) -> Result<DeadlineAdaptor, BuildError> {
-        let slots = match self.max_in_flight {
-            Some(0) => return Err(BuildError::ZeroInFlight),
-            Some(slots) => slots,
-            None => Settings::default().check()?,
-        };
-        let host = host(executor, &mut self.settings);
-        let queue = deadline_queue(self.queue, &mut self.settings)?;
-        let scheduler = Scheduler::of_tasks(queue, &self.settings, move |jobs| {
-            let (jobs, host, slots) =
-                (jobs.clone(), Arc::clone(&host), Arc::new(Slots::new(slots)));
-            move |(task, receipt): (Task, _)| {
-                let slot = slots.take();
-                let task = task.on_finish(move |outcome| {
-                    hand_in(receipt, outcome);
-                    slot.give_back();
-                });
-                jobs.hand_over(jobs.track(task), &*host);
-                slots.wait_for_one();
-                None
-            }
-        })?;
+    pub fn build(self, executor: impl Executor + 'static) -> Result<DeadlineAdaptor, BuildError> {
+        let queue = self.queue.build()?.with_clock(self.clock);
+        let scheduler = self.builder.queue(queue).build_forwarding(executor)?;
         Ok(DeadlineAdaptor { handle: DeadlineHandle::new(scheduler.handle()), scheduler })
-    }
-}
-
-/// A semaphore with one taker.
-struct Slots {
-    free: AtomicUsize,
-    freed: EventCount,
-}
-
-impl Slots {
-    fn new(count: usize) -> Self {
-        Self { free: AtomicUsize::new(count), freed: EventCount::latest_first() }
-    }
-
-    fn take(self: &Arc<Self>) -> Arc<Self> {
-        self.free.fetch_sub(1, Ordering::Relaxed);
-        Arc::clone(self)
-    }
-
-    fn give_back(&self) {
-        // Release: pairs with the acquire below, so that a job sees the one whose slot it got.
-        self.free.fetch_add(1, Ordering::Release);
-        fence_after_rmw();
-        self.freed.notify();
-    }
-
-    fn wait_for_one(&self) {
-        let attempt = || (self.free.load(Ordering::Acquire) > 0).then_some(());
-        attempt().or_else(|| self.freed.wait_for(None, &(), attempt, || false));
     }
 }

@@ -2,7 +2,6 @@
 
 mod bridge;
 mod deadline;
-mod host;
 mod inline;
 mod manual;
 mod scheduling;
@@ -25,5 +24,10 @@ pub use shiftwork_scheduler::prelude;
 #[doc(no_inline)]
 pub use shiftwork_scheduler::testkit;
 
-shiftwork_scheduler::reexports!(tasks);
-shiftwork_scheduler::reexports!(time);
+#[doc(no_inline)]
+pub use shiftwork_scheduler::{
+    Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
+    Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, Late, Latency, ManualClock,
+    Outcome, Panic, Periodic, PeriodicError, Reason, Refused, Stats, SystemClock, Task,
+    TimerHandle, TimerView, Unfinished, Wait, current,
+};

@@ -1,7 +1,6 @@
 //! The executor whose user is its worker.
 
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{FifoQueue, Handle, Scheduler, handle_methods, owner_methods};
+use shiftwork_scheduler::{FifoQueue, Handle, Scheduler, delegate};
 
 use crate::Task;
 
@@ -25,24 +24,25 @@ pub struct ManualExecutor {
     handle: ManualHandle,
 }
 
-owner_methods!(@common ManualExecutor => ManualHandle);
+delegate!(owner: ManualExecutor => ManualHandle, own_shutdown);
 
 impl ManualExecutor {
-    /// An executor with nothing queued. It is never full.
+    /// Creates an executor with nothing queued. It is never full.
     #[must_use]
     pub fn new() -> Self {
-        let scheduler = Scheduler::without_threads(FifoQueue::unbounded(), 0, &Settings::default());
+        let scheduler = Scheduler::builder(FifoQueue::unbounded()).build_threadless();
+        let scheduler = scheduler.expect("the default settings are valid");
         Self { handle: ManualHandle(scheduler.handle()), scheduler }
     }
 
     /// Runs the oldest task, and says whether there was one.
     pub fn run_one(&self) -> bool {
-        self.scheduler.run_queued(None, 1) == 1
+        self.scheduler.run_queued(1) == 1
     }
 
     /// Runs tasks until none is queued, those that they submit included, and says how many.
     pub fn run_all(&self) -> usize {
-        self.scheduler.run_queued(None, usize::MAX)
+        self.scheduler.run_queued(usize::MAX)
     }
 
     /// Refuses work from outside, and runs the backlog and the tasks that it spawns on the calling
@@ -50,11 +50,6 @@ impl ManualExecutor {
     /// Dropping the executor does the same, except during a panic, when it discards them.
     pub fn shutdown(&self) {
         self.scheduler.shutdown();
-        // A submit that got past the door in time may land after the backlog has run.
-        while !self.scheduler.is_inside() && !self.scheduler.is_over() {
-            self.run_all();
-            std::thread::yield_now();
-        }
     }
 }
 
@@ -66,10 +61,9 @@ impl Default for ManualExecutor {
 
 impl Drop for ManualExecutor {
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            drop(self.shutdown_now());
+        if !std::thread::panicking() {
+            self.shutdown();
         }
-        self.shutdown();
     }
 }
 
@@ -77,4 +71,4 @@ impl Drop for ManualExecutor {
 #[derive(Clone, Debug)]
 pub struct ManualHandle(Handle<FifoQueue<Task>>);
 
-handle_methods!(ManualHandle);
+delegate!(handle: ManualHandle);

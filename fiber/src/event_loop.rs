@@ -7,8 +7,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shiftwork_scheduler::internal::catch;
-
 use crate::runtime::Unstarted;
 use crate::stack::StackSize;
 use crate::watchdog::StallHook;
@@ -121,7 +119,7 @@ impl EventLoop {
         let runtime = Unstarted::new(self)?.start();
         let closer = Rc::clone(&runtime);
         let main = move || {
-            let result = catch(main);
+            let result = crate::Panic::catch(main);
             closer.close();
             result
         };

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::time::Duration;
 
-use shiftwork_scheduler::internal::{catch, ignore_panic};
+use shiftwork_scheduler::internal::ignore_panic;
 
 use crate::context::Context;
 use crate::control::Part;
@@ -50,7 +50,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
         if cancelled {
             self.abandon();
         } else if let Some(closure) = self.closure.take() {
-            self.finish(catch(closure).map_err(JoinError::Panicked));
+            self.finish(crate::Panic::catch(closure).map_err(JoinError::Panicked));
         }
     }
 

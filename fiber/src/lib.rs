@@ -70,7 +70,11 @@ pub use thread::{FiberThread, FiberThreadBuilder, FiberThreadHandle};
 pub use wait::{park, park_timeout, sleep, yield_if_due, yield_now};
 pub use watchdog::Stall;
 
-shiftwork_scheduler::reexports!(tasks);
+#[doc(no_inline)]
+pub use shiftwork_scheduler::{
+    BuildError, Cause, Executor, ExecutorExt, JoinError, JoinHandle, Latency, Outcome, Panic,
+    Reason, Refused, Stats, Task, Unfinished, Wait, current,
+};
 
 /// The traits, for `use shiftwork_fiber::prelude::*`.
 pub mod prelude {

@@ -1,8 +1,7 @@
 //! The pool of jobs with deadlines.
 
-use shiftwork_scheduler::internal::{Settings, deadline_queue, hand_in};
 use shiftwork_scheduler::{
-    DeadlineQueue, DeadlineQueueBuilder, Scheduler, builder_options, owner_methods,
+    AnyClock, DeadlineQueue, DeadlineQueueBuilder, Scheduler, SchedulerBuilder, delegate,
 };
 
 use crate::{BuildError, DeadlineHandle, Late, Task};
@@ -38,13 +37,17 @@ pub struct DeadlinePool {
     handle: DeadlineHandle,
 }
 
-owner_methods!(DeadlinePool => DeadlineHandle, workers);
+delegate!(owner: DeadlinePool => DeadlineHandle, workers);
 
 impl DeadlinePool {
     /// The settings of an unbounded pool with a worker for each core, which treats late work as
     /// `late` says.
     pub fn builder(late: Late) -> DeadlinePoolBuilder {
-        DeadlinePoolBuilder { settings: Settings::default(), queue: DeadlineQueue::builder(late) }
+        DeadlinePoolBuilder {
+            builder: SchedulerBuilder::new(),
+            queue: DeadlineQueue::builder(late),
+            clock: AnyClock::default(),
+        }
     }
 }
 
@@ -52,19 +55,18 @@ impl DeadlinePool {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DeadlinePoolBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
     queue: DeadlineQueueBuilder<Task>,
+    clock: AnyClock,
 }
 
 impl DeadlinePoolBuilder {
-    builder_options!(workers, threads, bounded, tasks, clock, deadlines);
+    delegate!(builder: workers, threads, tasks, clock, deadlines);
 
     /// Starts the workers.
-    pub fn build(mut self) -> Result<DeadlinePool, BuildError> {
-        let queue = deadline_queue(self.queue, &mut self.settings)?;
-        let scheduler = Scheduler::of_tasks(queue, &self.settings, |_| {
-            |(task, receipt): (Task, _)| Some(task.run()).inspect(|ended| hand_in(receipt, ended))
-        })?;
+    pub fn build(self) -> Result<DeadlinePool, BuildError> {
+        let queue = self.queue.build()?.with_clock(self.clock);
+        let scheduler = self.builder.queue(queue).build_running()?;
         Ok(DeadlinePool { handle: DeadlineHandle::new(scheduler.handle()), scheduler })
     }
 }

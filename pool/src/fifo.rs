@@ -1,9 +1,6 @@
 //! The pool with one queue.
 
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{
-    FifoQueue, Handle, Scheduler, builder_options, handle_methods, owner_methods,
-};
+use shiftwork_scheduler::{FifoQueue, Handle, Scheduler, SchedulerBuilder, delegate};
 
 use crate::{BuildError, Task};
 
@@ -31,12 +28,12 @@ pub struct FifoPool {
     handle: FifoPoolHandle,
 }
 
-owner_methods!(FifoPool => FifoPoolHandle, workers);
+delegate!(owner: FifoPool => FifoPoolHandle, workers);
 
 impl FifoPool {
     /// The settings of an unbounded pool with a worker for each core.
     pub fn builder() -> FifoPoolBuilder {
-        FifoPoolBuilder { settings: Settings::default() }
+        FifoPoolBuilder { builder: SchedulerBuilder::new() }
     }
 }
 
@@ -44,21 +41,21 @@ impl FifoPool {
 #[derive(Clone, Debug)]
 pub struct FifoPoolHandle(Handle<FifoQueue<Task>>);
 
-handle_methods!(FifoPoolHandle);
+delegate!(handle: FifoPoolHandle);
 
 /// The settings of a [`FifoPool`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FifoPoolBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
 }
 
 impl FifoPoolBuilder {
-    builder_options!(workers, threads, bounded, tasks);
+    delegate!(builder: workers, threads, bounded, tasks);
 
     /// Starts the workers.
     pub fn build(self) -> Result<FifoPool, BuildError> {
-        let scheduler = Scheduler::running(FifoQueue::unbounded(), &self.settings)?;
+        let scheduler = self.builder.queue(FifoQueue::unbounded()).build_running()?;
         Ok(FifoPool { handle: FifoPoolHandle(scheduler.handle()), scheduler })
     }
 }

@@ -6,7 +6,6 @@ mod map;
 mod priority;
 mod scheduled;
 mod scope;
-mod steal;
 mod thread;
 
 pub use deadline::{DeadlinePool, DeadlinePoolBuilder};
@@ -21,8 +20,13 @@ pub use thread::{ThreadPool, ThreadPoolBuilder, ThreadPoolHandle};
 #[doc(no_inline)]
 pub use shiftwork_scheduler::testkit;
 
-shiftwork_scheduler::reexports!(tasks);
-shiftwork_scheduler::reexports!(time);
+#[doc(no_inline)]
+pub use shiftwork_scheduler::{
+    Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
+    Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, Late, Latency, ManualClock,
+    Outcome, Panic, Periodic, PeriodicError, Reason, Refused, Stats, SystemClock, Task,
+    TimerHandle, TimerView, Unfinished, Wait, current,
+};
 
 /// The traits, for `use shiftwork_pool::prelude::*`.
 pub mod prelude {

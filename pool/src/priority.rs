@@ -1,9 +1,6 @@
 //! The pool that runs the most urgent task first.
 
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{
-    Handle, PriorityQueue, Scheduler, View, builder_options, handle_methods, owner_methods,
-};
+use shiftwork_scheduler::{Handle, PriorityQueue, Scheduler, SchedulerBuilder, View, delegate};
 
 use crate::{BuildError, Task};
 
@@ -30,12 +27,12 @@ pub struct PriorityPool {
     handle: PriorityPoolHandle,
 }
 
-owner_methods!(PriorityPool => PriorityPoolHandle, workers);
+delegate!(owner: PriorityPool => PriorityPoolHandle, workers);
 
 impl PriorityPool {
     /// The settings of an unbounded pool with a worker for each core.
     pub fn builder() -> PriorityPoolBuilder {
-        PriorityPoolBuilder { settings: Settings::default() }
+        PriorityPoolBuilder { builder: SchedulerBuilder::new() }
     }
 }
 
@@ -43,7 +40,7 @@ impl PriorityPool {
 #[derive(Clone, Debug)]
 pub struct PriorityPoolHandle(Handle<Tasks>);
 
-handle_methods!(PriorityPoolHandle);
+delegate!(handle: PriorityPoolHandle);
 
 impl PriorityPoolHandle {
     /// An executor whose tasks have this priority.
@@ -58,21 +55,21 @@ impl PriorityPoolHandle {
 #[must_use]
 pub struct PriorityView(View<Tasks>);
 
-handle_methods!(PriorityView);
+delegate!(handle: PriorityView);
 
 /// The settings of a [`PriorityPool`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PriorityPoolBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
 }
 
 impl PriorityPoolBuilder {
-    builder_options!(workers, threads, bounded, tasks);
+    delegate!(builder: workers, threads, bounded, tasks);
 
     /// Starts the workers.
     pub fn build(self) -> Result<PriorityPool, BuildError> {
-        let scheduler = Scheduler::running(Tasks::unbounded(), &self.settings)?;
+        let scheduler = self.builder.queue(Tasks::unbounded()).build_running()?;
         Ok(PriorityPool { handle: PriorityPoolHandle(scheduler.handle()), scheduler })
     }
 }

@@ -1,7 +1,8 @@
 //! The pool of timers.
 
-use shiftwork_scheduler::internal::{Settings, timer_queue};
-use shiftwork_scheduler::{DelayQueue, Scheduler, builder_options, owner_methods};
+use std::time::Duration;
+
+use shiftwork_scheduler::{AnyClock, DelayQueue, Scheduler, SchedulerBuilder, delegate};
 
 use crate::{BuildError, Task, TimerHandle};
 
@@ -34,12 +35,12 @@ pub struct ScheduledPool {
     handle: TimerHandle,
 }
 
-owner_methods!(ScheduledPool => TimerHandle, workers);
+delegate!(owner: ScheduledPool => TimerHandle, workers);
 
 impl ScheduledPool {
     /// The settings of an unbounded pool with a worker for each core, on the system's clock.
     pub fn builder() -> ScheduledPoolBuilder {
-        ScheduledPoolBuilder { settings: Settings::default() }
+        ScheduledPoolBuilder { builder: SchedulerBuilder::new(), clock: AnyClock::default() }
     }
 }
 
@@ -47,15 +48,17 @@ impl ScheduledPool {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ScheduledPoolBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
+    clock: AnyClock,
 }
 
 impl ScheduledPoolBuilder {
-    builder_options!(workers, threads, bounded, tasks, clock, wait_for_timers);
+    delegate!(builder: workers, threads, bounded, tasks, clock, wait_for_timers);
 
     /// Starts the workers.
-    pub fn build(mut self) -> Result<ScheduledPool, BuildError> {
-        let scheduler = Scheduler::running(timer_queue(&mut self.settings), &self.settings)?;
+    pub fn build(self) -> Result<ScheduledPool, BuildError> {
+        let queue = DelayQueue::unbounded().with_clock(self.clock);
+        let scheduler = self.builder.queue(queue).timer_slack(Duration::ZERO).build_running()?;
         Ok(ScheduledPool { handle: TimerHandle::new(scheduler.handle()), scheduler })
     }
 }

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 use shiftwork_scheduler::FifoQueue;
-use shiftwork_scheduler::internal::catch;
 use shiftwork_scheduler::internal::sync::{AtomicUsize, Mutex, Ordering};
 
 use crate::{Executor, ExecutorExt, Panic};
@@ -97,7 +96,7 @@ struct Jobs {
 
 impl Jobs {
     fn run<R>(&self, job: impl FnOnce() -> R) -> Option<R> {
-        let result = catch(job).map_err(|panic| {
+        let result = Panic::catch(job).map_err(|panic| {
             self.first_panic.lock().get_or_insert_with(|| panic.clone());
         });
         // AcqRel: the last to end has seen all that the others did, and `close` hands it to the owner.
@@ -109,7 +108,7 @@ impl Jobs {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    /// Has `work` run before the scope ends. It may borrow this scope to add more.
+    /// Runs `work` before the scope ends. It may borrow this scope to add more.
     pub fn execute(&'scope self, work: impl FnOnce() + Send + 'scope) {
         // SAFETY: only the lifetime changes. The job counts as unfinished until it has been called
         // and dropped, and `scope`, which cannot unwind before then, waits for every such job.

@@ -1,10 +1,8 @@
 //! The work-stealing pool.
 
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{Handle, Scheduler, builder_options, handle_methods, owner_methods};
+use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, StealQueue, delegate};
 
-use crate::BuildError;
-use crate::steal::StealQueue;
+use crate::{BuildError, Task};
 
 /// The fastest pool, which promises no order. Each worker keeps the tasks that it spawns, and idle
 /// workers steal them. Tasks may block: what is queued behind a busy worker goes to an idle one.
@@ -30,47 +28,46 @@ use crate::steal::StealQueue;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ThreadPool {
-    scheduler: Scheduler<StealQueue>,
+    scheduler: Scheduler<StealQueue<Task>>,
     handle: ThreadPoolHandle,
 }
 
-owner_methods!(ThreadPool => ThreadPoolHandle, workers);
+delegate!(owner: ThreadPool => ThreadPoolHandle, workers);
 
 impl ThreadPool {
     /// The settings of an unbounded pool with a worker for each core.
     pub fn builder() -> ThreadPoolBuilder {
-        ThreadPoolBuilder { settings: Settings { help_on_join: true, ..Settings::default() } }
+        ThreadPoolBuilder { builder: SchedulerBuilder::new().on_join(OnJoin::Help) }
     }
 }
 
 /// A cheap, cloneable way into a [`ThreadPool`].
 #[derive(Clone, Debug)]
-pub struct ThreadPoolHandle(Handle<StealQueue>);
+pub struct ThreadPoolHandle(Handle<StealQueue<Task>>);
 
-handle_methods!(ThreadPoolHandle);
+delegate!(handle: ThreadPoolHandle);
 
 /// The settings of a [`ThreadPool`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ThreadPoolBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
 }
 
 impl ThreadPoolBuilder {
-    builder_options!(workers, threads, bounded, tasks);
+    delegate!(builder: workers, threads, bounded, tasks);
 
-    /// Whether a worker that joins an unstarted task of this pool runs that task itself, on its own
-    /// stack and with its own locks held. The default is true, so nested joins always finish.
+    /// Whether a worker that joins an unstarted task of this pool runs that task itself, with its own
+    /// locks held. The default is true, so nested joins always finish: the worker's stack grows as
+    /// they deepen.
     pub fn help_on_join(mut self, help: bool) -> Self {
-        self.settings.help_on_join = help;
+        self.builder = self.builder.on_join(if help { OnJoin::Help } else { OnJoin::Wait });
         self
     }
 
     /// Starts the workers.
-    pub fn build(mut self) -> Result<ThreadPool, BuildError> {
-        let workers = *self.settings.workers.insert(self.settings.check()?);
-
-        let scheduler = Scheduler::running(StealQueue::new(workers), &self.settings)?;
+    pub fn build(self) -> Result<ThreadPool, BuildError> {
+        let scheduler = self.builder.queue(StealQueue::new()).build_running()?;
         Ok(ThreadPool { handle: ThreadPoolHandle(scheduler.handle()), scheduler })
     }
 }

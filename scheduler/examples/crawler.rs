@@ -6,11 +6,10 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::error::Error;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use shiftwork_scheduler::prelude::*;
-use shiftwork_scheduler::{Context, Discipline, Pop, Scheduler, SyncQueue, Task, Ticket};
+use shiftwork_scheduler::{Context, Discipline, InFlight, Pop, Scheduler, SyncQueue, Task, Ticket};
 
 type Host = &'static str;
 
@@ -20,13 +19,15 @@ const PER_HOST: usize = 2;
 struct Polite {
     /// The hosts with something queued, in the order of their turns.
     queued: VecDeque<(Host, VecDeque<Task>)>,
-    in_flight: HashMap<Host, usize>,
+    /// The host of each fetch in flight, by its token.
+    in_flight: HashMap<usize, Host>,
+    fetches: usize,
 }
 
 impl Discipline for Polite {
     type Key = Host;
     type Item = Task;
-    type Output = (Task, Host);
+    type Output = (Task, InFlight);
 
     fn push(&mut self, host: Host, task: Task, _: &mut Context<Task>) -> Option<Ticket> {
         match self.queued.iter_mut().find(|(other, _)| *other == host) {
@@ -36,16 +37,22 @@ impl Discipline for Polite {
         None
     }
 
-    fn pop(&mut self, _: &mut Context<Task>) -> Pop<(Task, Host)> {
-        let is_free = |host| self.in_flight.get(host).is_none_or(|&count| count < PER_HOST);
+    fn pop(&mut self, cx: &mut Context<Task>) -> Pop<(Task, InFlight)> {
+        let is_free =
+            |host| self.in_flight.values().filter(|&busy| busy == host).count() < PER_HOST;
         let next = self.queued.iter().position(|(host, _)| is_free(host));
         let Some((host, mut tasks)) = next.and_then(|turn| self.queued.remove(turn)) else {
             return if self.is_empty() { Pop::Empty } else { Pop::Blocked };
         };
         let task = tasks.pop_front().expect("a queued host has a task");
         self.queued.extend((!tasks.is_empty()).then_some((host, tasks)));
-        *self.in_flight.entry(host).or_default() += 1;
-        Pop::Ready((task, host))
+        self.fetches += 1;
+        self.in_flight.insert(self.fetches, host);
+        Pop::Ready((task, cx.in_flight(self.fetches)))
+    }
+
+    fn finish(&mut self, fetch: usize, _: &mut Context<Task>) {
+        self.in_flight.remove(&fetch);
     }
 
     fn len(&self) -> usize {
@@ -57,17 +64,8 @@ impl Discipline for Polite {
     }
 }
 
-fn crawler(workers: usize) -> Result<Scheduler<Arc<SyncQueue<Polite>>>, Box<dyn Error>> {
-    let queue = Arc::new(SyncQueue::new(Polite::default()));
-    let crawler = Scheduler::builder(Arc::clone(&queue)).workers(workers).build(move |_| {
-        let queue = Arc::clone(&queue);
-        move |(task, host): (Task, Host)| {
-            let outcome = task.run();
-            queue.update(|polite| *polite.in_flight.entry(host).or_default() -= 1);
-            outcome
-        }
-    })?;
-    Ok(crawler)
+fn crawler(workers: usize) -> Result<Scheduler<SyncQueue<Polite>>, Box<dyn Error>> {
+    Ok(Scheduler::builder(SyncQueue::new(Polite::default())).workers(workers).build_running()?)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -90,6 +88,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 #[test]
 fn a_slow_host_gets_two_workers_and_holds_up_nobody() -> Result<(), Box<dyn Error>> {
+    use std::sync::Arc;
+
     let (crawler, stall) = (crawler(5)?, Arc::new(std::sync::RwLock::new(())));
     let stalled = stall.write().unwrap();
     for _ in 0..9 {

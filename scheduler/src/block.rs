@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::sync::{self, Thread};
-use shiftwork_sync_queue::internal::{Backoff, time_left};
+use shiftwork_sync_queue::internal::sync;
+use shiftwork_sync_queue::internal::{Backoff, EventCount, time_left};
 
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +52,8 @@ pub(crate) fn in_fiber() -> bool {
 
 /// Gives `ready` a few microseconds to come true, unless there are other fibers to run.
 pub(crate) fn spin_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
-    let mut spin = Backoff::default();
-    while !in_fiber() && time_left(deadline) != Some(Duration::ZERO) && spin.pause() {
+    let mut backoff = Backoff::default();
+    while !in_fiber() && time_left(deadline) != Some(Duration::ZERO) && backoff.pause() {
         if ready() {
             return true;
         }
@@ -66,21 +66,25 @@ pub fn block_on(deadline: Option<Instant>, poll: Poll<'_>) -> Blocked {
     if let Some(hooks) = fiber() {
         return (hooks.block_on)(deadline, poll);
     }
-    let waker = Waker::from(Arc::new(Unpark(sync::current())));
-    while !poll(&waker) {
-        match time_left(deadline) {
-            None => sync::park(),
-            Some(Duration::ZERO) => return Blocked::TimedOut,
-            Some(left) => sync::park_timeout(left),
+    let woken = Arc::new(Woken(EventCount::latest_first()));
+    let waker = Waker::from(Arc::clone(&woken));
+    loop {
+        // A poll is user code, so it comes after preparing and before registering.
+        let prepared = woken.0.prepare();
+        if poll(&waker) {
+            return Blocked::Ready;
         }
+        match time_left(deadline) {
+            Some(Duration::ZERO) => return Blocked::TimedOut,
+            left => prepared.park(left),
+        };
     }
-    Blocked::Ready
 }
 
-struct Unpark(Thread);
+struct Woken(EventCount);
 
-impl Wake for Unpark {
+impl Wake for Woken {
     fn wake(self: Arc<Self>) {
-        self.0.unpark();
+        self.0.notify_all();
     }
 }

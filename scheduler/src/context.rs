@@ -10,21 +10,23 @@ use std::ptr;
 
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, thread_local};
 
-use crate::core::Lifecycle;
+use crate::Reason;
+use crate::lifecycle::Lifecycle;
 
 /// What a thread is to an executor that it works for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// The only user of this seat's counters, for as long as the frame lasts.
-    Seat(usize),
-    /// It runs one of the executor's tasks, but has no seat.
+    /// The worker of this index, and the only user of its counters for as long as the frame lasts.
+    Worker(usize),
+    /// It runs one of the executor's tasks, but is not one of its workers.
     Guest,
-    /// It drops an item that the queue threw out, perhaps in the middle of a submit.
-    Sweeper,
+    /// It drops an item that was discarded for this reason, perhaps in the middle of a submit.
+    Discarding(Reason),
 }
 
 struct Frame {
-    life: *const Lifecycle,
+    /// Null for the boundary of [`isolated`].
+    lifecycle: *const Lifecycle,
     role: Role,
     outer: *const Frame,
 }
@@ -34,7 +36,10 @@ struct Frame {
 #[derive(Clone, Copy, Debug)]
 pub struct TaskContext {
     frame: *const Frame,
+    /// The flag of the innermost task that has one.
     cancelled: *const AtomicBool,
+    /// Whether that task is the caller, and not one that the caller runs inside.
+    owns_flag: bool,
 }
 
 thread_local! {
@@ -43,7 +48,7 @@ thread_local! {
 
 impl TaskContext {
     /// The context of a thread that works for no executor.
-    pub const EMPTY: Self = Self { frame: ptr::null(), cancelled: ptr::null() };
+    pub const EMPTY: Self = Self { frame: ptr::null(), cancelled: ptr::null(), owns_flag: false };
 
     /// The calling thread's context.
     #[inline]
@@ -76,27 +81,44 @@ impl TaskContext {
     }
 }
 
-/// Calls `f` as one who works for the executor that `life` belongs to.
 #[inline]
-pub(crate) fn enter<R>(life: &Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
-    let frame = Frame { life, role, outer: TaskContext::current().frame };
-    TaskContext { frame: &raw const frame, cancelled: ptr::null() }.during(f)
+fn push_frame<R>(lifecycle: *const Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
+    let outer = TaskContext::current();
+    let frame = Frame { lifecycle, role, outer: outer.frame };
+    TaskContext { frame: &raw const frame, owns_flag: false, ..outer }.during(f)
+}
+
+/// Calls `f` as one who works for the executor that `lifecycle` belongs to.
+#[inline]
+pub(crate) fn enter<R>(lifecycle: &Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
+    push_frame(lifecycle, role, f)
+}
+
+/// Calls `f` as one who works for no executor, though it holds up those further down the stack.
+pub(crate) fn isolated<R>(f: impl FnOnce() -> R) -> R {
+    push_frame(ptr::null(), Role::Guest, f)
 }
 
 /// Calls `f` as the task that `flag` cancels.
 #[inline]
 pub(crate) fn with_cancel_flag<R>(flag: &AtomicBool, f: impl FnOnce() -> R) -> R {
-    TaskContext { cancelled: flag, ..TaskContext::current() }.during(f)
+    TaskContext { cancelled: flag, owns_flag: true, ..TaskContext::current() }.during(f)
 }
 
-/// The first answer that `look` gives, from the innermost frame outwards.
+/// Calls `f` as a task that nothing cancels.
+pub(crate) fn without_cancel_flag<R>(f: impl FnOnce() -> R) -> R {
+    TaskContext { owns_flag: false, ..TaskContext::current() }.during(f)
+}
+
+/// The first answer that `look` gives, from the innermost frame outwards. It gets no lifecycle for a
+/// boundary.
 #[inline]
-fn find<R>(look: impl Fn(&Lifecycle, Role) -> Option<R>) -> Option<R> {
+fn find<R>(mut look: impl FnMut(Option<&Lifecycle>, Role) -> Option<R>) -> Option<R> {
     let mut next = TaskContext::current().frame;
-    // SAFETY: each frame belongs to a call of `enter` that is still open.
+    // SAFETY: each frame belongs to a call of `push_frame` that is still open.
     while let Some(frame) = unsafe { next.as_ref() } {
-        // SAFETY: that call borrows the `Lifecycle`.
-        if let Some(found) = look(unsafe { &*frame.life }, frame.role) {
+        // SAFETY: the caller of that borrows the `Lifecycle`, if there is one.
+        if let Some(found) = look(unsafe { frame.lifecycle.as_ref() }, frame.role) {
             return Some(found);
         }
         next = frame.outer;
@@ -104,36 +126,63 @@ fn find<R>(look: impl Fn(&Lifecycle, Role) -> Option<R>) -> Option<R> {
     None
 }
 
-/// What the calling thread is to the executor that `life` belongs to, if anything.
+/// What the caller is to the executor that `lifecycle` belongs to, if anything.
 #[inline]
-pub(crate) fn role_in(life: &Lifecycle) -> Option<Role> {
-    find(|other, role| ptr::eq(other, life).then_some(role))
+pub(crate) fn role_in(lifecycle: &Lifecycle) -> Option<Role> {
+    find(|other, role| match other {
+        Some(other) => ptr::eq(other, lifecycle).then_some(Some(role)),
+        None => Some(None),
+    })?
 }
 
-/// Whether the calling thread has a seat in that executor, perhaps under a task that it forwarded.
-pub(crate) fn is_seated_in(life: &Lifecycle) -> bool {
-    find(|other, role| (ptr::eq(other, life) && matches!(role, Role::Seat(_))).then_some(()))
-        .is_some()
+/// What the calling thread holds up in one executor, however far down its stack.
+#[derive(Default)]
+pub(crate) struct Held {
+    pub(crate) workers: usize,
+    /// The tasks that it runs as a guest.
+    pub(crate) tasks: usize,
+    pub(crate) anything: bool,
 }
 
-#[inline]
-pub(crate) fn is_in_executor() -> bool {
-    !TaskContext::current().frame.is_null()
+pub(crate) fn held_in(lifecycle: &Lifecycle) -> Held {
+    let mut held = Held::default();
+    find(|other, role| {
+        if other.is_some_and(|other| ptr::eq(other, lifecycle)) {
+            held.anything = true;
+            match role {
+                Role::Worker(_) => held.workers += 1,
+                Role::Guest => held.tasks += 1,
+                Role::Discarding(_) => {}
+            }
+        }
+        None::<()>
+    });
+    held
 }
 
 pub(crate) fn is_shutting_down() -> bool {
-    find(|life, _| (!life.is_open()).then_some(())).is_some()
+    let look = |lifecycle: Option<&Lifecycle>, _| match lifecycle {
+        Some(lifecycle) => (!lifecycle.is_open()).then_some(true),
+        None => Some(false),
+    };
+    find(look) == Some(true)
 }
 
-/// Whether the caller is the task that `flag` cancels.
+/// Whether the caller is the task that `flag` cancels, or runs directly inside it.
 #[inline]
 pub(crate) fn is_cancel_flag(flag: &AtomicBool) -> bool {
     ptr::eq(TaskContext::current().cancelled, flag)
+}
+
+/// Whether the caller is a task that has a handle.
+#[inline]
+pub(crate) fn has_cancel_flag() -> bool {
+    TaskContext::current().owns_flag
 }
 
 pub(crate) fn is_cancelled() -> bool {
     // SAFETY: the flag is borrowed by a call of `with_cancel_flag` that is still open.
     let flag = unsafe { TaskContext::current().cancelled.as_ref() };
     // Relaxed: a request that carries no data.
-    flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    has_cancel_flag() && flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
 }

@@ -21,6 +21,7 @@
 //! ```
 
 use crate::context;
+use crate::span::SuspendedSpans;
 
 /// Whether the calling task's handle has cancelled it. Outside a task it is false.
 #[must_use]
@@ -33,4 +34,26 @@ pub fn is_cancelled() -> bool {
 #[must_use]
 pub fn is_shutting_down() -> bool {
     context::is_shutting_down()
+}
+
+/// Calls `f` as if no task were running on this thread: with no cancel, no shutdown and no `tracing`
+/// span of a task further down the stack.
+///
+/// It is for an executor that runs unrelated work while one of its tasks waits, as rayon does.
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, SchedulerBuilder, Task, current};
+///
+/// let executor = SchedulerBuilder::new().queue(FifoQueue::<Task>::unbounded()).build_threadless()?;
+/// let seen = executor.spawn(|| {
+///     (current::is_shutting_down(), current::isolated(current::is_shutting_down))
+/// })?;
+/// executor.shutdown();
+/// assert_eq!(seen.join()?, (true, false));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn isolated<R>(f: impl FnOnce() -> R) -> R {
+    let _spans = SuspendedSpans::above(None);
+    context::isolated(f)
 }

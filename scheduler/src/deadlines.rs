@@ -2,10 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::core::Settings;
 use crate::{
-    BuildError, Deadline, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Due, Handle,
-    Importance, Outcome, Receipt, Task, View, handle_methods,
+    Deadline, DeadlineQueue, DeadlineStats, Due, Handle, Importance, Task, View, delegate,
 };
 
 type Jobs = DeadlineQueue<Task>;
@@ -15,11 +13,24 @@ type Jobs = DeadlineQueue<Task>;
 #[derive(Clone, Debug)]
 pub struct DeadlineHandle(Handle<Jobs>);
 
-handle_methods!(DeadlineHandle);
+delegate!(handle: DeadlineHandle);
 
 impl DeadlineHandle {
-    #[doc(hidden)]
-    pub fn new(handle: Handle<Jobs>) -> Self {
+    /// Gives any executor over a [`DeadlineQueue`] the verbs for deadlines.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{DeadlineHandle, DeadlineQueue, Late, Scheduler};
+    /// use std::time::Duration;
+    ///
+    /// let queue = DeadlineQueue::builder(Late::DropExpired).build()?;
+    /// let scheduler = Scheduler::builder(queue).build_running()?;
+    /// let jobs = DeadlineHandle::new(scheduler.handle());
+    /// assert_eq!(jobs.within(Duration::from_secs(60)).spawn(|| "page")?.join()?, "page");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn new(handle: Handle<DeadlineQueue<Task>>) -> Self {
         Self(handle)
     }
 
@@ -70,7 +81,7 @@ impl DeadlineHandle {
 #[must_use]
 pub struct DeadlineView(View<Jobs>);
 
-handle_methods!(DeadlineView);
+delegate!(handle: DeadlineView);
 
 impl DeadlineView {
     /// Each job must be done within `limit` of its submit.
@@ -95,25 +106,5 @@ impl DeadlineView {
     #[inline]
     pub fn cost(self, cost: Duration) -> Self {
         Self(self.0.map_key(|terms| terms.cost(cost)))
-    }
-}
-
-/// Makes the queue of a deadline executor. The bound moves from `settings` into it, because only the
-/// queue can make room by dropping expired jobs.
-pub fn deadline_queue(
-    mut queue: DeadlineQueueBuilder<Task>,
-    settings: &mut Settings,
-) -> Result<Jobs, BuildError> {
-    if let Some((capacity, max_wait)) = settings.bound.take() {
-        queue = queue.bounded(capacity, max_wait);
-    }
-    Ok(queue.build()?.with_any_clock(settings.clock.clone()))
-}
-
-/// Counts a job as on time or late if it completed, and otherwise as abandoned.
-#[inline]
-pub fn hand_in(receipt: Receipt, outcome: &Outcome) {
-    if matches!(outcome, Outcome::Completed) {
-        receipt.finish();
     }
 }

@@ -36,11 +36,84 @@ pub trait Executor: Send + Sync {
     /// Takes a task, waiting for room as `wait` allows.
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>>;
 
+    /// Takes a task that has been admitted once already. It never waits, and Shiftwork's executors
+    /// take it even when they are full. The default is a submit with [`Wait::ADMITTED`].
+    ///
+    /// [`Cause`] has an example.
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        let _ = cause;
+        self.submit(task, Wait::ADMITTED)
+    }
+
     /// Whether this executor may need the calling thread in order to run its tasks, as when the
     /// caller is one of its workers. An adaptor over it does not then wait in a shutdown.
     fn needs_this_thread(&self) -> bool {
         false
     }
+
+    /// Whether no task of this executor can start until the caller returns, as when the caller is
+    /// its only worker. A join through an adaptor over it then reports a deadlock.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(1).build_running()?;
+    /// let handle = pool.handle();
+    /// assert!(!pool.is_blocked_by_caller());
+    /// assert!(pool.spawn(move || handle.is_blocked_by_caller())?.join()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn is_blocked_by_caller(&self) -> bool {
+        false
+    }
+
+    /// Whether this executor is known never to run another task. An adaptor over it then stops its
+    /// periodic tasks and refuses new work, as it does once it has been refused as closed.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// pool.shutdown();
+    /// assert!(pool.is_terminated());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn is_terminated(&self) -> bool {
+        false
+    }
+}
+
+/// Why a task that has been admitted once is submitted again, by [`Executor::resubmit`].
+///
+/// | cause | passes a bound | passes a graceful shutdown | goes behind other work |
+/// |---|---|---|---|
+/// | `Forwarded` | yes | no | yes |
+/// | `Resumed` | yes | yes | no |
+/// | `Yielded` | yes | yes | yes |
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{Cause, FifoQueue, Scheduler, Task};
+/// use std::time::Duration;
+///
+/// let queue = FifoQueue::<Task>::unbounded();
+/// let executor = Scheduler::builder(queue).bounded(1, Duration::ZERO).build_threadless()?;
+/// executor.execute(|| ())?;
+/// assert!(executor.execute(|| ()).is_err());
+/// assert!(executor.resubmit(Task::new(|| ()), Cause::Forwarded).is_ok());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It was admitted elsewhere, as a timer that has fallen due was.
+    Forwarded,
+    /// It continues work of this executor that had to wait for something.
+    Resumed,
+    /// It continues work of this executor that gave way to the rest.
+    Yielded,
 }
 
 impl fmt::Debug for dyn Executor + '_ {
@@ -49,22 +122,17 @@ impl fmt::Debug for dyn Executor + '_ {
     }
 }
 
-macro_rules! through_pointer {
-    ($($Pointer:ty),*) => {$(
-        impl<E: Executor + ?Sized> Executor for $Pointer {
-            #[inline]
-            fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-                (**self).submit(task, wait)
-            }
-
-            fn needs_this_thread(&self) -> bool {
-                (**self).needs_this_thread()
-            }
-        }
-    )*};
+impl<E: Executor + ?Sized> Executor for &E {
+    crate::delegate!(executor: self => **self);
 }
 
-through_pointer!(&E, Box<E>, Arc<E>);
+impl<E: Executor + ?Sized> Executor for Box<E> {
+    crate::delegate!(executor: self => **self);
+}
+
+impl<E: Executor + ?Sized> Executor for Arc<E> {
+    crate::delegate!(executor: self => **self);
+}
 
 /// The verbs of every [`Executor`].
 ///
@@ -76,19 +144,19 @@ through_pointer!(&E, Box<E>, Arc<E>);
 ///
 /// A refusal gives the work back as a [`Task`], to run on the spot or to submit elsewhere.
 pub trait ExecutorExt: Executor {
-    /// Has `work` run. A closure of up to 40 bytes costs no allocation.
+    /// Runs `work` on the executor. A closure of up to 40 bytes costs no allocation.
     #[inline]
     fn execute(&self, work: impl FnOnce() + Send + 'static) -> Result<(), Refused<Task>> {
         self.submit(Task::new(work), Wait::DEFAULT)
     }
 
-    /// Has `work` run, if there is room now.
+    /// Runs `work` on the executor, if there is room now.
     #[inline]
     fn try_execute(&self, work: impl FnOnce() + Send + 'static) -> Result<(), Refused<Task>> {
         self.submit(Task::new(work), Wait::NONE)
     }
 
-    /// Has `work` run, waiting for room for at most `timeout` of real time.
+    /// Runs `work` on the executor, waiting for room for at most `timeout` of real time.
     fn execute_timeout(
         &self,
         work: impl FnOnce() + Send + 'static,
@@ -97,7 +165,7 @@ pub trait ExecutorExt: Executor {
         self.submit(Task::new(work), Wait::at_most(timeout))
     }
 
-    /// Has `work` run, and gives a handle to its result.
+    /// Runs `work` on the executor, and gives a handle to its result.
     #[inline]
     fn spawn<T: Send + 'static>(
         &self,

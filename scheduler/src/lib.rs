@@ -5,24 +5,36 @@ mod context;
 mod core;
 pub mod current;
 mod deadlines;
+mod delegate;
 mod executor;
 mod join;
-mod macros;
+mod layer;
+mod lifecycle;
+mod outcome;
+mod panic;
+mod runnable;
+mod slack;
+mod span;
+mod stack;
 mod stats;
 mod task;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 mod timers;
 
-pub use self::core::{BuildError, Handle, Scheduler, SchedulerBuilder, Unfinished, View};
+pub use self::core::{BuildError, Handle, OnJoin, Scheduler, SchedulerBuilder, Unfinished, View};
 pub use deadlines::{DeadlineHandle, DeadlineView};
-pub use executor::{Executor, ExecutorExt};
+pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
+pub use outcome::Outcome;
+pub use panic::Panic;
+pub use runnable::Runnable;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
-    Alarm, Clock, Context, Discipline, Fifo, FifoQueue, Iter, LaneError, LaneQueue, Lifo, Pop,
-    PopError, Priority, PriorityQueue, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket,
-    Wait, WhenFull,
+    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, Fifo, FifoQueue, InFlight,
+    Iter, KeepTimers, LaneError, LaneQueue, Lifo, ParkHooks, Pop, PopError, Priority,
+    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, Ticket, Wait,
+    WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
@@ -30,8 +42,7 @@ pub use shiftwork_timed_queue::{
     Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
 };
 pub use stats::Stats;
-pub use task::panic::Panic;
-pub use task::{Outcome, Task};
+pub use task::Task;
 pub use timers::{Every, Periodic, PeriodicError, TimerHandle, TimerView};
 
 /// The traits, for `use shiftwork_scheduler::prelude::*`.
@@ -46,10 +57,5 @@ pub mod internal {
 
     pub use crate::block::{Blocked, FiberHooks, Poll, block_on, set_fiber_hooks};
     pub use crate::context::TaskContext;
-    pub use crate::core::Settings;
-    pub use crate::deadlines::{deadline_queue, hand_in};
-    pub use crate::task::layer::Layer;
-    pub use crate::task::panic::{catch, ignore_panic};
-    pub use crate::task::span::Span;
-    pub use crate::timers::timer_queue;
+    pub use crate::span::{Span, SuspendedSpans};
 }

@@ -43,7 +43,7 @@ pub struct Stats {
     pub panicked: u64,
     /// Tasks cancelled before they started.
     pub cancelled: u64,
-    /// Tasks thrown out before they started, or handed back by a shutdown.
+    /// Tasks discarded before they started, or handed back by a shutdown.
     pub discarded: u64,
     /// Real time from a task's submit, or a timer's due time, until a worker took it. One task in 64
     /// is timed, unless the builder asked for all. Items that are not tasks have no waiting time.

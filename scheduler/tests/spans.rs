@@ -3,9 +3,8 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use shiftwork_scheduler::internal::{Settings, timer_queue};
 use shiftwork_scheduler::prelude::*;
-use shiftwork_scheduler::{Scheduler, TimerHandle};
+use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
 use tracing::{Span, info_span};
 
 fn span_name() -> Option<&'static str> {
@@ -15,8 +14,7 @@ fn span_name() -> Option<&'static str> {
 #[test]
 fn a_task_runs_in_the_span_that_it_was_submitted_in_and_no_other() {
     tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
-    let mut settings = Settings { workers: Some(1), ..Settings::default() };
-    let scheduler = Scheduler::running(timer_queue(&mut settings), &settings).unwrap();
+    let scheduler = Scheduler::builder(DelayQueue::unbounded()).workers(1).build_running().unwrap();
     let timers = TimerHandle::new(scheduler.handle());
     let (seen, names) = mpsc::channel();
     let report = move || _ = seen.send(span_name());

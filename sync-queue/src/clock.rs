@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crate::internal::EventCount;
+use crate::wait::event_count::EventCount;
 
 /// A source of time for queues and executors.
 ///
@@ -53,6 +53,22 @@ pub trait Clock: Send + Sync + 'static {
     fn subscribe(&self, alarm: Alarm) {
         drop(alarm);
     }
+
+    /// Erases this clock's type. The default suits every clock of your own.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Clock, SystemClock};
+    ///
+    /// let clock = SystemClock.into_any();
+    /// assert!(clock.now() <= clock.now());
+    /// ```
+    fn into_any(self) -> AnyClock
+    where
+        Self: Sized,
+    {
+        const { assert!(Self::STEADY, "Shiftwork needs a steady clock: one that never goes back") };
+        AnyClock(Some(Arc::new(self)))
+    }
 }
 
 /// The system's steady clock, [`Instant::now`].
@@ -66,6 +82,10 @@ impl Clock for SystemClock {
     fn now(&self) -> Instant {
         Instant::now()
     }
+
+    fn into_any(self) -> AnyClock {
+        AnyClock::SYSTEM
+    }
 }
 
 /// Tells the threads that wait on one queue that its [`Clock`] has jumped.
@@ -73,14 +93,14 @@ impl Clock for SystemClock {
 pub struct Alarm(Weak<EventCount>);
 
 impl Alarm {
-    pub(crate) fn new(signal: &Arc<EventCount>) -> Self {
-        Self(Arc::downgrade(signal))
+    pub(crate) fn new(event: &Arc<EventCount>) -> Self {
+        Self(Arc::downgrade(event))
     }
 
     /// Makes the waiters look at the clock again. Call it once the new time can be read.
     pub fn ring(&self) {
-        if let Some(signal) = self.0.upgrade() {
-            signal.notify_all();
+        if let Some(event) = self.0.upgrade() {
+            event.notify_all();
         }
     }
 
@@ -111,20 +131,23 @@ impl<C: Clock> Steady for C {
     }
 }
 
-/// Any steady clock, with its type erased. `None` is the system's, which then costs no allocation
-/// and no shared count.
+/// Any steady clock, from [`Clock::into_any`]: for a builder that holds one without being generic.
+/// The default is the system's. Clones share one clock.
+///
+/// ```
+/// use shiftwork_sync_queue::{AnyClock, Clock, Fifo, SyncQueue};
+/// use std::time::Instant;
+///
+/// let start = Instant::now();
+/// let queue = SyncQueue::new(Fifo::<u8>::new()).with_clock(AnyClock::default());
+/// assert!(queue.clock().now() >= start);
+/// ```
 #[derive(Clone, Default)]
 pub struct AnyClock(Option<Arc<dyn Steady>>);
 
 impl AnyClock {
-    /// The system's clock.
-    pub const SYSTEM: Self = Self(None);
-
-    /// Erases `clock`. This is the one place that checks for steadiness.
-    pub fn new<C: Clock>(clock: C) -> Self {
-        const { assert!(C::STEADY, "Shiftwork needs a steady clock: one that never goes back") };
-        Self(Some(Arc::new(clock)))
-    }
+    /// It costs no allocation and no shared count.
+    pub(crate) const SYSTEM: Self = Self(None);
 }
 
 impl Clock for AnyClock {
@@ -141,6 +164,10 @@ impl Clock for AnyClock {
 
     fn subscribe(&self, alarm: Alarm) {
         self.0.as_deref().unwrap_or(&SystemClock).subscribe(alarm);
+    }
+
+    fn into_any(self) -> Self {
+        self
     }
 }
 

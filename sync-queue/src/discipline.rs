@@ -1,10 +1,11 @@
 //! An order of work, as a plain single-threaded structure.
 
-use std::fmt;
 use std::time::Instant;
 
-use crate::internal::{AnyClock, Keep};
-use crate::{Clock, Reason, Ticket};
+use crate::backend::KeepTimers;
+use crate::context::Context;
+use crate::error::Reason;
+use crate::ticket::Ticket;
 
 /// Decides which item leaves next. It has no lock and never waits:
 /// [`SyncQueue`](crate::SyncQueue) adds the lock, the waiting, a capacity and closing.
@@ -12,7 +13,8 @@ use crate::{Clock, Reason, Ticket};
 /// # Contract
 ///
 /// - Every item that is pushed leaves exactly once: by [`pop`](Self::pop),
-///   [`remove`](Self::remove), [`drain`](Self::drain) or [`Context::discard`].
+///   [`remove`](Self::remove), [`drain`](Self::drain), [`purge`](Self::purge) or
+///   [`Context::discard`].
 /// - [`len`](Self::len) counts all the items held, ready or not.
 /// - The methods run under the queue's lock. They must not block or use the queue, and they should
 ///   not drop an item, whose destructor might: that is what [`Context::discard`] is for.
@@ -124,10 +126,47 @@ pub trait Discipline {
         None
     }
 
-    /// See `Queue::cut_off`.
-    #[doc(hidden)]
-    fn cut_off(&mut self, keep: Keep, cx: &mut Context<'_, Self::Item>) {
+    /// Hears that an item has finished. `token` is what [`pop`](Self::pop) gave to
+    /// [`Context::in_flight`]; [`InFlight`](crate::InFlight) has an example.
+    ///
+    /// It is called before the next push, pop or update, not at once.
+    fn finish(&mut self, token: usize, cx: &mut Context<'_, Self::Item>) {
+        let _ = (token, cx);
+    }
+
+    /// Whether it is holding back items that are due, as a rate limit does, and not only timers
+    /// whose time has not come. An executor is not idle while this is true.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Fifo};
+    ///
+    /// assert!(!Fifo::<u8>::new().is_throttled());
+    /// ```
+    fn is_throttled(&self) -> bool {
+        false
+    }
+
+    /// Hears that a graceful shutdown has begun, and [discards](Context::discard) the timers that
+    /// `keep` leaves out, now and as they are pushed. It should stop at the
+    /// [budget](Context::discard_budget) and [ask to be called again](Context::retry).
+    fn discard_timers(&mut self, keep: KeepTimers, cx: &mut Context<'_, Self::Item>) {
         let _ = (keep, cx);
+    }
+
+    /// Takes out dead items, such as cancelled tasks: see [`Backend::purge`](crate::Backend::purge).
+    /// A discipline with neither this nor [`remove`](Self::remove) keeps them until they are popped.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Context, Discipline, Fifo};
+    ///
+    /// let mut items = Fifo::new();
+    /// (1..=4).for_each(|item| _ = items.push((), item, &mut Context::new()));
+    /// assert_eq!(items.purge(&|item| item % 2 == 0), [2, 4]);
+    /// assert_eq!(items.drain(), [1, 3]);
+    /// ```
+    fn purge(&mut self, is_dead: &dyn Fn(&Self::Item) -> bool) -> Vec<Self::Item> {
+        let _ = is_dead;
+        Vec::new()
     }
 }
 
@@ -139,8 +178,8 @@ pub enum Pop<T> {
     Ready(T),
     /// It holds items, but none may leave before this time unless something changes.
     Until(Instant),
-    /// It holds items, but none may leave until a push, a removal or an
-    /// [`update`](crate::SyncQueue::update).
+    /// It holds items, but none may leave until a push, a removal, a [`finish`](Discipline::finish)
+    /// or an [`update`](crate::SyncQueue::update).
     Blocked,
     /// It holds no item.
     Empty,
@@ -163,73 +202,4 @@ pub enum WhenFull {
     AskAgain(Instant),
     /// It is refused now.
     Refuse(Reason),
-}
-
-/// What a [`Discipline`] is handed with each call: the time, and a place for what it throws out.
-pub struct Context<'a, T> {
-    clock: &'a AnyClock,
-    now: Option<Instant>,
-    discarded: Vec<(T, Reason)>,
-}
-
-impl<'a, T> Context<'a, T> {
-    /// A context that reads the system's clock if it is asked the time.
-    #[inline]
-    pub fn new() -> Self {
-        static SYSTEM: AnyClock = AnyClock::SYSTEM;
-        Self::on(&SYSTEM, None)
-    }
-
-    /// A context in which it is `now`: for driving a discipline in virtual time.
-    #[inline]
-    pub fn at(now: Instant) -> Self {
-        Self { now: Some(now), ..Self::new() }
-    }
-
-    #[inline]
-    pub(crate) fn on(clock: &'a AnyClock, now: Option<Instant>) -> Self {
-        Self { clock, now, discarded: Vec::new() }
-    }
-
-    /// The present time. The clock is read on the first call only.
-    #[inline]
-    pub fn now(&mut self) -> Instant {
-        *self.now.get_or_insert_with(|| self.clock.now())
-    }
-
-    #[doc(hidden)]
-    pub fn clock(&self) -> &AnyClock {
-        self.clock
-    }
-
-    /// Throws out an item that had been accepted. The queue reports and drops it after unlocking.
-    pub fn discard(&mut self, item: T, reason: Reason) {
-        self.discarded.push((item, reason));
-    }
-
-    /// Takes what has been thrown out so far, oldest first.
-    #[inline]
-    pub fn take_discarded(&mut self) -> Vec<(T, Reason)> {
-        std::mem::take(&mut self.discarded)
-    }
-
-    #[inline]
-    pub(crate) fn has_discarded(&self) -> bool {
-        !self.discarded.is_empty()
-    }
-}
-
-impl<T> Default for Context<'_, T> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<T> fmt::Debug for Context<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context")
-            .field("now", &self.now)
-            .field("discarded", &self.discarded.len())
-            .finish()
-    }
 }

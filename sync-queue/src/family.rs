@@ -150,8 +150,8 @@ macro_rules! pop_family {
     };
 }
 
-/// The methods of [`Queue`](crate::Queue) but `offer`, for a type that wraps another queue. The
-/// second form converts what the inner queue gives, and leaves out `drain` and `take_ready`.
+/// The methods of [`Queue`](crate::Queue) but `offer` and `backend`, for a type that wraps another
+/// queue. The second form converts what the inner queue gives, and leaves out `drain` and `take_ready`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! delegate_queue {
@@ -187,23 +187,6 @@ macro_rules! delegate_queue {
 
         fn remove(&$this, ticket: $crate::Ticket) -> Option<Self::Item> {
             $crate::Queue::remove(&$inner, ticket)
-        }
-
-        #[inline]
-        fn serve(&$this, rest: &dyn $crate::internal::ParkHooks) -> Option<Self::Output> {
-            $crate::Queue::serve(&$inner, rest).map($convert)
-        }
-
-        fn has_due(&$this) -> Option<bool> {
-            $crate::Queue::has_due(&$inner)
-        }
-
-        fn cut_off(&$this, keep: $crate::internal::Keep) {
-            $crate::Queue::cut_off(&$inner, keep);
-        }
-
-        fn intercept(&$this, intercept: $crate::internal::Intercept<Self::Item>) {
-            $crate::Queue::intercept(&$inner, intercept);
         }
     };
 }

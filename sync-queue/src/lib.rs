@@ -1,10 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod backend;
 mod clock;
 mod concurrent;
+mod context;
 mod discipline;
 mod error;
 mod family;
+mod in_flight;
 #[doc(hidden)]
 pub mod internal;
 mod locked;
@@ -15,15 +18,18 @@ pub mod testkit;
 mod ticket;
 mod wait;
 
-pub use clock::{Alarm, Clock, SystemClock};
-pub use concurrent::{FifoQueue, LaneError, LaneQueue};
-pub use discipline::{Context, Discipline, Pop, WhenFull};
+pub use backend::{Backend, DiscardHook, KeepTimers};
+pub use clock::{Alarm, AnyClock, Clock, SystemClock};
+pub use concurrent::{FifoQueue, LaneError, LaneQueue, StealQueue};
+pub use context::Context;
+pub use discipline::{Discipline, Pop, WhenFull};
 pub use error::{PopError, Reason, Refused};
+pub use in_flight::InFlight;
 pub use locked::{PriorityQueue, SyncQueue};
 pub use order::{Fifo, Lifo, Priority};
 pub use queue::{Iter, Queue};
 pub use ticket::Ticket;
-pub use wait::Wait;
+pub use wait::{ParkHooks, Wait};
 
 /// The traits, for `use shiftwork_sync_queue::prelude::*`.
 pub mod prelude {

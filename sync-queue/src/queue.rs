@@ -3,10 +3,11 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
-use std::time::Duration;
 
-use crate::internal::{Intercept, Keep, ParkHooks};
-use crate::{PopError, Refused, Ticket, Wait};
+use crate::backend::Backend;
+use crate::error::{PopError, Refused};
+use crate::ticket::Ticket;
+use crate::wait::Wait;
 
 /// A closable queue that many threads share.
 ///
@@ -80,90 +81,28 @@ pub trait Queue {
         None
     }
 
-    /// Appends at most `max` items that are ready now.
-    #[doc(hidden)]
+    /// Appends at most `max` items that are ready now. A queue overrides it if a batch is cheaper.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue};
+    ///
+    /// let (queue, mut batch) = (FifoQueue::unbounded(), Vec::new());
+    /// queue.push_batch(1..=5)?;
+    /// queue.take_ready(&mut batch, 3);
+    /// assert_eq!(batch, [1, 2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     fn take_ready(&self, into: &mut Vec<Self::Output>, max: usize) {
         into.extend(std::iter::from_fn(|| self.take(Wait::NONE).ok()).take(max));
     }
 
-    /// Tells the queue that the calling thread is worker `index` of its executor, for good.
-    #[doc(hidden)]
-    fn seat(&self, index: usize) {
-        let _ = index;
-    }
-
-    /// A worker's `take`: it waits without limit, tells `rest` while it sleeps, and gives `None` at
-    /// the end. A queue that overrides this takes nothing while the worker rests, and overrides
-    /// `has_due` too.
-    #[doc(hidden)]
-    fn serve(&self, rest: &dyn ParkHooks) -> Option<Self::Output> {
-        if let Ok(output) = self.take(Wait::NONE) {
-            return Some(output);
-        }
-        rest.begin();
-        let output = self.take(Wait::DEFAULT);
-        rest.end();
-        output.ok()
-    }
-
-    /// Puts an item where the calling worker has it at hand, if there is such a place and `permit`
-    /// then gives something. Otherwise the item comes back. It is tried before each task's `offer`.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn offer_quickly<P>(
-        &self,
-        item: Self::Item,
-        permit: impl FnOnce() -> Option<P>,
-    ) -> Result<P, Self::Item>
-    where
-        Self: Sized,
-    {
-        let _ = permit;
-        Err(item)
-    }
-
-    /// An item that the calling worker has at hand, if any. It is tried before each `serve`.
-    #[doc(hidden)]
+    /// What an executor needs beyond the methods above. A wrapper forwards this too: see [`Backend`].
+    ///
+    /// An executor works without it, and its counts stay exact. But it is slower, it takes every
+    /// queued item to be due, and its shutdown waits for timers and for submits that wait in the queue.
     #[inline]
-    fn serve_quickly(&self) -> Option<Self::Output> {
+    fn backend(&self) -> Option<&dyn Backend<Self::Key, Self::Item, Self::Output>> {
         None
-    }
-
-    /// Whether a worker may find an item now. `None` if the queue cannot tell.
-    #[doc(hidden)]
-    fn has_due(&self) -> Option<bool> {
-        None
-    }
-
-    /// Gives `intercept` the first look at each item that the queue throws out.
-    #[doc(hidden)]
-    fn intercept(&self, intercept: Intercept<Self::Item>) {
-        drop(intercept);
-    }
-
-    /// Throws out, now and from now on, the delayed items that a shutdown does not wait for.
-    #[doc(hidden)]
-    fn cut_off(&self, keep: Keep) {
-        let _ = keep;
-    }
-
-    /// How long an executor's submit waits for room in this queue unless told.
-    #[doc(hidden)]
-    fn max_wait(&self) -> Duration {
-        Duration::ZERO
-    }
-
-    /// How long an item offered now with `key` would be held back on purpose.
-    #[doc(hidden)]
-    fn delay(&self, key: &Self::Key) -> Duration {
-        let _ = key;
-        Duration::ZERO
-    }
-
-    /// Drops items that the calling worker pushed last, for as long as they are `spent`.
-    #[doc(hidden)]
-    fn tidy(&self, spent: fn(&Self::Item) -> bool) {
-        let _ = spent;
     }
 }
 
@@ -185,21 +124,26 @@ impl<Q: Queue + ?Sized> Queue for Arc<Q> {
 
     crate::delegate_queue!(self => **self);
 
-    fn seat(&self, index: usize) {
-        (**self).seat(index);
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<Q::Key, Q::Item, Q::Output>> {
+        (**self).backend()
     }
+}
 
-    fn max_wait(&self) -> Duration {
-        (**self).max_wait()
+/// Waits for one item and appends it, with others that are ready.
+#[inline]
+pub fn take_batch<Q: Queue>(
+    queue: &Q,
+    into: &mut Vec<Q::Output>,
+    max: usize,
+    wait: Wait,
+) -> Result<usize, PopError> {
+    let before = into.len();
+    if max > 0 {
+        into.push(queue.take(wait)?);
+        queue.take_ready(into, max - 1);
     }
-
-    fn delay(&self, key: &Self::Key) -> Duration {
-        (**self).delay(key)
-    }
-
-    fn tidy(&self, spent: fn(&Self::Item) -> bool) {
-        (**self).tidy(spent);
-    }
+    Ok(into.len() - before)
 }
 
 /// Pops from a queue, waiting for each item, until the queue is closed and empty.

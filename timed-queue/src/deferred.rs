@@ -6,7 +6,7 @@
 //! timeline ranks either all the followers or a new leader.
 
 use crate::pages::PAGE;
-use crate::timeline::Tick;
+use crate::tick::Tick;
 
 /// How long after its leader an item must be due to follow it. Items that are closer are ranked as
 /// they come, so that a dense burst does not put that work off until it is firing.
@@ -52,7 +52,7 @@ impl DeferredTimers {
             && self.followers.iter().any(|&word| word != 0)
     }
 
-    /// The slots of the followers, given the number of this cohort's page.
+    /// The slots of the followers, given the number of their page.
     pub(crate) fn followers(&self, page: usize) -> impl Iterator<Item = u32> + use<> {
         self.followers.into_iter().enumerate().flat_map(move |(index, mut word)| {
             std::iter::from_fn(move || {

@@ -14,8 +14,16 @@ pub enum Due {
 impl Due {
     pub(crate) const NEVER: Self = Self::After(Duration::MAX);
 
-    /// The time meant, or `None` for never.
-    #[doc(hidden)]
+    /// The time meant, or `None` for never. It calls `now` only if it needs to.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::Due;
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let (now, second) = (Instant::now(), Duration::from_secs(1));
+    /// assert_eq!(Due::After(second).time(|| now), Some(now + second));
+    /// assert_eq!(Due::After(Duration::MAX).time(|| now), None);
+    /// ```
     #[inline]
     pub fn time(self, now: impl FnOnce() -> Instant) -> Option<Instant> {
         match self {

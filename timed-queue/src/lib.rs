@@ -9,6 +9,7 @@ mod manual_clock;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod pages;
+mod tick;
 mod timeline;
 
 pub use deadline::{
@@ -24,8 +25,9 @@ pub use manual_clock::ManualClock;
 pub use shiftwork_sync_queue::testkit;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
-    Alarm, Clock, Context, Discipline, Iter, Pop, PopError, Queue, Reason, Refused, SyncQueue,
-    SystemClock, Ticket, Wait, WhenFull, prelude,
+    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, InFlight, Iter, KeepTimers,
+    ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket, Wait,
+    WhenFull, prelude,
 };
 
 /// What the other Shiftwork crates share with this one. None of it is promised.

@@ -38,7 +38,7 @@ struct State {
 }
 
 impl ManualClock {
-    /// A clock that stands at the present time.
+    /// Creates a clock that stands at the present time.
     #[must_use]
     pub fn new() -> Self {
         Self { start: Instant::now(), state: Arc::default() }
@@ -60,8 +60,10 @@ impl ManualClock {
     pub fn advance(&self, step: Duration) {
         let mut state = self.state.lock();
         state.elapsed = state.elapsed.saturating_add(step).min(END);
-        // A waiter enlists before it reads the time, so it sees the new time or hears the alarm.
-        state.alarms.iter().for_each(Alarm::ring);
+        let alarms = state.alarms.clone();
+        drop(state);
+        // A waiter prepares before it reads the time, so it sees the new time or hears the alarm.
+        alarms.iter().for_each(Alarm::ring);
     }
 }
 

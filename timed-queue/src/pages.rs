@@ -85,10 +85,10 @@ impl<T> Pages<T> {
         self.open.push(index);
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        self.pages.iter().enumerate().flat_map(|(index, page)| {
-            page.iter().map(move |(slot, value)| ((index * PAGE + slot) as u32, value))
-        })
+    /// The keys and values of one page, if there is such a page.
+    pub(crate) fn page(&self, index: usize) -> Option<impl Iterator<Item = (u32, &T)>> {
+        let page = self.pages.get(index)?;
+        Some(page.iter().map(move |(slot, value)| ((index * PAGE + slot) as u32, value)))
     }
 }
 

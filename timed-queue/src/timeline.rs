@@ -4,54 +4,18 @@
 //! the item at once and leaves its mark behind, stale. Stale marks are skipped when they come
 //! first, and swept out a bucket at a time while there are many. An item that is far from
 //! first has no mark yet: see [`DeferredTimers`].
+//!
+//! Items can also be *set aside*: taken out of the order, whole buckets at a time, and left in the
+//! slab to be collected a few at a time. That is how a mass of expired jobs holds up nothing.
 
-use std::time::{Duration, Instant};
+use std::collections::VecDeque;
 
 use shiftwork_sync_queue::internal::{BucketHeap, Serials};
 
 use crate::Ticket;
 use crate::deferred::DeferredTimers;
 use crate::pages::{PAGE, Pages};
-
-/// Nanoseconds from a timeline's origin: half the size of an `Instant`, and quicker to compare.
-pub(crate) type Tick = i64;
-
-/// Any time from 292 years on.
-pub(crate) const NEVER: Tick = Tick::MAX;
-
-/// Converts between instants and ticks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin(Instant);
-
-impl Origin {
-    pub(crate) fn new() -> Self {
-        Self(Instant::now())
-    }
-
-    #[inline]
-    pub(crate) fn tick(self, time: Instant) -> Tick {
-        match time.checked_duration_since(self.0) {
-            Some(since) => ticks(since),
-            None => -ticks(self.0 - time),
-        }
-    }
-
-    /// `None` for [`NEVER`].
-    #[inline]
-    pub(crate) fn time(self, tick: Tick) -> Option<Instant> {
-        let distance = Duration::from_nanos(tick.unsigned_abs());
-        match tick {
-            NEVER => None,
-            0.. => self.0.checked_add(distance),
-            _ => self.0.checked_sub(distance),
-        }
-    }
-}
-
-#[inline]
-pub(crate) fn ticks(duration: Duration) -> Tick {
-    Tick::try_from(duration.as_nanos()).unwrap_or(NEVER)
-}
+use crate::tick::Tick;
 
 /// Ordered by time, and then by arrival.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,8 +34,11 @@ struct Entry<T> {
 pub(crate) struct Timeline<T> {
     marks: BucketHeap<Mark>,
     entries: Pages<Entry<T>>,
-    /// One for each page of `entries`.
+    /// One for each page of `entries`, if it defers.
     deferred: Vec<DeferredTimers>,
+    defers: bool,
+    /// The marks that were set aside, in batches. None is empty.
+    aside: VecDeque<VecDeque<Mark>>,
     serials: Serials,
 }
 
@@ -87,11 +54,18 @@ fn mark_of<T>(entries: &Pages<Entry<T>>, slot: u32) -> Option<Mark> {
 }
 
 impl<T> Timeline<T> {
+    /// Creates a timeline that ranks every item as it comes, and so can set items aside.
+    pub(crate) fn eager() -> Self {
+        Self { defers: false, ..Self::new() }
+    }
+
     pub(crate) fn new() -> Self {
         Self {
             marks: BucketHeap::default(),
             entries: Pages::new(),
             deferred: Vec::new(),
+            defers: true,
+            aside: VecDeque::new(),
             serials: Serials::default(),
         }
     }
@@ -112,6 +86,9 @@ impl<T> Timeline<T> {
     /// Ranks a mark, unless its item can follow another.
     #[inline]
     fn file(&mut self, mark: Mark) {
+        if !self.defers {
+            return self.marks.push(mark);
+        }
         let (_, slot) = mark.ticket.parts();
         let page = slot as usize / PAGE;
         if page == self.deferred.len() {
@@ -122,21 +99,21 @@ impl<T> Timeline<T> {
         }
     }
 
-    /// Takes the item in `slot` out of its cohort, and has `regroup` see to any followers it leaves.
+    /// Forgets the item in `slot`, and calls `regroup` if that leaves followers without a leader.
     #[inline]
     fn unfile(&mut self, slot: u32, regroup: impl FnOnce(&mut Self, usize)) {
         let page = slot as usize / PAGE;
-        if self.deferred[page].leave(slot) {
+        if self.defers && self.deferred[page].leave(slot) {
             regroup(self, page);
         }
-        if self.len() == 0 && self.deferred.len() > 1 {
-            self.deferred = Vec::new();
+        if self.len() == 0 && (self.deferred.len() > 1 || self.has_aside()) {
+            (self.deferred, self.aside) = Default::default();
         }
     }
 
     /// For a leader that was cancelled, as its followers are likely to be.
     #[cold]
-    fn elect(&mut self, page: usize) {
+    fn replace_leader(&mut self, page: usize) {
         let followers = self.deferred[page].followers(page);
         if let Some(mark) = followers.filter_map(|slot| mark_of(&self.entries, slot)).min() {
             self.deferred[page].leave(mark.ticket.parts().1);
@@ -146,7 +123,7 @@ impl<T> Timeline<T> {
 
     /// For a leader that came first, as its followers are likely to.
     #[cold]
-    fn disband(&mut self, page: usize) {
+    fn rank_followers(&mut self, page: usize) {
         let followers = std::mem::take(&mut self.deferred[page]).followers(page);
         for mark in followers.filter_map(|slot| mark_of(&self.entries, slot)) {
             self.marks.push(mark);
@@ -165,7 +142,7 @@ impl<T> Timeline<T> {
         let Mark { ticket, .. } = self.marks.pop_first()?;
         let (_, slot) = ticket.parts();
         let entry = self.entries.remove(slot)?;
-        self.unfile(slot, Self::disband);
+        self.unfile(slot, Self::rank_followers);
         Some((ticket, entry.item))
     }
 
@@ -174,7 +151,7 @@ impl<T> Timeline<T> {
         let (serial, slot) = ticket.parts();
         self.entries.get(slot).filter(|entry| entry.serial == serial)?;
         let entry = self.entries.remove(slot)?;
-        self.unfile(slot, Self::elect);
+        self.unfile(slot, Self::replace_leader);
         self.sweep();
         Some(entry.item)
     }
@@ -186,7 +163,7 @@ impl<T> Timeline<T> {
             return false;
         };
         if std::mem::replace(&mut entry.tick, tick) != tick {
-            self.unfile(slot, Self::elect);
+            self.unfile(slot, Self::replace_leader);
             self.file(Mark { tick, ticket });
             self.sweep();
         }
@@ -197,21 +174,74 @@ impl<T> Timeline<T> {
     fn sweep(&mut self) {
         let live = self.len();
         if self.marks.count() > live + live / 2 + 64 {
-            self.marks.sweep(|mark| is_live(&self.entries, mark));
+            self.marks.sweep(|mark| is_live(&self.entries, mark), drop);
         }
     }
 
-    /// Takes out every item later than `tick`, in no order.
-    pub(crate) fn remove_after(&mut self, tick: Tick) -> Vec<T> {
-        let later = self.entries.iter().filter(|(_, entry)| entry.tick > tick);
-        let tickets: Vec<_> = later.map(|(slot, e)| Ticket::from_parts(e.serial, slot)).collect();
-        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect()
+    /// The item whose time [`first`](Self::first) has just given.
+    #[inline]
+    pub(crate) fn peek_first(&mut self) -> Option<&T> {
+        let (_, slot) = self.marks.first(|_| true)?.ticket.parts();
+        self.entries.get(slot).map(|entry| &entry.item)
     }
 
-    /// Takes out every item, earliest first.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = T> {
-        std::iter::from_fn(|| {
-            self.first()?;
+    /// Sets aside that item.
+    pub(crate) fn set_first_aside(&mut self) {
+        let Some(mark) = self.marks.pop_first() else { return };
+        match self.aside.back_mut() {
+            Some(batch) if batch.len() < PAGE => batch.push_back(mark),
+            _ => self.aside.push_back([mark].into()),
+        }
+    }
+
+    /// Sets aside most of the items before `tick`: all that can be without a look at each.
+    pub(crate) fn set_aside_before(&mut self, tick: Tick) {
+        self.marks.split_off_early(
+            |mark| mark.tick < tick,
+            |batch| self.aside.extend((!batch.is_empty()).then(|| batch.into())),
+        );
+    }
+
+    /// Whether any item may have been set aside.
+    #[inline]
+    pub(crate) fn has_aside(&self) -> bool {
+        !self.aside.is_empty()
+    }
+
+    /// Takes the next item that was set aside, unless it has been removed since.
+    pub(crate) fn pop_aside(&mut self) -> Option<T> {
+        let batch = self.aside.front_mut()?;
+        let mark = batch.pop_front()?;
+        if batch.is_empty() {
+            self.aside.pop_front();
+        }
+        self.remove(mark.ticket)
+    }
+
+    pub(crate) fn has_page(&self, page: usize) -> bool {
+        self.entries.page(page).is_some()
+    }
+
+    /// Gives `take` the items of one page that are later than `tick`.
+    pub(crate) fn remove_after(&mut self, page: usize, tick: Tick, take: impl FnMut(T)) {
+        let entries = self.entries.page(page).into_iter().flatten();
+        let mut later: Vec<_> = entries.filter(|(_, entry)| entry.tick > tick).collect();
+        // Latest first, so that the page's leader is not replaced over and over.
+        later.sort_unstable_by_key(|(_, entry)| std::cmp::Reverse(entry.tick));
+        let tickets: Vec<_> =
+            later.iter().map(|(slot, e)| Ticket::from_parts(e.serial, *slot)).collect();
+        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).for_each(take);
+    }
+
+    /// Takes out the items that were set aside, and then those up to `last`, earliest first.
+    pub(crate) fn drain(&mut self, last: Tick) -> impl Iterator<Item = T> {
+        std::iter::from_fn(move || {
+            while self.has_aside() {
+                if let Some(item) = self.pop_aside() {
+                    return Some(item);
+                }
+            }
+            self.first().filter(|&first| first <= last)?;
             self.pop_first().map(|(_, item)| item)
         })
     }
@@ -279,7 +309,7 @@ mod tests {
             let marks = timeline.marks.count();
             assert!(marks < 2 * tickets.len(), "{marks} marks after {round} rounds");
         }
-        assert_eq!(timeline.drain().count(), tickets.len());
+        assert_eq!(timeline.drain(Tick::MAX).count(), tickets.len());
     }
 
     #[test]

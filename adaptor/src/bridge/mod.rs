@@ -11,7 +11,7 @@ use std::fmt;
 
 use crate::{Executor, Refused, Task, Wait};
 
-/// An executor that gives each task to `submit`, which should have it [run](Task::run) somewhere.
+/// An executor that gives each task to `submit`, which should [run](Task::run) it somewhere.
 /// If it drops the task, the task's handle says so. What it returns is dropped.
 ///
 /// ```

@@ -5,13 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Executor, Refused, Task, Wait};
+use crate::{Executor, Refused, Task, Wait, current};
 
 /// An executor that runs its tasks on `pool`, and keeps that pool alive. A task's panic reaches its
 /// handle, and not rayon, which would abort.
 ///
 /// A busy [`SerialExecutor`](crate::SerialExecutor) makes the bridge start one small thread, which
-/// sends some of its turns to the back of rayon's line so that other work is not starved.
+/// sends some of its turns to the back of rayon's queue so that other work is not starved.
 ///
 /// ```
 /// use shiftwork_adaptor::prelude::*;
@@ -57,7 +57,8 @@ impl Relay {
 
 impl Executor for FromRayon {
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        let job = || drop(task.run());
+        // rayon runs this on top of any task that waits in a `rayon::join`.
+        let job = || drop(current::isolated(|| task.run()));
         let is_turn = wait.is_admitted() && self.needs_this_thread();
         match is_turn.then(|| self.relay.for_this_turn()).flatten() {
             None => self.pool.spawn_fifo(job),
@@ -71,5 +72,9 @@ impl Executor for FromRayon {
 
     fn needs_this_thread(&self) -> bool {
         self.pool.current_thread_index().is_some()
+    }
+
+    fn is_blocked_by_caller(&self) -> bool {
+        self.needs_this_thread() && self.pool.current_num_threads() == 1
     }
 }

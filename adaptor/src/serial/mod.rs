@@ -4,21 +4,18 @@
 mod model;
 mod turns;
 
-use std::sync::Arc;
-
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{FifoQueue, Scheduler, builder_options, handle_methods, owner_methods};
+use shiftwork_scheduler::{FifoQueue, Scheduler, SchedulerBuilder, delegate};
 use turns::Turns;
 
-use crate::host::host;
 use crate::{BuildError, Executor, Task};
 
 /// Runs tasks one at a time and in order, on the threads of another executor. It has no thread of
 /// its own, so a program can have thousands.
 ///
 /// Each task sees all that those before it did. After 64 tasks it goes to the back of the other
-/// executor's line, so an endless backlog starves nothing there. If that executor refuses or drops
-/// a turn, the tasks then queued are discarded with the reason.
+/// executor's queue, so an endless backlog starves nothing there. If that executor refuses or drops
+/// a turn, the tasks then queued are discarded with the reason. Once it has seen that executor
+/// closed, it refuses new work.
 ///
 /// It dereferences to its [handle](SerialHandle), and dropping it is a [`shutdown`](Self::shutdown).
 ///
@@ -41,18 +38,18 @@ pub struct SerialExecutor {
     handle: SerialHandle,
 }
 
-owner_methods!(SerialExecutor => SerialHandle);
+delegate!(owner: SerialExecutor => SerialHandle);
 
 impl SerialExecutor {
-    /// An unbounded serial executor over `executor`.
+    /// Creates an unbounded serial executor over `executor`.
     #[must_use]
     pub fn new(executor: impl Executor + 'static) -> Self {
-        Self::builder().assemble(executor)
+        Self::builder().build(executor).expect("the default settings are valid")
     }
 
     /// The settings of a serial executor.
     pub fn builder() -> SerialExecutorBuilder {
-        SerialExecutorBuilder { settings: Settings::default() }
+        SerialExecutorBuilder { builder: SchedulerBuilder::new() }
     }
 }
 
@@ -60,28 +57,21 @@ impl SerialExecutor {
 #[derive(Clone, Debug)]
 pub struct SerialHandle(Turns);
 
-handle_methods!(SerialHandle);
+delegate!(handle: SerialHandle);
 
 /// The settings of a [`SerialExecutor`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SerialExecutorBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
 }
 
 impl SerialExecutorBuilder {
-    builder_options!(bounded, tasks);
+    delegate!(builder: bounded, tasks);
 
-    /// Makes the executor, over `executor`.
+    /// Creates the executor, over `executor`.
     pub fn build(self, executor: impl Executor + 'static) -> Result<SerialExecutor, BuildError> {
-        self.settings.check()?;
-        Ok(self.assemble(executor))
-    }
-
-    fn assemble(mut self, executor: impl Executor + 'static) -> SerialExecutor {
-        let host = host(executor, &mut self.settings);
-        let scheduler = Scheduler::without_threads(FifoQueue::unbounded(), 1, &self.settings);
-        let handle = SerialHandle(Turns::new(scheduler.handle(), Arc::downgrade(&host)));
-        SerialExecutor { scheduler, handle }
+        let scheduler = self.builder.queue(FifoQueue::unbounded()).build_hosted(executor)?;
+        Ok(SerialExecutor { handle: SerialHandle(Turns::new(scheduler.handle())), scheduler })
     }
 }

@@ -14,13 +14,12 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use shiftwork_scheduler::internal::sync::{AtomicBool, AtomicUsize, MODEL, Ordering, fence};
 use shiftwork_scheduler::{FifoQueue, Handle};
 
-use crate::host::Host;
-use crate::{Executor, Outcome, Reason, Refused, Task, Wait};
+use crate::{Cause, Executor, Outcome, Refused, Task, Wait};
 
 /// The most tasks in one turn.
 const TURN: usize = if MODEL { 1 } else { 64 };
@@ -32,17 +31,15 @@ pub(super) struct Turns(Arc<Inner>);
 
 struct Inner {
     tasks: Tasks,
-    /// The owner holds the host, and so does a turn, which may outlast the owner.
-    host: Weak<dyn Executor>,
     taken: AtomicBool,
     /// The turns asked for whose submit has not returned.
     starting: AtomicUsize,
 }
 
 impl Turns {
-    pub(super) fn new(tasks: Tasks, host: Weak<dyn Executor>) -> Self {
+    pub(super) fn new(tasks: Tasks) -> Self {
         let (taken, starting) = (AtomicBool::new(false), AtomicUsize::new(0));
-        Self(Arc::new(Inner { tasks, host, taken, starting }))
+        Self(Arc::new(Inner { tasks, taken, starting }))
     }
 
     #[inline]
@@ -56,38 +53,46 @@ impl Turns {
     /// Submits a turn; the caller has set `taken`. A host may run or drop a turn inside its submit.
     /// The next is then left to the loop that is here already, so that the stack does not grow.
     #[inline(never)]
-    fn start(&self, host: Option<&Host>) {
+    fn start(&self) {
         // AcqRel, here and below: whoever submits a turn has seen the end of the one before it.
         if self.0.starting.fetch_add(1, Ordering::AcqRel) > 0 {
             return;
         }
-        let host = host.cloned().or_else(|| self.0.host.upgrade());
+        let host = self.host();
         loop {
-            match &host {
-                Some(host) => self.hand_over(self.turn(Some(Arc::clone(host))), &**host),
-                None => drop(self.turn(None).discard(Reason::Closed)),
-            }
+            self.submit_to_host(self.turn(host.clone()));
             if self.0.starting.fetch_sub(1, Ordering::AcqRel) == 1 {
                 return;
             }
         }
     }
 
-    fn turn(&self, host: Option<Host>) -> Task {
+    /// A turn may outlast the owner, so it keeps the host alive for the next.
+    fn turn(&self, host: Option<Arc<dyn Executor>>) -> Task {
         let (tasks, turns) = (self.0.tasks.clone(), self.clone());
-        Task::without_span(move || _ = tasks.run_queued(Some(0), TURN)).on_finish(move |outcome| {
+        Task::without_span(move || _ = tasks.run_queued(TURN)).on_finish(move |outcome| {
             if let Outcome::Discarded(reason) = outcome {
                 turns.discard_queued(*reason);
             }
-            turns.end(host.as_ref());
+            turns.end();
+            drop(host);
         })
     }
 
-    fn end(&self, host: Option<&Host>) {
+    fn end(&self) {
         self.0.taken.store(false, Ordering::Release);
         fence(Ordering::SeqCst);
         if !self.queue().is_empty() && self.try_take() {
-            self.start(host);
+            self.start();
+        }
+    }
+
+    /// Follows the queueing of a task.
+    #[inline]
+    fn ensure_turn(&self) {
+        fence(Ordering::SeqCst);
+        if self.try_take() {
+            self.start();
         }
     }
 }
@@ -95,16 +100,23 @@ impl Turns {
 impl Executor for Turns {
     #[inline]
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        self.0.tasks.submit(task, wait)?;
-        fence(Ordering::SeqCst);
-        if self.try_take() {
-            self.start(None);
-        }
-        Ok(())
+        self.0.tasks.submit(task, wait).map(|()| self.ensure_turn())
+    }
+
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        self.0.tasks.resubmit(task, cause).map(|()| self.ensure_turn())
     }
 
     fn needs_this_thread(&self) -> bool {
         self.0.tasks.needs_this_thread()
+    }
+
+    fn is_blocked_by_caller(&self) -> bool {
+        self.0.tasks.is_blocked_by_caller()
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.0.tasks.is_terminated()
     }
 }
 

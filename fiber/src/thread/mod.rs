@@ -6,8 +6,7 @@ mod worker;
 use std::io;
 use std::sync::Arc;
 
-use shiftwork_scheduler::internal::Settings;
-use shiftwork_scheduler::{Handle, Scheduler, builder_options, handle_methods, owner_methods};
+use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, delegate};
 use shiftwork_sync_queue::internal::sync::Mutex;
 
 use self::queue::TaskQueue;
@@ -39,35 +38,35 @@ use crate::{BuildError, EventLoop, RunError};
 /// ```
 pub struct FiberThread {
     handle: FiberThreadHandle,
-    scheduler: Scheduler<TaskQueue>,
+    scheduler: Scheduler<Arc<TaskQueue>>,
 }
 
 impl FiberThread {
     /// The settings of a fiber thread.
     pub fn builder() -> FiberThreadBuilder {
-        let settings = Settings { workers: Some(1), runs_fibers: true, ..Settings::default() };
-        FiberThreadBuilder { settings, event_loop: EventLoop::new() }
+        let builder = SchedulerBuilder::new().workers(1).on_join(OnJoin::Suspend);
+        FiberThreadBuilder { builder, event_loop: EventLoop::new() }
     }
 }
 
-owner_methods!(FiberThread => FiberThreadHandle);
+delegate!(owner: FiberThread => FiberThreadHandle);
 
 /// A cheap, cloneable, `'static` way into a [`FiberThread`].
 #[derive(Clone, Debug)]
-pub struct FiberThreadHandle(Handle<TaskQueue>);
+pub struct FiberThreadHandle(Handle<Arc<TaskQueue>>);
 
-handle_methods!(FiberThreadHandle);
+delegate!(handle: FiberThreadHandle);
 
 /// The settings of a [`FiberThread`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FiberThreadBuilder {
-    settings: Settings,
+    builder: SchedulerBuilder<()>,
     event_loop: EventLoop,
 }
 
 impl FiberThreadBuilder {
-    builder_options!(thread_life, bounded, tasks);
+    delegate!(builder: thread_hooks, bounded, tasks);
 
     /// The size of the tasks' stacks, their slice, and the hook for stalls.
     pub fn event_loop(mut self, settings: EventLoop) -> Self {
@@ -88,11 +87,11 @@ impl FiberThreadBuilder {
     pub unsafe fn build(self) -> Result<FiberThread, BuildError> {
         let failed = |error: RunError| BuildError::Spawn(io::Error::other(error));
         let unstarted = Unstarted::new(self.event_loop).map_err(failed)?;
-        let queue = TaskQueue::new(Arc::clone(&unstarted.inbox));
+        let queue = Arc::new(TaskQueue::new(Arc::clone(&unstarted.inbox)));
         let unstarted = Mutex::new(Some(unstarted));
-        let scheduler = Scheduler::of_tasks(queue, &self.settings, move |handle| {
+        let scheduler = self.builder.queue(Arc::clone(&queue)).build_dispatching(move |_| {
             let runtime = unstarted.lock().take().expect("there is one worker").start();
-            let worker = Worker::install(runtime, handle.clone());
+            let worker = Worker::install(runtime);
             move |task| worker.start(task)
         })?;
         Ok(FiberThread { handle: FiberThreadHandle(scheduler.handle()), scheduler })

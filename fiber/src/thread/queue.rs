@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
-use shiftwork_sync_queue::internal::{Keep, ParkHooks};
-use shiftwork_sync_queue::{FifoQueue, PopError, Queue, Refused, Ticket, Wait};
+use shiftwork_sync_queue::{
+    Backend, FifoQueue, KeepTimers, ParkHooks, PopError, Queue, Refused, Ticket, Wait,
+};
 
 use super::worker::Worker;
 use crate::Task;
@@ -23,8 +24,8 @@ impl TaskQueue {
         Self { tasks: FifoQueue::unbounded(), draining: AtomicBool::new(false), inbox }
     }
 
-    pub(super) fn is_draining(&self) -> bool {
-        // Acquire: pairs with the release in `cut_off`, and shows the tasks submitted before it.
+    fn is_draining(&self) -> bool {
+        // Acquire: pairs with the release in `begin_shutdown`, and shows the tasks submitted before it.
         self.draining.load(Ordering::Acquire)
     }
 }
@@ -56,17 +57,28 @@ impl Queue for TaskQueue {
         self.tasks.len()
     }
 
-    fn serve(&self, rest: &dyn ParkHooks) -> Option<Task> {
-        Worker::installed().next_task(rest)
+    fn backend(&self) -> Option<&dyn Backend<(), Task>> {
+        Some(self)
+    }
+}
+
+impl Backend<(), Task> for TaskQueue {
+    fn next(&self, _: usize, hooks: &dyn ParkHooks) -> Option<Task> {
+        Worker::installed().next_task(&self.tasks, || self.is_draining(), hooks)
     }
 
-    fn has_due(&self) -> Option<bool> {
-        self.tasks.has_due()
+    fn has_due(&self) -> bool {
+        self.tasks.backend().is_some_and(Backend::has_due)
     }
 
-    fn cut_off(&self, _: Keep) {
+    fn purge(&self, is_dead: &dyn Fn(&Task) -> bool) -> Vec<Task> {
+        self.tasks.backend().map_or_else(Vec::new, |backend| backend.purge(is_dead))
+    }
+
+    fn begin_shutdown(&self, _: KeepTimers) -> bool {
         // Release: pairs with the acquire in `is_draining`.
         self.draining.store(true, Ordering::Release);
         self.inbox.ring();
+        false
     }
 }

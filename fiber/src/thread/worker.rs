@@ -3,13 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
-use shiftwork_scheduler::Handle;
-use shiftwork_sync_queue::internal::ParkHooks;
-use shiftwork_sync_queue::{PopError, Queue};
+use shiftwork_sync_queue::{FifoQueue, ParkHooks, PopError};
 
-use super::queue::TaskQueue;
 use crate::runtime::{Idle, Runtime};
-use crate::{Builder, Outcome, Reason, Task, Wait};
+use crate::{Builder, Reason, Task};
 
 thread_local! {
     /// The queue is shared between threads, so it cannot hold the loop that serves it.
@@ -18,15 +15,14 @@ thread_local! {
 
 pub(super) struct Worker {
     runtime: Rc<Runtime>,
-    handle: Handle<TaskQueue>,
     /// How many of the live fibers are tasks.
     tasks: Cell<usize>,
 }
 
 impl Worker {
     /// Makes the calling thread's worker.
-    pub(super) fn install(runtime: Rc<Runtime>, handle: Handle<TaskQueue>) -> Rc<Self> {
-        let worker = Rc::new(Self { runtime, handle, tasks: Cell::new(0) });
+    pub(super) fn install(runtime: Rc<Runtime>) -> Rc<Self> {
+        let worker = Rc::new(Self { runtime, tasks: Cell::new(0) });
         WORKER.set(Rc::downgrade(&worker));
         worker
     }
@@ -36,38 +32,42 @@ impl Worker {
     }
 
     /// Gives `task` its first turn at once, so that every task is either still queued, where a
-    /// shutdown can hand it back, or has started. It has an outcome here only if it cannot start.
-    pub(super) fn start(self: &Rc<Self>, task: Task) -> Option<Outcome> {
+    /// shutdown can hand it back, or has started.
+    pub(super) fn start(self: &Rc<Self>, task: Task) {
         let Ok(header) = self.runtime.admit(Builder::new()) else {
-            return Some(task.discard(Reason::OutOfResources));
+            return drop(task.discard(Reason::OutOfResources));
         };
-        let (task, worker) = (self.handle.track(task), Rc::clone(self));
+        let worker = Rc::clone(self);
         self.tasks.update(|tasks| tasks + 1);
         self.runtime.run_now(header, move || {
             task.run();
             worker.tasks.update(|tasks| tasks - 1);
         });
-        None
     }
 
     /// Runs the loop until a task arrives. Once none can, it cancels and joins all the fibers.
-    pub(super) fn next_task(&self, rest: &dyn ParkHooks) -> Option<Task> {
-        let (runtime, queue) = (&self.runtime, self.handle.queue());
+    pub(super) fn next_task(
+        &self,
+        queue: &FifoQueue<Task>,
+        is_draining: impl Fn() -> bool,
+        hooks: &dyn ParkHooks,
+    ) -> Option<Task> {
+        let runtime = &self.runtime;
         let mut idle = Idle::Never;
         loop {
-            runtime.look_outside(rest, idle);
+            runtime.look_outside(hooks, idle);
             runtime.run_round();
-            let draining = queue.is_draining();
-            idle = match queue.take(Wait::NONE) {
+            let draining = is_draining();
+            idle = match queue.try_pop() {
                 Ok(task) => return Some(task),
                 Err(PopError::Closed) => break,
                 Err(_) if !draining => Idle::Expectant,
                 Err(_) if self.tasks.get() > 0 => Idle::Alone,
                 Err(_) => {
-                    // The scheduler closes the queue when its worker rests, and the fibers that
-                    // are left may be too busy for a real rest.
-                    rest.begin();
-                    rest.end();
+                    // The scheduler closes the queue when its worker sleeps, and the fibers that
+                    // are left may be too busy for a real sleep.
+                    hooks.begin();
+                    hooks.end();
                     Idle::Expectant
                 }
             };

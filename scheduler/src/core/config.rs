@@ -1,48 +1,63 @@
-//! What every builder collects.
+//! What a builder collects.
 
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::AnyClock;
-
-use crate::{BuildError, Executor, Panic};
-
-pub(super) const MAX_WORKERS: usize = 1 << 16;
+use super::error::{BuildError, MAX_WORKERS};
+use crate::Panic;
 
 pub(super) type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
 pub(super) type PanicHandler = Arc<dyn Fn(&Panic) + Send + Sync>;
 
-/// The options of all executors. Each builder offers those that mean something to it, with
-/// [`builder_options!`](crate::builder_options), where they are described.
-#[allow(missing_docs)]
-#[derive(Clone, Default)]
-pub struct Settings {
-    pub workers: Option<usize>,
-    pub name: Option<String>,
-    pub stack_size: Option<usize>,
-    pub bound: Option<(usize, Duration)>,
-    pub max_wait: Option<Duration>,
-    pub on_thread_start: Option<ThreadHook>,
-    pub on_thread_stop: Option<ThreadHook>,
-    pub on_panic: Option<PanicHandler>,
-    pub time_every_task: bool,
-    pub wait_for_timers: bool,
-    pub clock: AnyClock,
-    /// Whether a worker that joins a queued task runs it.
-    pub help_on_join: bool,
-    /// Whether the worker goes on taking tasks while one of its fibers waits.
-    pub runs_fibers: bool,
-    /// Whether the threads ask the system for exact timed wake-ups.
-    pub punctual: bool,
-    /// The executor that this one forwards to.
-    pub host: Option<Weak<dyn Executor>>,
+/// What a worker does when it joins a task that is still queued in its own executor.
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{JoinError, OnJoin, Scheduler, StealQueue, Task};
+///
+/// for (on_join, expected) in [(OnJoin::Help, Ok(42)), (OnJoin::Wait, Err(JoinError::Deadlock))] {
+///     let queue = StealQueue::<Task>::new();
+///     let pool = Scheduler::builder(queue).workers(1).on_join(on_join).build_running()?;
+///     let handle = pool.handle();
+///     assert_eq!(pool.spawn(move || handle.spawn(|| 42).unwrap().join())?.join()?, expected);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OnJoin {
+    /// It blocks. If it is the only worker, the join reports a deadlock.
+    #[default]
+    Wait,
+    /// It runs that task itself, out of the queue's order, with its own locks held.
+    Help,
+    /// The joiner is suspended and the worker goes on taking tasks, as one that runs each task on a
+    /// stack of its own can.
+    Suspend,
 }
 
-impl Settings {
+/// Each option is described at its method of [`SchedulerBuilder`](crate::SchedulerBuilder).
+#[derive(Clone, Default)]
+pub(super) struct Config {
+    pub(super) workers: Option<usize>,
+    pub(super) name: Option<String>,
+    pub(super) stack_size: Option<usize>,
+    pub(super) bound: Option<(usize, Duration)>,
+    pub(super) max_wait: Option<Duration>,
+    pub(super) on_thread_start: Option<ThreadHook>,
+    pub(super) on_thread_stop: Option<ThreadHook>,
+    pub(super) on_panic: Option<PanicHandler>,
+    pub(super) time_every_task: bool,
+    pub(super) wait_for_timers: bool,
+    pub(super) on_join: OnJoin,
+    pub(super) timer_slack: Option<Duration>,
+}
+
+impl Config {
     /// Checks the options, and gives the number of workers.
-    pub fn check(&self) -> Result<usize, BuildError> {
+    pub(super) fn check(&self) -> Result<usize, BuildError> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let workers = self.workers.unwrap_or_else(cores);
         if !(1..=MAX_WORKERS).contains(&workers) {
@@ -55,11 +70,18 @@ impl Settings {
             Ok(workers)
         }
     }
+
+    /// The settings of the executor's thread that is called `suffix`.
+    pub(super) fn thread(&self, suffix: impl fmt::Display) -> std::thread::Builder {
+        let name = self.name.as_deref().unwrap_or("shiftwork");
+        let builder = std::thread::Builder::new().name(format!("{name}-{suffix}"));
+        self.stack_size.into_iter().fold(builder, std::thread::Builder::stack_size)
+    }
 }
 
-impl fmt::Debug for Settings {
+impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Settings")
+        f.debug_struct("Config")
             .field("workers", &self.workers)
             .field("name", &self.name)
             .field("stack_size", &self.stack_size)

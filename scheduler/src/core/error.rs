@@ -3,8 +3,9 @@
 use std::error::Error;
 use std::{fmt, io};
 
-use super::config::MAX_WORKERS;
 use crate::{DeadlineError, Panic};
+
+pub(super) const MAX_WORKERS: usize = 1 << 16;
 
 /// Why an executor could not be built. Any threads that had started have been stopped.
 #[derive(Debug)]
@@ -30,6 +31,7 @@ impl From<DeadlineError> for BuildError {
     fn from(error: DeadlineError) -> Self {
         match error {
             DeadlineError::ZeroCapacity => Self::ZeroCapacity,
+            DeadlineError::ZeroInFlight => Self::ZeroInFlight,
             other => Self::Deadline(other),
         }
     }
@@ -43,7 +45,7 @@ impl fmt::Display for BuildError {
             }
             Self::NulInName => f.write_str("`name` must not contain a NUL"),
             Self::ZeroCapacity => DeadlineError::ZeroCapacity.fmt(f),
-            Self::ZeroInFlight => f.write_str("`max_in_flight` must be at least 1"),
+            Self::ZeroInFlight => DeadlineError::ZeroInFlight.fmt(f),
             Self::Deadline(error) => error.fmt(f),
             Self::Spawn(error) => write!(f, "a worker thread could not be started: {error}"),
             Self::Panicked(panic) => write!(f, "a worker's start-up {panic}"),

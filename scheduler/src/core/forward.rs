@@ -1,59 +1,125 @@
-//! Tasks that an executor hands to another, and goes on answering for.
+//! Tasks that an executor hands on, and goes on counting as its own.
 
-use super::Handle;
-use crate::task::layer::Layer;
-use crate::task::panic::{catch, ignore_panic};
-use crate::{Executor, Outcome, Queue, Task, Wait};
+use std::sync::Arc;
+use std::time::Instant;
 
-/// Keeps a forwarded task on its first executor's books. That executor counts it as awake, so it is
+use super::handle::Handle;
+use super::metrics::WorkerMetrics;
+use super::worker::Timing;
+use crate::layer::Layer;
+use crate::panic::ignore_panic;
+use crate::{Cause, Clock, Executor, Outcome, Panic, Queue, Reason, Runnable, Task, Ticket};
+
+/// Counts a forwarded task's end in its first executor. That executor counts it as awake, so it is
 /// neither idle nor shut down until the task has ended and its handle has resolved.
 struct Forwarded<Q: Queue> {
     handle: Handle<Q>,
     is_timed: bool,
+    /// When it is too late to start, and the timer that will discard it then.
+    expiry: Option<(Instant, Option<Ticket>)>,
 }
 
 impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
     fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
         let shared = self.handle.shared();
-        let tally = shared.ledger.tally(None);
+        if let (Some((_, Some(ticket))), Some(expiry)) = (self.expiry, shared.expiry.get()) {
+            expiry.timers.remove(ticket);
+        }
+        let counters = shared.metrics.of(None);
         shared.as_guest(|| {
-            let start = self.is_timed.then(|| shared.ledger.now());
+            let start = self.is_timed.then(|| shared.metrics.now());
             let outcome = end();
             if let Some(start) = start.filter(|_| outcome.ran()) {
-                tally.record(None, Some(shared.ledger.now() - start));
+                counters.record(None, Some(shared.metrics.now() - start));
             }
-            shared.count_ended(tally, &outcome);
+            shared.count_ended(counters, &outcome);
             outcome
         })
+    }
+
+    fn veto(&mut self) -> Option<Reason> {
+        let ((time, _), backend) = (self.expiry?, self.handle.queue().backend()?);
+        let now = Panic::catch(|| backend.clock().now()).ok()?;
+        (now >= time).then_some(Reason::TooLate)
     }
 }
 
 impl<Q: Queue> Drop for Forwarded<Q> {
     fn drop(&mut self) {
         // This may read a user's clock, and a task's end must not unwind.
-        ignore_panic(|| self.handle.shared().rest());
+        ignore_panic(|| self.handle.shared().sleep());
     }
 }
 
-impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
-    /// For a worker that will not end `task` itself: the task counts its own end, wherever that is.
-    #[doc(hidden)]
-    pub fn track(&self, task: Task) -> Task {
-        self.shared().life.wake();
-        let is_timed = task.stamp().is_some();
-        task.wrap(Forwarded { handle: self.clone(), is_timed })
+impl<Q: Queue<Output: Runnable> + Send + Sync + 'static> Handle<Q> {
+    /// Counts `output` as taken, and gives `dispatch` a task that counts its own end, wherever that is.
+    pub(super) fn dispatch(
+        &self,
+        counters: WorkerMetrics<'_>,
+        output: Q::Output,
+        dispatch: impl FnOnce(Task),
+    ) {
+        let (shared, task) = (self.shared(), output.as_ref());
+        if task.cell().is_some_and(|cell| !cell.forward()) {
+            return;
+        }
+        let (stamp, is_observed, expiry) = (task.stamp(), task.is_observed(), output.expiry());
+        let mut task = output.into_task();
+        let expiry = expiry.map(|time| (time, is_observed.then(|| task.ensure_cell().clone())));
+        shared.process(counters, stamp.map(Timing::Since), || None);
+        shared.lifecycle.wake();
+        let mut layer = Forwarded { handle: self.clone(), is_timed: stamp.is_some(), expiry: None };
+        let Some((time, cell)) = expiry else { return dispatch(task.wrap(layer)) };
+        layer.expiry = Some((time, None));
+        ignore_panic(|| {
+            layer.expiry = Some((time, cell.and_then(|cell| self.expire_forwarded_at(time, cell))));
+        });
+        dispatch(task.wrap(layer));
+    }
+}
+
+impl<Q: Queue> Handle<Q> {
+    /// The executor that this one runs its tasks on, if it has one and that is still there. It stays
+    /// there for as long as the result is kept.
+    ///
+    /// [`build_hosted`](crate::SchedulerBuilder::build_hosted) has an example.
+    #[must_use]
+    pub fn host(&self) -> Option<Arc<dyn Executor>> {
+        self.shared().host()
     }
 
-    /// Submits work that was admitted once, and discards it if `host` refuses or panics.
-    #[doc(hidden)]
-    pub fn hand_over(&self, task: Task, host: &dyn Executor) {
-        match catch(|| host.submit(task, Wait::ADMITTED)) {
-            Ok(Ok(())) => {}
-            Ok(Err(refused)) => {
-                let reason = refused.reason();
-                refused.into_inner().discard(reason);
+    /// Gives `task` to the [host](Self::host), past its bound. If the host refuses or is gone, the
+    /// task is discarded with the reason. A host that has closed makes this executor refuse new work
+    /// and stop its periodic tasks.
+    ///
+    /// [`build_hosted`](crate::SchedulerBuilder::build_hosted) has an example.
+    pub fn submit_to_host(&self, task: Task) {
+        let shared = self.shared();
+        let note_closed = || {
+            if shared.lifecycle.note_host_closed() {
+                shared.stop_intake();
             }
-            Err(panic) => self.shared().report(&panic),
+        };
+        let refusal = match shared.host() {
+            None => Some((Reason::Closed, task)),
+            Some(host) => Panic::catch(|| {
+                let refused = host.resubmit(task, Cause::Forwarded).err();
+                if host.is_terminated() {
+                    note_closed();
+                }
+                refused.map(|refused| (refused.reason(), refused.into_inner()))
+            })
+            .unwrap_or_else(|panic| {
+                shared.report(&panic);
+                None
+            }),
+        };
+        if let Some((reason, task)) = refusal {
+            // First, so that whoever hears of the discard finds the executor closed.
+            if reason == Reason::Closed {
+                note_closed();
+            }
+            task.discard(reason);
         }
     }
 }

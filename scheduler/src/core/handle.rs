@@ -1,37 +1,32 @@
 //! The cheap, cloneable face of an executor.
 
-use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
+use std::{fmt, io};
 
-use shiftwork_sync_queue::internal::deadline_after;
+use shiftwork_sync_queue::internal::{Capacity, deadline_after};
 
-use super::shared::Shared;
-use crate::context::{self, Role};
-use crate::join::{Advice, Owner};
-use crate::{Executor, Outcome, Queue, Refused, Stats, Task, Ticket, View, Wait, block};
+use super::shared::{Shared, SharedRef};
+use crate::lifecycle::Arrivals;
+use crate::panic::ignore_panic;
+use crate::{Outcome, Queue, Stats, Ticket};
 
 /// A cheap, cloneable, `'static` way into a [`Scheduler`](crate::Scheduler). It does not keep the
 /// threads running: once the scheduler has shut down, it gets refusals.
 ///
-/// Over a queue of [`Task`]s it is an [`Executor`], with the default key or with the one given to
+/// Over a queue of [`Task`](crate::Task)s it is an [`Executor`](crate::Executor), with the default key or with the one given to
 /// [`key`](Self::key). Items of any other type go in by [`push`](Self::push).
-pub struct Handle<Q: Queue>(Arc<Shard<Q>>);
-
-/// A reference count on a cache line of its own. Each worker has one, which the handles cloned on
-/// its thread share, so tasks that spawn tasks write no line in common.
-#[repr(align(128))]
-pub(super) struct Shard<Q: Queue>(Arc<Shared<Q>>);
+pub struct Handle<Q: Queue>(Arc<SharedRef<Q>>);
 
 impl<Q: Queue> Handle<Q> {
     pub(super) fn new(shared: Arc<Shared<Q>>) -> Self {
-        Self(Arc::new(Shard(shared)))
+        Self(Arc::new(SharedRef(shared)))
     }
 
-    /// The handle that clones made in `seat` come from, for as long as it is kept.
-    pub(super) fn for_seat(&self, seat: usize) -> Self {
+    /// The handle that clones made by this worker come from, for as long as it is kept.
+    pub(super) fn for_worker(&self, index: usize) -> Self {
         let handle = Self::new(Arc::clone(&self.0.0));
-        self.shared().shards[seat].get_or_init(|| Arc::downgrade(&handle.0));
+        self.shared().local_refs[index].get_or_init(|| Arc::downgrade(&handle.0));
         handle
     }
 
@@ -41,100 +36,64 @@ impl<Q: Queue> Handle<Q> {
     }
 
     #[inline]
-    fn local_shard(&self) -> Option<&Weak<Shard<Q>>> {
-        self.shared().shards[self.shared().seat()?].get()
+    fn local_ref(&self) -> Option<&Weak<SharedRef<Q>>> {
+        self.shared().local_refs[self.shared().worker()?].get()
     }
 
     #[inline]
-    pub(super) fn owner(&self) -> Weak<Shard<Q>> {
-        self.local_shard().map_or_else(|| Arc::downgrade(&self.0), Weak::clone)
+    pub(super) fn downgrade(&self) -> Weak<SharedRef<Q>> {
+        self.local_ref().map_or_else(|| Arc::downgrade(&self.0), Weak::clone)
     }
 
-    #[doc(hidden)]
+    /// The queue, to look at or to update. Items pushed straight into it are served, but pass neither
+    /// the bound nor the check for shutdown. Items taken straight out keep their room for good.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{PriorityQueue, Scheduler};
+    ///
+    /// let executor = Scheduler::builder(PriorityQueue::unbounded()).build_threadless()?;
+    /// executor.key(9).execute(|| ())?;
+    /// assert_eq!(executor.queue().peek_key(), Some(9));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
     #[inline]
     pub fn queue(&self) -> &Q {
         &self.shared().queue
     }
 
-    /// Queues an item, waiting for room for the builder's `max_wait`. A queue that can
-    /// [`remove`](Self::remove) gives the item's ticket.
-    #[inline]
-    pub fn push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
-        self.put(key, item, Wait::DEFAULT)
-    }
-
-    /// Queues an item if there is room now.
-    #[inline]
-    pub fn try_push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
-        self.put(key, item, Wait::NONE)
-    }
-
-    /// Queues an item, waiting for room for at most `timeout` of real time.
-    pub fn push_timeout(
-        &self,
-        key: Q::Key,
-        item: Q::Item,
-        timeout: Duration,
-    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
-        self.put(key, item, Wait::at_most(timeout))
-    }
-
-    #[inline]
-    fn put(
-        &self,
-        key: Q::Key,
-        item: Q::Item,
-        wait: Wait,
-    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
-        match self.shared().admit(wait) {
-            Ok(entry) => entry.offer(key, item, wait),
-            Err(reason) => Err(Refused::new(item, reason)),
-        }
-    }
-
     /// Takes back the item that `ticket` names if it is still queued, and counts it as cancelled.
     pub fn remove(&self, ticket: Ticket) -> Option<Q::Item> {
-        let item = self.queue().remove(ticket)?;
-        self.shared().write_off(&Outcome::Cancelled);
-        self.shared().settle();
+        let mut item = self.queue().remove(ticket)?;
+        self.shared().count_removed(&mut item, &Outcome::Cancelled);
+        self.shared().check_idle();
         Some(item)
-    }
-
-    /// An [`Executor`] that queues each task with `key`.
-    ///
-    /// What the queue gives to a worker must show its task through `AsRef<Task>`, as a `Task` and
-    /// any `(Task, _)` do. That is how the stats and a cancel keep track of it.
-    #[inline]
-    pub fn key(&self, key: Q::Key) -> View<Q>
-    where
-        Q: Queue<Item = Task, Output: AsRef<Task>>,
-    {
-        View { handle: self.clone(), key }
     }
 
     /// The counts so far.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.shared().ledger.stats()
+        self.shared().metrics.stats()
     }
 
     /// How many workers there are.
     #[must_use]
     pub fn workers(&self) -> usize {
-        self.shared().ledger.seats()
+        self.shared().workers.count()
     }
 
     /// How many queued items fill the executor, if it is bounded.
     #[must_use]
     pub fn capacity(&self) -> Option<usize> {
-        let room = self.shared().room.as_ref().map(|room| room.capacity);
-        room.into_iter().chain(self.queue().capacity()).min()
+        let own = self.shared().capacity.as_ref().map(Capacity::get);
+        own.into_iter().chain(self.queue().capacity()).min()
     }
 
-    /// Whether a shutdown has begun, so that work from outside is refused.
+    /// Whether work from outside is refused: a shutdown has begun, or the host has closed.
     #[must_use]
     pub fn is_closed(&self) -> bool {
-        !self.shared().life.is_open()
+        !self.shared().lifecycle.is_open()
     }
 
     /// Waits until nothing runs and nothing is queued and due.
@@ -151,7 +110,7 @@ impl<Q: Queue> Handle<Q> {
     #[must_use]
     #[track_caller]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
-        self.wait_until(timeout, Shared::is_idle)
+        self.wait_until(timeout, &self.shared().idle, Shared::is_idle)
     }
 
     /// As [`wait_idle`](Self::wait_idle), and also waits for the items that are not yet due.
@@ -164,79 +123,68 @@ impl<Q: Queue> Handle<Q> {
     #[must_use]
     #[track_caller]
     pub fn wait_empty_timeout(&self, timeout: Duration) -> bool {
-        self.wait_until(timeout, Shared::is_empty)
+        self.wait_until(timeout, &self.shared().empty, Shared::is_empty)
     }
 
     #[track_caller]
-    fn wait_until(&self, timeout: Duration, holds: fn(&Shared<Q>) -> bool) -> bool {
+    fn wait_until(
+        &self,
+        timeout: Duration,
+        arrivals: &Arrivals,
+        holds: fn(&Shared<Q>) -> bool,
+    ) -> bool {
         let shared = self.shared();
         assert!(
-            shared.role().is_none(),
+            !shared.is_inside(),
             "a task cannot wait for its own executor to be idle: that would deadlock"
         );
-        shared.life.watch(deadline_after(timeout), || holds(shared))
+        let number = arrivals.arrive();
+        shared.lifecycle.watch(deadline_after(timeout), || {
+            arrivals.release_if(|| holds(shared));
+            arrivals.is_released(number)
+        })
+    }
+}
+
+impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
+    /// Starts a thread that is no worker, but that a shutdown waits for. It counts as awake.
+    pub(super) fn spawn_helper(&self, name: &str, run: fn(&Shared<Q>)) -> io::Result<()> {
+        let (shared, thread) = (self.shared(), LiveThread::new(self));
+        shared.workers.spawn(shared.config.thread(name), move || {
+            let shared = thread.handle().shared();
+            shared.as_guest(|| ignore_panic(|| run(shared)));
+        })
+    }
+}
+
+/// A thread's place in its executor's counts, given up however it ends or fails to start. It also
+/// keeps the root handle alive, which is how a cancel finds the executor of a task from outside.
+pub(super) struct LiveThread<Q: Queue>(Handle<Q>);
+
+impl<Q: Queue> LiveThread<Q> {
+    pub(super) fn new(root: &Handle<Q>) -> Self {
+        root.shared().lifecycle.add_thread();
+        Self(root.clone())
     }
 
-    #[doc(hidden)]
-    pub fn needs_this_thread(&self) -> bool {
-        self.shared().needs_this_thread()
+    pub(super) fn handle(&self) -> &Handle<Q> {
+        &self.0
+    }
+}
+
+impl<Q: Queue> Drop for LiveThread<Q> {
+    fn drop(&mut self) {
+        let shared = self.0.shared();
+        shared.lifecycle.remove_thread();
+        shared.lifecycle.sleep();
+        shared.check_idle();
     }
 }
 
 impl<Q: Queue> Clone for Handle<Q> {
     #[inline]
     fn clone(&self) -> Self {
-        Self(self.local_shard().and_then(Weak::upgrade).unwrap_or_else(|| Arc::clone(&self.0)))
-    }
-}
-
-impl<Q> Executor for Handle<Q>
-where
-    Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
-{
-    #[inline(always)]
-    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        self.submit_with(Q::Key::default(), task, wait)
-    }
-
-    fn needs_this_thread(&self) -> bool {
-        self.needs_this_thread()
-    }
-}
-
-impl<Q: Queue + Send + Sync> Owner for Shard<Q> {
-    fn remove(&self, ticket: Ticket) {
-        self.0.queue.remove(ticket);
-    }
-
-    fn write_off(&self, outcome: &Outcome) {
-        self.0.write_off(outcome);
-        self.0.settle();
-    }
-
-    fn advise(&self) -> Advice {
-        match self.0.seat() {
-            Some(_) if self.0.runs_fibers && block::in_fiber() => Advice::Wait,
-            // A task is not written for a fiber's small stack, nor to hold up the other fibers.
-            Some(_) if self.0.help_on_join && !block::in_fiber() => Advice::Help,
-            _ if self.0.ledger.seats() == 1 && context::is_seated_in(&self.0.life) => {
-                Advice::Deadlock
-            }
-            _ => Advice::Wait,
-        }
-    }
-
-    fn help(&self, run: &mut dyn FnMut() -> Outcome) {
-        let shared = &*self.0;
-        let seat = shared.seat();
-        // Before the run, whose children would bury the tombstone.
-        if let Some(access) = shared.tasks.get() {
-            shared.queue.tidy(access.is_tombstone);
-        }
-        let role = seat.map_or(Role::Guest, Role::Seat);
-        context::enter(&shared.life, role, || {
-            shared.process(shared.ledger.tally(seat), None, || Some(run()));
-        });
+        Self(self.local_ref().and_then(Weak::upgrade).unwrap_or_else(|| Arc::clone(&self.0)))
     }
 }
 

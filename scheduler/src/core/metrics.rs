@@ -1,6 +1,6 @@
 //! An executor's counters.
 //!
-//! Each worker has a *seat*: a cache line of counters that only it writes, with plain stores. All
+//! Each worker has a cache line of counters that only it writes, with plain stores. All
 //! other threads share one more, and pay for a read-modify-write.
 
 use std::num::NonZeroU64;
@@ -14,9 +14,9 @@ use crate::stats::{REFUSALS, refusal_index};
 use crate::{Outcome, Reason, Stats};
 
 pub(super) struct Metrics {
-    seats: Box<[CachePadded<Counters>]>,
+    workers: Box<[CachePadded<Counters>]>,
     guests: CachePadded<Counters>,
-    pub(super) door: CachePadded<SubmitTracker>,
+    pub(super) submits: SubmitTracker,
     refusals: [AtomicU64; REFUSALS],
     origin: Instant,
     time_all: bool,
@@ -32,6 +32,8 @@ struct Counters {
     panicked: AtomicU64,
     cancelled: AtomicU64,
     discarded: AtomicU64,
+    /// Tasks that ended while their stubs stayed queued.
+    tombstones: AtomicU64,
     times: Mutex<Times>,
 }
 
@@ -50,12 +52,19 @@ pub(super) struct WorkerMetrics<'a> {
 
 impl WorkerMetrics<'_> {
     #[inline]
-    fn bump(self, counter: &AtomicU64) {
+    fn bump(self, counter: &AtomicU64) -> u64 {
         if self.shared {
-            counter.fetch_add(1, Ordering::Release);
-        } else {
-            counter.store(counter.load(Ordering::Relaxed) + 1, Ordering::Release);
+            return counter.fetch_add(1, Ordering::Release) + 1;
         }
+        let count = counter.load(Ordering::Relaxed) + 1;
+        counter.store(count, Ordering::Release);
+        count
+    }
+
+    /// Gives the new count.
+    #[inline]
+    pub(super) fn count_tombstone(self) -> u64 {
+        self.bump(&self.counters.tombstones)
     }
 
     #[inline]
@@ -97,26 +106,22 @@ impl WorkerMetrics<'_> {
 }
 
 impl Metrics {
-    pub(super) fn new(seats: usize, time_all: bool) -> Self {
+    pub(super) fn new(workers: usize, submits: SubmitTracker, time_all: bool) -> Self {
         Self {
-            seats: (0..seats).map(|_| CachePadded::default()).collect(),
+            workers: (0..workers).map(|_| CachePadded::default()).collect(),
             guests: CachePadded::default(),
-            door: CachePadded::default(),
+            submits,
             refusals: Default::default(),
             origin: Instant::now(),
             time_all,
         }
     }
 
-    pub(super) fn seats(&self) -> usize {
-        self.seats.len()
-    }
-
     #[inline]
-    pub(super) fn tally(&self, seat: Option<usize>) -> WorkerMetrics<'_> {
+    pub(super) fn of(&self, worker: Option<usize>) -> WorkerMetrics<'_> {
         WorkerMetrics {
-            counters: seat.map_or(&self.guests, |seat| &self.seats[seat]),
-            shared: seat.is_none(),
+            counters: worker.map_or(&self.guests, |worker| &self.workers[worker]),
+            shared: worker.is_none(),
         }
     }
 
@@ -131,7 +136,7 @@ impl Metrics {
         number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58 == 0 || self.time_all
     }
 
-    /// The real time `delay` from now, in nanoseconds on this ledger's scale.
+    /// The real time `delay` from now, in nanoseconds on the scale of [`now`](Self::now).
     #[cold]
     pub(super) fn stamp(&self, delay: Duration) -> NonZeroU64 {
         let nanos = self.origin.elapsed().saturating_add(delay).as_nanos();
@@ -143,7 +148,7 @@ impl Metrics {
     }
 
     fn all(&self) -> impl Iterator<Item = &Counters> {
-        self.seats.iter().chain([&self.guests]).map(|counters| &**counters)
+        self.workers.iter().chain([&self.guests]).map(|counters| &**counters)
     }
 
     fn sum(&self, counter: impl Fn(&Counters) -> &AtomicU64) -> u64 {
@@ -155,7 +160,7 @@ impl Metrics {
     }
 
     pub(super) fn accepted(&self) -> u64 {
-        self.sum(|counters| &counters.accepted) + self.door.accepted()
+        self.sum(|counters| &counters.accepted) + self.submits.accepted()
     }
 
     /// Reads from the end of a task's life to its start, so that no difference is negative. A task
@@ -170,9 +175,9 @@ impl Metrics {
         let refusals = self.refusals.each_ref().map(|count| count.load(Ordering::Relaxed));
         let mut times = Times::default();
         for counters in self.all() {
-            let seat = counters.times.lock();
-            times.waiting.merge(&seat.waiting);
-            times.running.merge(&seat.running);
+            let worker = counters.times.lock();
+            times.waiting.merge(&worker.waiting);
+            times.running.merge(&worker.running);
         }
         Stats {
             accepted,

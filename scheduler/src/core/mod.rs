@@ -1,27 +1,34 @@
-//! The generic executor: a queue, workers, and the books that they keep.
+//! The generic executor: a queue and workers, with a bound, counters and shutdown.
+//!
+//! A task goes in by [`submit`], is taken and run by [`worker`] or passed on by [`forward`], and is
+//! counted in [`metrics`]. [`shared`] is the state that all of them use.
 
 mod builder;
-mod capacity;
 mod config;
 mod error;
+mod expiry;
 mod forward;
 mod handle;
-mod lifecycle;
 mod metrics;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
+mod owner;
+mod periodic;
 mod scheduler;
 mod shared;
+mod shutdown;
+mod start;
 mod submit;
-mod threads;
 mod tracker;
 mod view;
 mod worker;
+mod workers;
 
 pub use builder::SchedulerBuilder;
-pub use config::Settings;
+pub use config::OnJoin;
 pub use error::BuildError;
 pub use handle::Handle;
-pub(crate) use lifecycle::Lifecycle;
+pub(crate) use periodic::Stop;
 pub use scheduler::{Scheduler, Unfinished};
+pub(crate) use submit::Admission;
 pub use view::View;

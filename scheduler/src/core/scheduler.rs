@@ -1,17 +1,18 @@
 //! The owner of an executor's threads.
 
 use std::ops::Deref;
-use std::sync::{Arc, Weak, mpsc};
-use std::time::Duration;
-use std::{fmt, mem, thread};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fmt, io, thread};
 
 use shiftwork_sync_queue::internal::deadline_after;
-use shiftwork_sync_queue::internal::sync::Mutex;
+use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
 
+use super::config::Config;
+use super::handle::Handle;
 use super::shared::Shared;
-use super::worker::{ForTasks, Logic, Run};
-use super::{Handle, SchedulerBuilder, Settings, threads};
-use crate::{BuildError, Executor, Outcome, Queue, Refused, Task, Wait};
+use super::tracker::SubmitTracker;
+use crate::{Executor, Queue, Task, delegate};
 
 /// A queue plus workers: the base of every Shiftwork executor, and of yours.
 ///
@@ -23,9 +24,8 @@ use crate::{BuildError, Executor, Outcome, Queue, Refused, Task, Wait};
 /// use shiftwork_scheduler::prelude::*;
 /// use shiftwork_scheduler::{LaneQueue, Scheduler, Task};
 ///
-/// let lanes = Scheduler::builder(LaneQueue::weighted(&[4, 1])?)
-///     .workers(2)
-///     .build(|_index| |task: Task| task.run())?;
+/// let queue = LaneQueue::<Task>::weighted(&[4, 1])?;
+/// let lanes = Scheduler::builder(queue).workers(2).build_running()?;
 /// let background = lanes.key(1);
 /// assert_eq!(background.spawn(|| 6 * 7)?.join()?, 42);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -47,15 +47,18 @@ use crate::{BuildError, Executor, Outcome, Queue, Refused, Task, Wait};
 /// ```
 ///
 /// To reach the queue from the logic, as for [`SyncQueue::update`](crate::SyncQueue::update), put
-/// it in an `Arc`. Items pushed straight into it are served, but pass neither the bound nor the
-/// check for shutdown. Take items out only through the scheduler, or they keep their room for good.
+/// it in an `Arc`. [`Handle::queue`] says what may be done with it.
 pub struct Scheduler<Q: Queue> {
     handle: Handle<Q>,
-    /// `None` once a timed shutdown has let go of them.
-    threads: Mutex<Option<Vec<thread::JoinHandle<()>>>>,
     /// The executor that this one wraps. It is kept after any threads have ended, for as long as a
     /// shutdown may wait, since only it can say whether that wait would be for the caller.
-    host: Mutex<Option<Arc<dyn Executor>>>,
+    host: Option<Arc<dyn Executor>>,
+    /// How a shutdown runs the backlog, if nobody else will.
+    pub(super) run_backlog: Option<fn(&Shared<Q>, Option<Instant>)>,
+    /// Starts a thread that finishes discarding the timers. `Drop` cannot ask for `Q: Send`.
+    discard_in_background: fn(&Handle<Q>) -> io::Result<()>,
+    /// Whether a shutdown has timed out, so that a drop does not wait. Relaxed: it publishes nothing.
+    has_timed_out: AtomicBool,
 }
 
 /// What a shutdown had not finished when its time ran out.
@@ -69,66 +72,24 @@ pub struct Unfinished<T = Task> {
 }
 
 impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
-    /// The settings of an executor over `queue`.
-    pub fn builder(queue: Q) -> SchedulerBuilder<Q> {
-        SchedulerBuilder { queue, settings: Settings::default() }
-    }
-
-    /// An executor with no thread, whose tasks are run by [`Handle::run_queued`].
-    #[doc(hidden)]
-    pub fn without_threads(queue: Q, seats: usize, settings: &Settings) -> Self {
-        let handle = Handle::new(Shared::new(queue, seats, settings));
-        let host = Mutex::new(settings.host.as_ref().and_then(Weak::upgrade));
-        Self { handle, threads: Mutex::new(Some(Vec::new())), host }
-    }
-
-    /// An executor of tasks. Each worker calls `make` on its own thread. The logic that it returns
-    /// must not panic, and gives no outcome for a task that it passed to [`Handle::track`].
-    #[doc(hidden)]
-    pub fn of_tasks<L: FnMut(Q::Output) -> Option<Outcome>>(
+    /// Creates an executor with slots for `workers`, and no thread yet.
+    pub(super) fn new(
         queue: Q,
-        settings: &Settings,
-        make: impl Fn(&Handle<Q>) -> L + Send + Sync + 'static,
-    ) -> Result<Self, BuildError>
-    where
-        Q::Output: AsRef<Task>,
-    {
-        Self::start(queue, settings, move |_, handle| ForTasks(make(handle)))
-    }
-
-    /// An executor whose workers run tasks.
-    #[doc(hidden)]
-    pub fn running(queue: Q, settings: &Settings) -> Result<Self, BuildError>
-    where
-        Q: Queue<Output = Task>,
-    {
-        Self::start(queue, settings, |_, _| Run)
-    }
-
-    pub(super) fn start<L: Logic<Q>>(
-        queue: Q,
-        settings: &Settings,
-        make: impl Fn(usize, &Handle<Q>) -> L + Send + Sync + 'static,
-    ) -> Result<Self, BuildError> {
-        let workers = settings.check()?;
-        let scheduler = Self::without_threads(queue, workers, settings);
-        let make = Arc::new(make);
-        let (started, reports) = mpsc::channel();
-        let spawned = (0..workers).try_for_each(|seat| {
-            let make = Arc::clone(&make);
-            let make = move |handle: &Handle<Q>| make(seat, handle);
-            let thread = threads::spawn(&scheduler, seat, settings, started.clone(), make)?;
-            scheduler.threads.lock().get_or_insert_default().push(thread);
-            Ok(())
-        });
-        drop(started);
-        let ready = || reports.iter().try_for_each(|report| report.map_err(BuildError::Panicked));
-        match spawned.and_then(|()| ready()) {
-            Ok(()) => Ok(scheduler),
-            Err(error) => {
-                drop(scheduler.shutdown_now());
-                Err(error)
-            }
+        config: Config,
+        workers: usize,
+        submits: SubmitTracker,
+        host: Option<Arc<dyn Executor>>,
+    ) -> Self {
+        let shared =
+            Shared::new(queue, config, workers, submits, host.as_ref().map(Arc::downgrade));
+        Self {
+            handle: Handle::new(shared),
+            host,
+            run_backlog: None,
+            discard_in_background: |handle| {
+                handle.spawn_helper("shutdown", |shared| _ = shared.discard_timers(None))
+            },
+            has_timed_out: AtomicBool::new(false),
         }
     }
 }
@@ -140,64 +101,53 @@ impl<Q: Queue> Scheduler<Q> {
         self.handle.clone()
     }
 
-    #[doc = crate::shutdown_doc!(graceful)]
+    #[doc = delegate!(@doc graceful)]
     pub fn shutdown(&self) {
         self.finish_within(Duration::MAX);
     }
 
-    #[doc = crate::shutdown_doc!(timed)]
+    #[doc = delegate!(@doc timed)]
     pub fn shutdown_timeout(&self, timeout: Duration) -> Unfinished<Q::Item> {
         if self.finish_within(timeout) {
             return Unfinished { never_started: Vec::new(), still_running: 0 };
         }
-        let never_started = if self.needs_this_thread() {
-            Vec::new()
-        } else {
-            self.let_go();
+        let never_started = if self.may_wait() {
+            self.has_timed_out.store(true, Ordering::Relaxed);
             self.shutdown_now()
+        } else {
+            Vec::new()
         };
         Unfinished { never_started, still_running: self.stats().running as usize }
     }
 
-    #[doc = crate::shutdown_doc!(now)]
+    #[doc = delegate!(@doc now)]
     pub fn shutdown_now(&self) -> Vec<Q::Item> {
         self.shared().shutdown_now()
     }
 
-    /// Whether the caller is one of the executor's own tasks.
-    #[doc(hidden)]
-    pub fn is_inside(&self) -> bool {
-        self.shared().role().is_some()
-    }
-
-    /// Whether a shutdown has finished.
-    #[doc(hidden)]
-    pub fn is_over(&self) -> bool {
-        self.shared().life.is_over()
-    }
-
-    /// Leaves nothing for a later drop to wait for.
-    fn let_go(&self) {
-        *self.threads.lock() = None;
-        let host = self.host.lock().take();
-        if let Some(host) = host {
-            // It may be a pool, whose drop waits for the very tasks that are overdue.
-            drop(thread::Builder::new().spawn(|| drop(host)));
+    /// Whether a shutdown can finish while the caller waits for it.
+    fn may_wait(&self) -> bool {
+        match self.run_backlog {
+            Some(_) => !self.shared().is_inside(),
+            None => !self.shared().needs_this_thread(),
         }
     }
 
     /// Begins a shutdown, and says whether it finished.
     fn finish_within(&self, timeout: Duration) -> bool {
-        let deadline = deadline_after(timeout);
-        let life = &self.shared().life;
-        self.shared().begin_shutdown();
-        let may_wait = !self.needs_this_thread() && self.threads.lock().is_some();
-        let is_over = life.is_over() || (may_wait && life.watch(deadline, || life.is_over()));
-        if is_over && may_wait {
-            let threads = self.threads.lock().as_mut().map(mem::take).unwrap_or_default();
-            // A thread-local's destructor may drop the executor on what was its own thread.
-            let others = threads.into_iter().filter(|t| t.thread().id() != thread::current().id());
-            others.for_each(|thread| drop(thread.join()));
+        let (shared, deadline) = (self.shared(), deadline_after(timeout));
+        if !shared.begin_shutdown(deadline) && (self.discard_in_background)(self).is_err() {
+            shared.discard_timers(None);
+            shared.check_idle();
+        }
+        let lifecycle = &shared.lifecycle;
+        if !self.may_wait() {
+            return lifecycle.is_over();
+        }
+        self.run_backlog.inspect(|run_backlog| run_backlog(shared, deadline));
+        let is_over = lifecycle.is_over() || lifecycle.watch(deadline, || lifecycle.is_over());
+        if is_over {
+            shared.workers.join();
         }
         is_over
     }
@@ -205,7 +155,16 @@ impl<Q: Queue> Scheduler<Q> {
 
 impl<Q: Queue> Drop for Scheduler<Q> {
     fn drop(&mut self) {
-        self.shutdown();
+        if !self.has_timed_out.load(Ordering::Relaxed) {
+            // A task that runs during a panic would poison every lock that it released.
+            if self.run_backlog.is_some() && thread::panicking() {
+                drop(self.shutdown_now());
+            }
+            self.shutdown();
+        } else if let Some(host) = self.host.take() {
+            // It may be a pool, whose drop waits for the very tasks that are overdue.
+            drop(thread::Builder::new().spawn(|| drop(host)));
+        }
     }
 }
 
@@ -222,14 +181,7 @@ impl<Q> Executor for Scheduler<Q>
 where
     Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
 {
-    #[inline]
-    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        self.handle.submit(task, wait)
-    }
-
-    fn needs_this_thread(&self) -> bool {
-        self.handle.needs_this_thread()
-    }
+    delegate!(executor: self => self.handle);
 }
 
 impl<Q: Queue> fmt::Debug for Scheduler<Q> {

@@ -1,241 +1,340 @@
-//! What an executor's owner, handles and workers share, and the bookkeeping between them.
+//! What an executor's owner, handles and workers share, and how they keep its counts.
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::Keep;
-use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, fence, yield_now};
+use shiftwork_sync_queue::internal::sync::{AtomicBool, Mutex, Ordering, fence};
+use shiftwork_sync_queue::internal::{Capacity, EventCount, Observer, observe_discards};
 
-use super::Lifecycle;
-use super::capacity::Capacity;
-use super::config::{PanicHandler, Settings};
-use super::handle::Shard;
+use super::config::{Config, OnJoin};
 use super::metrics::{Metrics, WorkerMetrics};
+use super::periodic::Registry;
+use super::tracker::SubmitTracker;
+use super::workers::Workers;
 use crate::context::{self, Role};
-use crate::task::panic::ignore_panic;
-use crate::timers::Registry;
-use crate::{Executor, Outcome, Panic, Queue, Reason, Task};
+use crate::join::{Cell, Owner};
+use crate::lifecycle::{Arrivals, Lifecycle};
+use crate::panic::ignore_panic;
+use crate::{DelayQueue, Executor, Outcome, Panic, Queue, Reason, Task, Ticket, block};
 
 pub(crate) struct Shared<Q: Queue> {
     pub(crate) queue: Q,
     pub(crate) periodic: Registry,
-    pub(super) life: Lifecycle,
-    pub(super) ledger: Metrics,
-    pub(super) room: Option<Capacity>,
+    pub(super) config: Config,
+    pub(super) lifecycle: Lifecycle,
+    pub(super) metrics: Metrics,
+    pub(super) workers: Workers,
+    /// The builder's bound. It is beside the queue, so that it works with any queue and a cancel
+    /// frees room at once.
+    pub(super) capacity: Option<Capacity>,
+    /// Where submitters wait for room under that bound.
+    pub(super) room: EventCount,
     pub(super) max_wait: Duration,
     /// Whether the queue has a bound of its own, so that an offer may block.
     pub(super) queue_is_bounded: bool,
-    /// Whether the queue cannot tell what is due, so that a submit under way counts as work.
-    pub(super) queue_is_opaque: bool,
     /// Cleared once the queue has answered an offer with no ticket.
     pub(super) gives_tickets: AtomicBool,
     pub(super) tasks: OnceLock<TaskAccess<Q>>,
-    pub(super) shards: Box<[OnceLock<Weak<Shard<Q>>>]>,
-    pub(super) help_on_join: bool,
-    pub(super) runs_fibers: bool,
-    keep: Keep,
-    on_panic: Option<PanicHandler>,
-    host: Option<Weak<dyn Executor>>,
+    /// For each worker, the reference count that handles cloned on its thread share.
+    pub(super) local_refs: Box<[OnceLock<Weak<SharedRef<Q>>>]>,
+    pub(super) idle: Arrivals,
+    pub(super) empty: Arrivals,
+    pub(super) expiry: OnceLock<Box<ExpiryTimers>>,
+    /// The executor that this one runs its tasks on. The owner keeps it alive.
+    pub(super) host: Option<Weak<dyn Executor>>,
+    /// Hears of discards, if the queue has no backend to report them.
+    observer: Option<Observer>,
 }
 
-/// How to find the task in an item. The base takes items of any type, so it learns this from the
+/// A reference count on a cache line of its own. Each worker has one, so tasks that spawn tasks
+/// write no line in common.
+#[repr(align(128))]
+pub(super) struct SharedRef<Q: Queue>(pub(super) Arc<Shared<Q>>);
+
+/// How to find the task in an item. Every builder for tasks sets it. Only
+/// [`build`](crate::SchedulerBuilder::build), whose items may be of any type, leaves it to the
 /// first submit of a task.
 pub(super) struct TaskAccess<Q: Queue> {
     pub(super) in_output: fn(&Q::Output) -> &Task,
     pub(super) in_item: fn(&mut Q::Item) -> &mut Task,
     pub(super) is_tombstone: fn(&Q::Item) -> bool,
+    pub(super) as_owner: fn(Weak<SharedRef<Q>>) -> Weak<dyn Owner>,
+}
+
+/// What the expiry thread waits for.
+pub(super) struct ExpiryTimers {
+    /// A forwarded task, or `None` for a look at the queue.
+    pub(super) timers: DelayQueue<Option<Cell>>,
+    /// When that look is due, if one is.
+    pub(super) next_look: Mutex<Option<(Instant, Ticket)>>,
+}
+
+impl ExpiryTimers {
+    /// Ends the thread.
+    pub(super) fn close(&self) {
+        self.timers.close();
+        ignore_panic(|| drop(self.timers.drain()));
+    }
 }
 
 impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
-    pub(super) fn new(queue: Q, seats: usize, settings: &Settings) -> Arc<Self> {
-        let shared = Arc::new(Self {
+    pub(super) fn new(
+        queue: Q,
+        config: Config,
+        workers: usize,
+        submits: SubmitTracker,
+        host: Option<Weak<dyn Executor>>,
+    ) -> Arc<Self> {
+        let own_max_wait = config.bound.map(|(_, max_wait)| max_wait).or(config.max_wait);
+        let max_wait = own_max_wait.or_else(|| queue.backend().map(|backend| backend.max_wait()));
+        let shared = Arc::new_cyclic(|weak: &Weak<Self>| Self {
             periodic: Registry::new(),
-            life: Lifecycle::new(),
-            ledger: Metrics::new(seats, settings.time_every_task),
-            room: settings.bound.map(|(capacity, _)| Capacity::new(capacity)),
-            max_wait: (settings.bound.map(|(_, max_wait)| max_wait).or(settings.max_wait))
-                .unwrap_or_else(|| queue.max_wait()),
+            lifecycle: Lifecycle::new(),
+            metrics: Metrics::new(workers, submits, config.time_every_task),
+            workers: Workers::new(workers),
+            capacity: config.bound.map(|(capacity, _)| Capacity::new(capacity, 0)),
+            room: EventCount::oldest_first(),
+            max_wait: max_wait.unwrap_or_default(),
             queue_is_bounded: queue.capacity().is_some(),
-            queue_is_opaque: queue.has_due().is_none(),
             gives_tickets: AtomicBool::new(true),
             tasks: OnceLock::new(),
-            shards: (0..seats).map(|_| OnceLock::new()).collect(),
-            help_on_join: settings.help_on_join,
-            runs_fibers: settings.runs_fibers,
-            keep: if settings.wait_for_timers { Keep::Finite } else { Keep::Due },
-            on_panic: settings.on_panic.clone(),
-            host: settings.host.clone(),
+            local_refs: (0..workers).map(|_| OnceLock::new()).collect(),
+            idle: Arrivals::default(),
+            empty: Arrivals::default(),
+            expiry: OnceLock::new(),
+            observer: queue.backend().is_none().then(|| Self::observer(weak.clone())),
+            host,
+            config,
             queue,
         });
-        let weak = Arc::downgrade(&shared);
-        shared.queue.intercept(Box::new(move |item, reason| match weak.upgrade() {
-            Some(shared) => shared.thrown_out(item, reason),
-            None => Some(item),
-        }));
+        if let Some(backend) = shared.queue.backend() {
+            let weak = Arc::downgrade(&shared);
+            backend.attach(
+                workers,
+                Arc::new(move |item, reason| match weak.upgrade() {
+                    Some(shared) => shared.on_discard(item, reason),
+                    None => Some(item),
+                }),
+            );
+        }
         shared
+    }
+
+    /// In such a queue every task has a join cell, and counts itself as it is dropped.
+    fn observer(weak: Weak<Self>) -> Observer {
+        Arc::new(move |reason, dispose| {
+            let Some(shared) = weak.upgrade() else { return dispose() };
+            context::enter(&shared.lifecycle, Role::Discarding(reason), dispose);
+            if shared.tasks.get().is_none() {
+                shared.count_unqueued(&Outcome::Discarded(reason));
+                shared.check_idle();
+            }
+        })
     }
 }
 
+/// Who the caller is.
 impl<Q: Queue> Shared<Q> {
     #[inline]
     pub(super) fn role(&self) -> Option<Role> {
-        context::role_in(&self.life)
+        context::role_in(&self.lifecycle)
     }
 
+    /// The caller's index, if it is a worker.
     #[inline]
-    pub(super) fn seat(&self) -> Option<usize> {
-        if let Some(Role::Seat(seat)) = self.role() { Some(seat) } else { None }
+    pub(super) fn worker(&self) -> Option<usize> {
+        if let Some(Role::Worker(index)) = self.role() { Some(index) } else { None }
     }
 
     /// Calls `f` as one of the executor's own, so that a shutdown in it does not wait for the caller.
     #[inline]
     pub(super) fn as_guest<R>(&self, f: impl FnOnce() -> R) -> R {
-        context::enter(&self.life, Role::Guest, f)
+        context::enter(&self.lifecycle, Role::Guest, f)
+    }
+
+    /// Whether the calling thread is in the middle of the executor's work.
+    pub(super) fn is_inside(&self) -> bool {
+        context::held_in(&self.lifecycle).anything
+    }
+
+    pub(super) fn host(&self) -> Option<Arc<dyn Executor>> {
+        self.host.as_ref()?.upgrade()
     }
 
     /// Whether the calling thread is one that the executor cannot finish its work without. With no
-    /// seat of its own, any thread may be the one that is meant to run the tasks.
+    /// workers, any thread may be the one that is meant to run the tasks.
     pub(super) fn needs_this_thread(&self) -> bool {
-        let host = || self.host.as_ref().and_then(Weak::upgrade);
-        self.role().is_some()
-            || self.ledger.seats() == 0
-            || host().is_some_and(|host| host.needs_this_thread())
+        self.is_inside()
+            || self.workers.count() == 0
+            || self.host().is_some_and(|host| host.needs_this_thread())
     }
 
+    /// Whether no queued task can start until the caller returns.
+    pub(super) fn is_blocked_by_caller(&self) -> bool {
+        let held = context::held_in(&self.lifecycle);
+        let frees_worker = self.config.on_join == OnJoin::Suspend && block::in_fiber();
+        let max_in_flight = self.queue.backend().and_then(|backend| backend.max_in_flight());
+        (self.workers.count() == 1 && held.workers > 0 && !frees_worker)
+            || max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
+            || self.is_host_blocked_by_caller()
+    }
+
+    pub(super) fn is_host_blocked_by_caller(&self) -> bool {
+        self.host().is_some_and(|host| host.is_blocked_by_caller())
+    }
+}
+
+/// Counting.
+impl<Q: Queue> Shared<Q> {
     /// Counts an item as having left the queue, which frees its room.
     #[inline]
-    pub(super) fn count_taken(&self, tally: WorkerMetrics<'_>) {
-        tally.count_taken();
-        if let Some(room) = &self.room {
-            room.notify();
+    pub(super) fn count_taken(&self, counters: WorkerMetrics<'_>) {
+        counters.count_taken();
+        self.notify_room();
+    }
+
+    #[inline]
+    pub(super) fn notify_room(&self) {
+        if self.capacity.is_some() {
+            // Pairs with the fence of a submitter that prepares to sleep.
+            fence(Ordering::SeqCst);
+            self.room.notify();
         }
     }
 
     #[inline]
-    pub(super) fn count_ended(&self, tally: WorkerMetrics<'_>, outcome: &Outcome) {
+    pub(super) fn count_ended(&self, counters: WorkerMetrics<'_>, outcome: &Outcome) {
         if let Outcome::Panicked(panic) = outcome {
             self.report(panic);
         }
-        tally.count_ended(outcome);
+        counters.count_ended(outcome);
     }
 
     #[cold]
     pub(super) fn report(&self, panic: &Panic) {
-        if let Some(handler) = &self.on_panic {
+        if let Some(handler) = &self.config.on_panic {
             ignore_panic(|| handler(panic));
         }
     }
 
     /// Counts an item that ends without a worker having taken it.
-    pub(super) fn write_off(&self, outcome: &Outcome) {
-        let tally = self.ledger.tally(self.seat());
-        self.count_taken(tally);
-        self.count_ended(tally, outcome);
+    pub(super) fn count_unqueued(&self, outcome: &Outcome) {
+        let counters = self.metrics.of(self.worker());
+        self.count_taken(counters);
+        self.count_ended(counters, outcome);
     }
 
-    /// Takes an item that will not run off the books. False if it is a tombstone, which is off already.
-    fn release(&self, item: &mut Q::Item, reason: Reason) -> bool {
+    /// Counts an item that has left the queue and will not run. False if it is a tombstone, which
+    /// has been counted already.
+    pub(super) fn count_removed(&self, item: &mut Q::Item, outcome: &Outcome) -> bool {
         if let Some(access) = self.tasks.get() {
             let task = (access.in_item)(item);
             if !task.detach() {
                 return false;
             }
-            task.if_dropped(reason);
+            if let Outcome::Discarded(reason) = outcome {
+                task.if_dropped(*reason);
+            }
         }
-        self.write_off(&Outcome::Discarded(reason));
+        self.count_unqueued(outcome);
         true
     }
 
-    /// Counts an item that the queue threw out. A task is ended here, and any other item goes on to
+    /// Counts an item that the queue discarded. A task is ended here, and any other item goes on to
     /// the queue's own hook.
-    fn thrown_out(&self, mut item: Q::Item, reason: Reason) -> Option<Q::Item> {
-        self.release(&mut item, reason);
+    fn on_discard(&self, mut item: Q::Item, reason: Reason) -> Option<Q::Item> {
+        self.count_removed(&mut item, &Outcome::Discarded(reason));
         if self.tasks.get().is_none() {
             return Some(item);
         }
-        context::enter(&self.life, Role::Sweeper, || ignore_panic(|| drop(item)));
+        context::enter(&self.lifecycle, Role::Discarding(reason), || ignore_panic(|| drop(item)));
         None
+    }
+
+    /// Makes a call on a queue that has no backend, and counts what it discards meanwhile.
+    #[inline(never)]
+    pub(super) fn observed<R>(&self, call: impl FnOnce() -> R) -> R {
+        match &self.observer {
+            Some(observer) => observe_discards(observer, call),
+            None => call(),
+        }
     }
 
     /// Empties the queue, and counts what it gives as discarded for `reason`.
     pub(super) fn drain(&self, reason: Reason) -> Vec<Q::Item> {
         let mut items = self.queue.drain();
-        items.retain_mut(|item| self.release(item, reason));
-        self.settle();
+        items.retain_mut(|item| self.count_removed(item, &Outcome::Discarded(reason)));
+        self.check_idle();
         items
     }
+}
 
-    /// Whether a worker may find an item. Of a queue that cannot tell, the counters are asked: its
-    /// workers take an item before they count themselves awake. An item may also be taken before it
-    /// is counted as accepted, and would then hide another.
-    fn has_due(&self) -> bool {
-        self.queue.has_due().unwrap_or_else(|| {
-            self.ledger.door.is_in_use()
-                || self.ledger.accepted() > self.ledger.taken()
-                || !self.queue.is_empty()
-        })
+/// Idleness: see [`Lifecycle`].
+impl<Q: Queue> Shared<Q> {
+    /// Whether a worker may find an item. With no backend, the counters are asked: the workers then
+    /// take an item before they count themselves awake. An item may also be taken before it is
+    /// counted as accepted, and would then hide another.
+    pub(super) fn has_due(&self) -> bool {
+        match self.queue.backend() {
+            Some(backend) => backend.has_due(),
+            None => {
+                self.metrics.submits.is_in_use()
+                    || self.metrics.accepted() > self.metrics.taken()
+                    || !self.queue.is_empty()
+            }
+        }
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.life.quietly(|| !self.has_due())
+        self.lifecycle.when_quiet(|| !self.has_due())
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.life.quietly(|| !self.has_due() && self.periodic.accounts_for(|| self.queue.len()))
+        let only_periodic = || self.periodic.accounts_for(|| self.queue.len());
+        self.lifecycle.when_quiet(|| !self.has_due() && only_periodic())
     }
 
     /// Counts the caller out of those who are awake.
-    pub(super) fn rest(&self) {
-        if self.life.rest() {
-            self.review();
+    pub(super) fn sleep(&self) {
+        if self.lifecycle.sleep() {
+            self.on_quiet();
         }
     }
 
     /// Follows any change that may have left the executor with nothing to do.
-    pub(crate) fn settle(&self) {
-        // See the top of `life.rs`.
+    pub(crate) fn check_idle(&self) {
+        // See the top of `lifecycle.rs`.
         fence(Ordering::SeqCst);
-        self.review();
+        self.on_quiet();
     }
 
-    fn review(&self) {
-        let is_spent = || !self.ledger.door.is_in_use() && !self.has_due() && self.queue.is_empty();
-        if self.life.is_draining() && self.life.quietly(is_spent) {
+    fn on_quiet(&self) {
+        let is_drained =
+            || !self.metrics.submits.is_in_use() && !self.has_due() && self.queue.is_empty();
+        if self.lifecycle.is_draining() && self.lifecycle.when_quiet(is_drained) {
             self.close();
         }
-        self.life.announce();
+        self.lifecycle.announce(|| {
+            self.idle.release_if(|| self.is_idle());
+            self.empty.release_if(|| self.is_empty());
+        });
     }
 
-    fn close(&self) {
-        self.life.close();
+    /// Refuses all work, and lets the threads end once the queue is empty.
+    pub(super) fn close(&self) {
+        self.lifecycle.close();
         self.queue.close();
+        self.expiry.get().inspect(|expiry| expiry.close());
     }
 
-    fn stop_intake(&self) {
-        if let Some(room) = &self.room {
-            room.wake_everyone();
-        }
-        context::enter(&self.life, Role::Sweeper, || self.periodic.stop_all());
+    pub(super) fn is_closed(&self) -> bool {
+        !self.lifecycle.accepts(false)
     }
 
-    /// Refuses outside work. The queue is closed by whoever finds the executor spent.
-    pub(super) fn begin_shutdown(&self) {
-        if self.life.begin_draining() {
-            self.stop_intake();
-            self.queue.cut_off(self.keep);
-            self.ledger.door.outwait();
-            self.settle();
-        }
-    }
-
-    /// Refuses all work, and gives back all that has not started.
-    pub(super) fn shutdown_now(&self) -> Vec<Q::Item> {
-        self.close();
-        self.stop_intake();
-        // Each is about to succeed or fail, now that the queue is closed. A sweeper may be one itself.
-        while self.ledger.door.is_in_use() && self.role() != Some(Role::Sweeper) {
-            yield_now();
-        }
-        self.drain(Reason::Shutdown)
+    /// Follows the end of the open state.
+    pub(super) fn stop_intake(&self) {
+        self.room.notify_all();
+        let role = Role::Discarding(Reason::Shutdown);
+        context::enter(&self.lifecycle, role, || self.periodic.stop_all());
     }
 }

@@ -1,23 +1,51 @@
-//! The way into an executor.
+//! The way into an executor: past the bound, past the check for shutdown, and into the queue.
 
-use std::sync::Weak;
 use std::time::Duration;
 
+use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::Ordering;
 
-use super::Handle;
-use super::metrics::WorkerMetrics;
+use super::handle::Handle;
 use super::shared::{Shared, TaskAccess};
-use super::tracker::Way;
+use super::tracker::Entered;
 use crate::context::Role;
-use crate::join::Owner;
-use crate::task::panic::{catch, ignore_panic};
-use crate::{Outcome, Queue, Reason, Refused, Task, Ticket, Wait, block};
+use crate::panic::ignore_panic;
+use crate::{Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
-/// A submit that has its room and has passed the door. However it ends, it is counted on drop.
-pub(super) struct Entry<'a, Q: Queue> {
+type Offered<T> = Result<Option<Ticket>, Refused<T>>;
+
+/// Why an item is submitted and, if it is new, how long it may wait for room.
+#[derive(Clone, Copy)]
+pub(crate) enum Admission {
+    New(Wait),
+    Again(Cause),
+}
+
+impl From<Wait> for Admission {
+    #[inline]
+    fn from(wait: Wait) -> Self {
+        if wait.is_admitted() { Self::Again(Cause::Forwarded) } else { Self::New(wait) }
+    }
+}
+
+impl Admission {
+    /// Whether a worker may keep the item for itself, ahead of what is queued.
+    #[inline]
+    fn may_stay_local(self) -> bool {
+        matches!(self, Self::New(_) | Self::Again(Cause::Resumed))
+    }
+
+    /// Whether it is part of the backlog that a graceful shutdown finishes, whoever submits it.
+    #[inline]
+    fn is_continuation(self) -> bool {
+        matches!(self, Self::Again(Cause::Resumed | Cause::Yielded))
+    }
+}
+
+/// A submit that has its room and has seen the executor open. However it ends, it is counted on drop.
+struct Permit<'a, Q: Queue> {
     shared: &'a Shared<Q>,
-    route: Route,
+    submitter: Submitter<'a>,
     /// How many submits came this way before it.
     number: u64,
     /// If the queue panics, it has the item, and so that counts as accepted.
@@ -25,49 +53,56 @@ pub(super) struct Entry<'a, Q: Queue> {
 }
 
 #[derive(Clone, Copy)]
-enum Route {
-    /// A worker skips the door: its executor cannot be found spent while it is awake.
-    Seat(usize),
-    SubmitTracker(Way),
+enum Submitter<'a> {
+    /// A worker is not tracked: its executor cannot be found drained while it is awake.
+    Worker(usize),
+    Other(Entered<'a>),
 }
 
-impl<Q: Queue> Entry<'_, Q> {
-    /// Offers the item to the queue.
+impl<Q: Queue> Permit<'_, Q> {
+    /// Offers the item to the queue. The caller deals with a refusal.
     #[inline(always)]
-    pub(super) fn offer(
-        mut self,
-        key: Q::Key,
-        item: Q::Item,
-        wait: Wait,
-    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
-        match self.shared.queue.offer(key, item, self.shared.wait_in_queue(wait)) {
-            Ok(ticket) => Ok(ticket),
-            Err(refused) => {
-                self.turn_back(refused.reason());
-                Err(refused)
+    fn offer(&self, key: Q::Key, mut item: Q::Item, admission: Admission) -> Offered<Q::Item> {
+        let shared = self.shared;
+        let wait = match admission {
+            Admission::New(wait) if shared.queue_is_bounded => shared.allowed_wait(wait),
+            Admission::New(wait) => wait,
+            Admission::Again(_) => Wait::ADMITTED,
+        };
+        let Some(backend) = shared.queue.backend() else {
+            return shared.observed(|| shared.queue.offer(key, item, wait));
+        };
+        if let (Submitter::Worker(index), true) = (self.submitter, admission.may_stay_local()) {
+            match backend.offer_local(index, &key, item) {
+                Ok(()) => return Ok(None),
+                Err(back) => item = back,
             }
         }
+        shared.queue.offer(key, item, wait)
     }
 
     #[inline(always)]
-    fn turn_back(&mut self, reason: Reason) {
+    fn refuse<T>(&mut self, refused: Refused<T>) -> Refused<T> {
         self.accepted = false;
-        self.shared.turn_back(reason);
+        self.shared.count_refused_with_room(refused.reason());
+        refused
     }
 }
 
-impl<Q: Queue> Drop for Entry<'_, Q> {
+impl<Q: Queue> Drop for Permit<'_, Q> {
     #[inline(always)]
     fn drop(&mut self) {
-        match self.route {
-            Route::Seat(seat) if self.accepted => {
-                self.shared.ledger.tally(Some(seat)).count_accepted()
+        let shared = self.shared;
+        match self.submitter {
+            Submitter::Worker(index) if self.accepted => {
+                shared.metrics.of(Some(index)).count_accepted();
             }
-            Route::Seat(_) => {}
-            Route::SubmitTracker(way) => {
-                self.shared.ledger.door.leave(way, self.accepted);
-                if !self.shared.life.is_open() || self.shared.queue_is_opaque {
-                    self.shared.settle();
+            Submitter::Worker(_) => {}
+            Submitter::Other(entered) => {
+                entered.leave(self.accepted);
+                // With no backend, a submit under way counts as work.
+                if !shared.lifecycle.is_open() || shared.queue.backend().is_none() {
+                    shared.check_idle();
                 }
             }
         }
@@ -75,78 +110,133 @@ impl<Q: Queue> Drop for Entry<'_, Q> {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Takes a submit past the bound and the door.
+    /// Takes a submit past the bound and the check for shutdown.
     #[inline(always)]
-    pub(super) fn admit(&self, wait: Wait) -> Result<Entry<'_, Q>, Reason> {
+    fn admit(&self, admission: Admission) -> Result<Permit<'_, Q>, Reason> {
         let role = self.role();
-        let is_open = || self.life.accepts(role.is_none());
-        // Late submits stay out of the door, or a stream of them could hold up a shutdown.
-        if !is_open() || self.room.as_ref().is_some_and(|room| !room.try_claim(&self.ledger)) {
-            self.admit_slowly(wait)?;
+        let is_open = || self.lifecycle.accepts(role.is_none() && !admission.is_continuation());
+        // Late submits are not tracked, or a stream of them could hold up a shutdown.
+        if !is_open() || self.capacity.is_some() {
+            self.claim_room(admission, &is_open)?;
         }
-        if let Some(Role::Seat(seat)) = role {
-            let number = self.ledger.tally(Some(seat)).accepted();
-            return Ok(Entry { shared: self, route: Route::Seat(seat), number, accepted: true });
-        }
-        let (way, number) = self.ledger.door.enter(self.queue_is_bounded);
-        let mut entry =
-            Entry { shared: self, route: Route::SubmitTracker(way), number, accepted: true };
+        let (submitter, number) = match role {
+            Some(Role::Worker(index)) => {
+                (Submitter::Worker(index), self.metrics.of(Some(index)).accepted())
+            }
+            _ => {
+                let (entered, number) = self.metrics.submits.enter(self.queue_is_bounded);
+                (Submitter::Other(entered), number)
+            }
+        };
+        let mut permit = Permit { shared: self, submitter, number, accepted: true };
         if !is_open() {
-            entry.turn_back(Reason::Closed);
-            return Err(Reason::Closed);
+            return Err(permit.refuse(Refused::new((), Reason::Closed)).reason());
         }
-        Ok(entry)
+        Ok(permit)
     }
 
-    /// The calling worker's counters, if its next task need only be counted. Its first is timed, so
-    /// `tasks` is set by then.
-    #[inline(always)]
-    fn wave_through(&self) -> Option<WorkerMetrics<'_>> {
-        let seat = self.ledger.tally(Some(self.seat()?));
-        (self.room.is_none() && self.life.accepts(false) && !self.ledger.is_timed(seat.accepted()))
-            .then_some(seat)
-    }
-
-    /// For an executor that is full or closed.
-    #[cold]
-    fn admit_slowly(&self, wait: Wait) -> Result<(), Reason> {
-        let outside = self.role().is_none();
-        let is_open = || self.life.accepts(outside);
-        match &self.room {
-            Some(room) if is_open() => room.claim(&self.ledger, self.patience(wait), is_open),
-            _ => Err(Reason::Closed),
+    /// For an executor that is bounded or closed.
+    #[inline(never)]
+    fn claim_room(&self, admission: Admission, is_open: &dyn Fn() -> bool) -> Result<(), Reason> {
+        let taken = || self.metrics.taken();
+        match (self.capacity.as_ref().filter(|_| is_open()), admission) {
+            (None, _) => Err(Reason::Closed),
+            (Some(capacity), Admission::Again(_)) => {
+                capacity.force_claim();
+                Ok(())
+            }
+            (Some(capacity), Admission::New(_)) if capacity.try_claim(taken) => Ok(()),
+            (Some(capacity), Admission::New(wait)) => {
+                let wait = self.allowed_wait(wait);
+                let attempt = || match is_open() {
+                    true => capacity.try_claim(taken).then_some(Ok(())),
+                    false => Some(Err(Reason::Closed)),
+                };
+                let more = || capacity.has_room(taken);
+                match wait.limit(Duration::ZERO) {
+                    Duration::ZERO => attempt(),
+                    limit => self.room.wait_for(deadline_after(limit), &(), attempt, more),
+                }
+                .unwrap_or(Err(wait.no_room()))
+            }
         }
-        .inspect_err(|&reason| self.ledger.count_refused(reason))
-    }
-
-    #[inline(always)]
-    fn wait_in_queue(&self, wait: Wait) -> Wait {
-        if self.queue_is_bounded { self.patience(wait) } else { wait }
+        .inspect_err(|&reason| self.metrics.count_refused(reason))
     }
 
     /// How long the caller may really wait. A worker would be waiting for itself, and a fiber would
     /// hold up all the others.
     #[inline(never)]
-    fn patience(&self, wait: Wait) -> Wait {
-        if !wait.is_admitted() && (self.role().is_some() || block::in_fiber()) {
+    fn allowed_wait(&self, wait: Wait) -> Wait {
+        if self.is_inside() || block::in_fiber() {
             Wait::NONE
         } else {
             wait.or_at_most(self.max_wait)
         }
     }
 
-    /// How long an item of this key is held back, for the stats. It may read a user's clock, whose
-    /// panic must not lose a task that is admitted and not yet queued.
-    fn delay(&self, key: &Q::Key) -> Duration {
-        catch(|| self.queue.delay(key)).inspect_err(|panic| self.report(panic)).unwrap_or_default()
+    /// Counts a refusal of a submit that had claimed its room.
+    #[cold]
+    fn count_refused_with_room(&self, reason: Reason) {
+        self.metrics.count_refused(reason);
+        self.capacity.as_ref().inspect(|capacity| capacity.unclaim());
+        self.notify_room();
     }
 
-    #[cold]
-    fn turn_back(&self, reason: Reason) {
-        self.ledger.count_refused(reason);
-        if let Some(room) = &self.room {
-            room.unclaim();
+    /// Asks the backend about a key. That may read a user's clock, whose panic must not lose a task
+    /// that is admitted and not yet queued.
+    fn ask<R>(&self, question: impl FnOnce() -> Option<R>) -> Option<R> {
+        Panic::catch(question).inspect_err(|panic| self.report(panic)).ok()?
+    }
+}
+
+impl<Q: Queue> Handle<Q> {
+    /// Queues an item, waiting for room for the builder's `max_wait`. A queue that can
+    /// [`remove`](Self::remove) gives the item's ticket.
+    #[inline]
+    pub fn push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
+        self.submit_item(key, item, Wait::DEFAULT)
+    }
+
+    /// Queues an item if there is room now.
+    #[inline]
+    pub fn try_push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
+        self.submit_item(key, item, Wait::NONE)
+    }
+
+    /// Queues an item, waiting for room for at most `timeout` of real time.
+    pub fn push_timeout(
+        &self,
+        key: Q::Key,
+        item: Q::Item,
+        timeout: Duration,
+    ) -> Result<Option<Ticket>, Refused<Q::Item>> {
+        self.submit_item(key, item, Wait::at_most(timeout))
+    }
+
+    #[inline]
+    fn submit_item(&self, key: Q::Key, mut item: Q::Item, wait: Wait) -> Offered<Q::Item> {
+        let shared = self.shared();
+        let mut permit = match shared.admit(wait.into()) {
+            Ok(permit) => permit,
+            Err(reason) => return Err(Refused::new(item, reason)),
+        };
+        // With no backend, only a join cell tells of a task that the queue drops.
+        let access = shared.queue.backend().is_none().then(|| shared.tasks.get()).flatten();
+        if let Some(access) = access
+            && !(access.in_item)(&mut item)
+                .ensure_cell()
+                .attach((access.as_owner)(self.downgrade()))
+        {
+            shared.count_unqueued(&Outcome::Cancelled);
+            return Ok(None);
         }
+        permit.offer(key, item, wait.into()).or_else(|refused| {
+            let (reason, mut item) = (refused.reason(), refused.into_inner());
+            match access.is_none_or(|access| (access.in_item)(&mut item).detach()) {
+                true => Err(permit.refuse(Refused::new(item, reason))),
+                false => Ok(None),
+            }
+        })
     }
 }
 
@@ -154,86 +244,136 @@ impl<Q> Handle<Q>
 where
     Q: Queue<Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
 {
-    /// `Executor::submit`, with a key.
-    #[doc(hidden)]
+    /// Where every `execute` and `spawn` arrives.
     #[inline(always)]
-    pub fn submit_with(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        let (shared, is_plain) = (self.shared(), task.is_bare() && !wait.is_admitted());
-        match shared.queue.offer_quickly(task, || is_plain.then(|| shared.wave_through())?) {
-            Ok(seat) => {
-                seat.count_accepted();
-                Ok(())
-            }
-            Err(task) => self.submit_in_full(key, task, wait),
-        }
-    }
-
-    #[inline(never)]
-    fn submit_in_full(&self, key: Q::Key, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        let shared = self.shared();
-        shared.tasks.get_or_init(|| TaskAccess {
-            in_output: AsRef::as_ref,
-            in_item: |task| task,
-            is_tombstone: |task| task.cell().is_some_and(|cell| cell.is_tombstone()),
-        });
-        let entry = match shared.admit(wait) {
-            Ok(entry) => entry,
-            Err(reason) => return Err(Refused::new(task, reason)),
-        };
-        if task.is_bare() && !shared.ledger.is_timed(entry.number) {
-            entry.offer(key, task, wait).map(drop)
-        } else {
-            self.offer_with_care(entry, key, task, wait)
-        }
-    }
-
-    /// Queues a task that is timed, or whose handle may cancel it even before this returns.
-    #[inline(never)]
-    fn offer_with_care(
+    pub(crate) fn submit_task(
         &self,
-        mut entry: Entry<'_, Q>,
         key: Q::Key,
-        mut task: Task,
-        wait: Wait,
+        task: Task,
+        admission: Admission,
+    ) -> Result<(), Refused<Task>> {
+        match self.try_fast_path(&key, task, admission) {
+            Ok(()) => Ok(()),
+            Err(task) => self.submit_admitted(key, task, admission),
+        }
+    }
+
+    /// Leaves a worker's own task with that worker, if it need only be counted.
+    #[inline(always)]
+    fn try_fast_path(&self, key: &Q::Key, task: Task, admission: Admission) -> Result<(), Task> {
+        let shared = self.shared();
+        let (Some(backend), Some(index)) = (shared.queue.backend(), shared.worker()) else {
+            return Err(task);
+        };
+        let counters = shared.metrics.of(Some(index));
+        if !task.is_bare()
+            || !admission.may_stay_local()
+            || shared.capacity.is_some()
+            || shared.is_closed()
+            || shared.metrics.is_timed(counters.accepted())
+        {
+            return Err(task);
+        }
+        backend.offer_local(index, key, task).map(|()| counters.count_accepted())
+    }
+
+    #[inline(never)]
+    fn submit_admitted(
+        &self,
+        key: Q::Key,
+        task: Task,
+        admission: Admission,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        let is_timed = shared.ledger.is_timed(entry.number);
-        if is_timed || task.stamp().is_some() {
-            task.set_stamp(is_timed.then(|| shared.ledger.stamp(shared.delay(&key))));
+        let mut permit = match shared.admit(admission) {
+            Ok(permit) => permit,
+            Err(reason) => return Err(Refused::new(task, reason)),
+        };
+        let is_plain = task.is_bare() && shared.queue.backend().is_some();
+        if !is_plain || shared.metrics.is_timed(permit.number) || shared.tasks.get().is_none() {
+            return self.submit_tracked(permit, key, task, admission);
         }
-        let Some(cell) = task.cell() else { return entry.offer(key, task, wait).map(drop) };
-        let owner: Weak<dyn Owner> = self.owner();
-        // Relaxed: a stale answer costs a spare clone, or leaves a tombstone to be popped.
-        let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);
-        let filing = gives_tickets.then(|| (cell.clone(), owner.as_ptr()));
-        if !cell.attach(owner) {
-            shared.write_off(&Outcome::Cancelled);
-            return Ok(());
+        match permit.offer(key, task, admission) {
+            Ok(_) => Ok(()),
+            Err(refused) => Err(permit.refuse(refused)),
         }
-        match (shared.queue.offer(key, task, shared.wait_in_queue(wait)), filing) {
-            (Ok(ticket), Some((cell, owner))) => {
-                match ticket {
-                    None => shared.gives_tickets.store(false, Ordering::Relaxed),
-                    Some(ticket) if cell.file(owner, ticket) => {}
-                    Some(ticket) => {
-                        shared.queue.remove(ticket);
-                        shared.settle();
-                    }
-                }
-                drop(entry);
-                // The task may have run and its handle be gone, which leaves its result to this.
-                ignore_panic(|| drop(cell));
+    }
+
+    /// Queues a task that is timed, or that somebody waits for and may cancel even before this returns.
+    #[inline(never)]
+    fn submit_tracked(
+        &self,
+        mut permit: Permit<'_, Q>,
+        key: Q::Key,
+        mut task: Task,
+        admission: Admission,
+    ) -> Result<(), Refused<Task>> {
+        let shared = self.shared();
+        let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
+        let is_timed = shared.metrics.is_timed(permit.number);
+        let delay = || shared.ask(|| Some(backend?.delay(&key))).unwrap_or_default();
+        task.set_stamp(is_timed.then(|| shared.metrics.stamp(delay())));
+        let expiry = shared.ask(|| backend.filter(|_| task.is_observed())?.expiry(&key));
+        // With no backend, only a join cell tells of a task that the queue drops.
+        let cell = if backend.is_none() { Some(task.ensure_cell()) } else { task.cell() };
+        let mut awaits_ticket = None;
+        if let Some(cell) = cell {
+            let owner = (access.as_owner)(self.downgrade());
+            // Relaxed: a stale answer costs a spare clone, or leaves a tombstone to be popped.
+            let gives_tickets = shared.gives_tickets.load(Ordering::Relaxed);
+            awaits_ticket = gives_tickets.then(|| (cell.clone(), owner.as_ptr()));
+            if !cell.attach(owner) {
+                shared.count_unqueued(&Outcome::Cancelled);
+                return Ok(());
             }
-            (Ok(_), None) => {}
+        }
+        match (permit.offer(key, task, admission), &awaits_ticket) {
+            (Ok(None), Some(_)) => shared.gives_tickets.store(false, Ordering::Relaxed),
+            (Ok(Some(ticket)), Some((cell, owner))) if !cell.set_ticket(*owner, ticket) => {
+                shared.queue.remove(ticket);
+                shared.check_idle();
+            }
+            (Ok(_), _) => {}
             (Err(refused), _) => {
                 let (reason, task) = (refused.reason(), refused.into_inner());
                 // A tombstone was counted as cancelled, so it must count as accepted too.
                 if task.detach() {
-                    entry.turn_back(reason);
-                    return Err(Refused::new(task, reason));
+                    return Err(permit.refuse(Refused::new(task, reason)));
                 }
             }
         }
+        if let Some(time) = expiry {
+            ignore_panic(|| self.expire_queued_at(time));
+        }
+        drop(permit);
+        // The task may have run and its handle be gone, which leaves its result to this.
+        ignore_panic(|| drop(awaits_ticket));
         Ok(())
+    }
+}
+
+impl<Q> Executor for Handle<Q>
+where
+    Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
+{
+    #[inline(always)]
+    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
+        self.submit_task(Q::Key::default(), task, wait.into())
+    }
+
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        self.submit_task(Q::Key::default(), task, Admission::Again(cause))
+    }
+
+    fn needs_this_thread(&self) -> bool {
+        self.shared().needs_this_thread()
+    }
+
+    fn is_blocked_by_caller(&self) -> bool {
+        self.shared().is_blocked_by_caller()
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.shared().is_closed()
     }
 }

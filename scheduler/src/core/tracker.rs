@@ -1,84 +1,106 @@
-//! Submits from threads that have no seat, which a shutdown must wait for or refuse.
+//! Submits from threads that are not workers, which a shutdown must wait for or refuse.
 //!
-//! A submit comes in with a read-modify-write and then reads the executor's state. A shutdown
-//! changes the state, fences, and then looks here. So one of the two sees the other.
+//! A submit enters with a read-modify-write and then reads the executor's state. A shutdown changes
+//! the state, fences, and then looks here. So one of the two sees the other. Threads spread over a
+//! few shards, so that they seldom share a cache line.
 //!
-//! There are two ways through. The *crowd* goes out with a second read-modify-write, and reads the
-//! state again in case a shutdown now waits for it. One thread at a time, whose offer cannot block,
-//! may instead *hold* the door and leave with a plain store, which saves a sixth of a submit. It may
-//! then miss a shutdown that has just begun, so a shutdown first [waits that thread out](SubmitTracker::outwait).
+//! A shard can be entered in two ways. A *shared* submit leaves with a second read-modify-write, and
+//! reads the state again in case a shutdown now waits for it. One thread at a time, whose offer
+//! cannot block, may instead be *exclusive* and leave with a plain store, which saves a sixth of a
+//! submit. It may then miss a shutdown that has just begun, so a shutdown first
+//! [waits for it](SubmitTracker::wait_for_exclusive).
 
+use shiftwork_sync_queue::internal::Backoff;
 use shiftwork_sync_queue::internal::sync::{
-    AtomicU64, AtomicUsize, Ordering, fence_after_rmw, this_thread, yield_now,
+    AtomicU64, AtomicUsize, CachePadded, MODEL, Ordering, fence_after_rmw, this_thread,
+    thread_number,
 };
 
+pub(super) struct SubmitTracker(Box<[CachePadded<Shard>]>);
+
 #[derive(Default)]
-pub(super) struct SubmitTracker {
-    /// The thread that holds the door, or zero.
-    holder: AtomicUsize,
-    /// Written by the holder alone.
-    accepted_of_holders: AtomicU64,
+struct Shard {
+    /// The thread that is in it exclusively, or zero.
+    exclusive: AtomicUsize,
+    /// Written by that thread alone.
+    accepted_exclusively: AtomicU64,
     entered: AtomicU64,
     accepted: AtomicU64,
     refused: AtomicU64,
 }
 
+/// A submit that is under way.
 #[derive(Clone, Copy)]
-pub(super) enum Way {
-    Held,
-    Crowd,
+pub(super) struct Entered<'a> {
+    shard: &'a Shard,
+    is_exclusive: bool,
 }
 
 impl SubmitTracker {
+    /// An executor with no threads gets one shard, since a program may have thousands of them.
+    pub(super) fn new(has_threads: bool) -> Self {
+        let shards = if has_threads && !MODEL { 8 } else { 1 };
+        Self((0..shards).map(|_| CachePadded::default()).collect())
+    }
+
     /// Counts a submit as under way, and says how many went the same way before it.
     #[inline]
-    pub(super) fn enter(&self, may_block: bool) -> (Way, u64) {
-        // Acquire: pairs with the release in `leave`, and shows the last holder's count.
-        let hold =
-            || self.holder.compare_exchange(0, this_thread(), Ordering::Acquire, Ordering::Relaxed);
-        let entered = if !may_block && hold().is_ok() {
-            (Way::Held, self.accepted_of_holders.load(Ordering::Relaxed))
-        } else {
-            (Way::Crowd, self.entered.fetch_add(1, Ordering::Relaxed))
+    pub(super) fn enter(&self, may_block: bool) -> (Entered<'_>, u64) {
+        let shard = &*self.0[thread_number() & (self.0.len() - 1)];
+        // Acquire: pairs with the release in `leave`, and shows the last exclusive count.
+        let is_exclusive = !may_block
+            && (shard.exclusive)
+                .compare_exchange(0, this_thread(), Ordering::Acquire, Ordering::Relaxed)
+                .is_ok();
+        let number = match is_exclusive {
+            true => shard.accepted_exclusively.load(Ordering::Relaxed),
+            false => shard.entered.fetch_add(1, Ordering::Relaxed),
         };
         // Pairs with the fence in `Lifecycle::advance`.
         fence_after_rmw();
-        entered
+        (Entered { shard, is_exclusive }, number)
     }
 
-    /// Each way ends in a release, which pairs with the acquires in `is_in_use` and publishes the push.
-    #[inline]
-    pub(super) fn leave(&self, way: Way, accepted: bool) {
-        match way {
-            Way::Held => {
-                if accepted {
-                    let count = self.accepted_of_holders.load(Ordering::Relaxed) + 1;
-                    self.accepted_of_holders.store(count, Ordering::Release);
-                }
-                self.holder.store(0, Ordering::Release);
+    /// Waits until no other thread is exclusive. Whoever is so later has seen the shutdown.
+    pub(super) fn wait_for_exclusive(&self) {
+        let mut backoff = Backoff::default();
+        for shard in &self.0 {
+            while ![0, this_thread()].contains(&shard.exclusive.load(Ordering::Acquire)) {
+                backoff.snooze();
             }
-            Way::Crowd => {
-                if accepted { &self.accepted } else { &self.refused }
-                    .fetch_add(1, Ordering::Release);
-                // Pairs with the fence in `Lifecycle::advance`.
-                fence_after_rmw();
-            }
-        }
-    }
-
-    /// Waits until no other thread holds the door. Whoever holds it later has seen the shutdown.
-    pub(super) fn outwait(&self) {
-        while ![0, this_thread()].contains(&self.holder.load(Ordering::Acquire)) {
-            yield_now();
         }
     }
 
     pub(super) fn is_in_use(&self) -> bool {
-        let left = self.accepted.load(Ordering::Acquire) + self.refused.load(Ordering::Acquire);
-        self.entered.load(Ordering::Relaxed) != left || self.holder.load(Ordering::Acquire) != 0
+        self.0.iter().any(|shard| {
+            let left =
+                shard.accepted.load(Ordering::Acquire) + shard.refused.load(Ordering::Acquire);
+            shard.entered.load(Ordering::Relaxed) != left
+                || shard.exclusive.load(Ordering::Acquire) != 0
+        })
     }
 
     pub(super) fn accepted(&self) -> u64 {
-        self.accepted.load(Ordering::Acquire) + self.accepted_of_holders.load(Ordering::Acquire)
+        let counts = self.0.iter().flat_map(|shard| [&shard.accepted, &shard.accepted_exclusively]);
+        counts.map(|count| count.load(Ordering::Acquire)).sum()
+    }
+}
+
+impl Entered<'_> {
+    /// Each way ends in a release, which pairs with the acquires in `is_in_use` and publishes the push.
+    #[inline]
+    pub(super) fn leave(self, accepted: bool) {
+        let shard = self.shard;
+        if self.is_exclusive {
+            if accepted {
+                let count = shard.accepted_exclusively.load(Ordering::Relaxed) + 1;
+                shard.accepted_exclusively.store(count, Ordering::Release);
+            }
+            shard.exclusive.store(0, Ordering::Release);
+        } else {
+            if accepted { &shard.accepted } else { &shard.refused }.fetch_add(1, Ordering::Release);
+            // Pairs with the fence in `Lifecycle::advance`.
+            fence_after_rmw();
+        }
     }
 }

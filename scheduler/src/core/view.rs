@@ -3,13 +3,15 @@
 use std::fmt;
 use std::ops::Deref;
 
-use crate::{Executor, Handle, Queue, Refused, Task, Wait};
+use super::handle::Handle;
+use super::submit::Admission;
+use crate::{Cause, Executor, Queue, Refused, Task, Wait};
 
 /// An [`Executor`] that queues every task with one key, from [`Handle::key`].
 #[must_use]
 pub struct View<Q: Queue> {
-    pub(super) handle: Handle<Q>,
-    pub(super) key: Q::Key,
+    handle: Handle<Q>,
+    key: Q::Key,
 }
 
 impl<Q> Executor for View<Q>
@@ -18,11 +20,37 @@ where
 {
     #[inline]
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        self.handle.submit_with(self.key.clone(), task, wait)
+        self.handle.submit_task(self.key.clone(), task, wait.into())
+    }
+
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        self.handle.submit_task(self.key.clone(), task, Admission::Again(cause))
     }
 
     fn needs_this_thread(&self) -> bool {
-        self.handle.needs_this_thread()
+        self.shared().needs_this_thread()
+    }
+
+    fn is_blocked_by_caller(&self) -> bool {
+        self.shared().is_blocked_by_caller()
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.shared().is_closed()
+    }
+}
+
+impl<Q: Queue> Handle<Q> {
+    /// An [`Executor`] that queues each task with `key`.
+    ///
+    /// What the queue gives to a worker must show its task through `AsRef<Task>`, as a `Task` and
+    /// any `(Task, _)` do. That is how the stats and a cancel keep track of it.
+    #[inline]
+    pub fn key(&self, key: Q::Key) -> View<Q>
+    where
+        Q: Queue<Item = Task, Output: AsRef<Task>>,
+    {
+        View { handle: self.clone(), key }
     }
 }
 

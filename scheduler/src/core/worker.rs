@@ -3,91 +3,13 @@
 use std::cell::Cell;
 use std::num::NonZeroU64;
 
-use shiftwork_sync_queue::internal::ParkHooks;
-
-use super::Handle;
+use super::handle::Handle;
 use super::metrics::WorkerMetrics;
 use super::shared::Shared;
 use crate::context::{self, Role};
-use crate::task::panic::{catch, ignore_panic};
-use crate::{Outcome, Queue, Reason, Task, Wait};
-
-/// What running means.
-pub(super) trait Logic<Q: Queue> {
-    /// Counts `output` and ends it, or hands it on.
-    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output);
-
-    /// The same for the item in `slot`, which it may do without moving it.
-    #[inline(always)]
-    fn handle_in_place(
-        &mut self,
-        shared: &Shared<Q>,
-        tally: WorkerMetrics<'_>,
-        slot: &mut Option<Q::Output>,
-    ) {
-        if let Some(output) = slot.take() {
-            self.handle(shared, tally, output);
-        }
-    }
-}
-
-/// Runs each task.
-pub(super) struct Run;
-
-impl<Q: Queue<Output = Task>> Logic<Q> for Run {
-    #[inline(always)]
-    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, task: Task) {
-        ForTasks(|task: Task| Some(task.run())).handle(shared, tally, task);
-    }
-
-    #[inline(always)]
-    fn handle_in_place(
-        &mut self,
-        shared: &Shared<Q>,
-        tally: WorkerMetrics<'_>,
-        slot: &mut Option<Task>,
-    ) {
-        if slot.as_ref().is_some_and(Task::is_bare) {
-            shared.count_taken(tally);
-            shared.count_ended(tally, &Task::run_in_place(slot));
-        } else if let Some(task) = slot.take() {
-            self.handle(shared, tally, task);
-        }
-    }
-}
-
-/// Other logic of our own, which is for tasks. It gives no outcome for one that it has forwarded.
-pub(super) struct ForTasks<F>(pub(super) F);
-
-impl<Q: Queue<Output: AsRef<Task>>, F: FnMut(Q::Output) -> Option<Outcome>> Logic<Q>
-    for ForTasks<F>
-{
-    #[inline(never)]
-    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output) {
-        let task = output.as_ref();
-        if task.detach() {
-            shared.process(tally, task.stamp().map(Timing::Since), || self.0(output));
-        }
-    }
-}
-
-/// A user's logic, which is for items of any type.
-pub(super) struct Custom<F>(pub(super) F);
-
-impl<Q: Queue, F: FnMut(Q::Output) -> R, R: Into<Outcome>> Logic<Q> for Custom<F> {
-    #[inline]
-    fn handle(&mut self, shared: &Shared<Q>, tally: WorkerMetrics<'_>, output: Q::Output) {
-        let timing = match shared.tasks.get().map(|access| (access.in_output)(&output)) {
-            None => shared.ledger.is_timed(tally.taken()).then_some(Timing::RunOnly),
-            Some(task) if task.detach() => task.stamp().map(Timing::Since),
-            // The logic may owe its discipline something for every pop, so it gets tombstones too.
-            Some(_) => return ignore_panic(|| drop(self.0(output))),
-        };
-        shared.process(tally, timing, || {
-            Some(catch(|| self.0(output).into()).unwrap_or_else(Outcome::Panicked))
-        });
-    }
-}
+use crate::panic::ignore_panic;
+use crate::slack::TimerSlack;
+use crate::{Outcome, Panic, ParkHooks, Queue, Reason, Runnable, Task, Wait};
 
 #[derive(Clone, Copy)]
 pub(super) enum Timing {
@@ -96,16 +18,61 @@ pub(super) enum Timing {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Counts an item as taken, has `run` deal with it, and counts its end if `run` knows that.
+    /// Gives `logic` each item until the queue is closed and empty. The caller counts as awake before
+    /// and after.
+    #[inline(always)]
+    pub(super) fn work(&self, index: usize, mut logic: impl FnMut(WorkerMetrics<'_>, Q::Output)) {
+        let counters = self.metrics.of(Some(index));
+        let slack = self.config.timer_slack.map(TimerSlack::new);
+        let hooks = Parking { shared: self, slack, is_asleep: Cell::new(false) };
+        let mut serve = || {
+            loop {
+                let local = self.queue.backend().and_then(|backend| backend.take_local(index));
+                let Some(output) = local.or_else(|| self.next(index, &hooks)) else { return };
+                logic(counters, output);
+            }
+        };
+        context::enter(&self.lifecycle, Role::Worker(index), || {
+            // Tasks do not unwind. This is for a key, a discipline or a clock that does.
+            while let Err(panic) = Panic::catch(&mut serve) {
+                hooks.end();
+                self.report(&panic);
+            }
+        });
+    }
+
+    #[inline]
+    fn next(&self, index: usize, hooks: &dyn ParkHooks) -> Option<Q::Output> {
+        match self.queue.backend() {
+            Some(backend) => backend.next(index, hooks),
+            None => self.take(Wait::NONE).or_else(|| {
+                hooks.begin();
+                let output = self.take(Wait::DEFAULT);
+                hooks.end();
+                output
+            }),
+        }
+    }
+
+    /// Takes an item as any consumer would.
+    #[inline]
+    fn take(&self, wait: Wait) -> Option<Q::Output> {
+        match self.queue.backend() {
+            Some(_) => self.queue.take(wait).ok(),
+            None => self.observed(|| self.queue.take(wait).ok()),
+        }
+    }
+
+    /// Counts an item as taken, calls `run` to deal with it, and counts its end if `run` knows that.
     #[inline]
     pub(super) fn process(
         &self,
-        tally: WorkerMetrics<'_>,
+        counters: WorkerMetrics<'_>,
         timing: Option<Timing>,
         run: impl FnOnce() -> Option<Outcome>,
     ) {
-        self.count_taken(tally);
-        let start = timing.map(|timing| (timing, self.ledger.now()));
+        self.count_taken(counters);
+        let start = timing.map(|timing| (timing, self.metrics.now()));
         let outcome = run();
         if let Some((timing, start)) = start {
             let waiting = match timing {
@@ -113,91 +80,151 @@ impl<Q: Queue> Shared<Q> {
                 Timing::RunOnly => None,
             };
             let ran = outcome.as_ref().is_some_and(Outcome::ran);
-            tally.record(waiting, ran.then(|| self.ledger.now() - start));
+            counters.record(waiting, ran.then(|| self.metrics.now() - start));
         }
         if let Some(outcome) = outcome {
-            self.count_ended(tally, &outcome);
+            self.count_ended(counters, &outcome);
         }
     }
 
-    /// Serves the queue until it is closed and empty. The caller counts as awake before and after.
-    pub(super) fn work(&self, seat: usize, logic: &mut impl Logic<Q>) {
-        let tally = self.ledger.tally(Some(seat));
-        let rest = Resting { shared: self, asleep: Cell::new(false) };
-        let mut serve = || {
-            loop {
-                let mut slot = self.queue.serve_quickly();
-                if slot.is_none() {
-                    slot = self.queue.serve(&rest);
-                    if slot.is_none() {
-                        return;
-                    }
-                }
-                logic.handle_in_place(self, tally, &mut slot);
-            }
+    /// Gives an item of any type to a user's logic.
+    #[inline]
+    pub(super) fn run_logic<R: Into<Outcome>>(
+        &self,
+        counters: WorkerMetrics<'_>,
+        output: Q::Output,
+        logic: &mut impl FnMut(Q::Output) -> R,
+    ) {
+        let timing = match self.tasks.get().map(|access| (access.in_output)(&output)) {
+            None => self.metrics.is_timed(counters.taken()).then_some(Timing::RunOnly),
+            Some(task) if task.detach() => task.stamp().map(Timing::Since),
+            // The logic may owe its discipline something for every pop, so it gets tombstones too.
+            Some(_) => return ignore_panic(|| drop(logic(output))),
         };
-        context::enter(&self.life, Role::Seat(seat), || {
-            // Tasks do not unwind. This is for a key, a discipline or a clock that does.
-            while let Err(panic) = catch(&mut serve) {
-                rest.end();
-                self.report(&panic);
-            }
+        self.process(counters, timing, || {
+            Some(Panic::catch(|| logic(output).into()).unwrap_or_else(Outcome::Panicked))
         });
     }
 }
 
-struct Resting<'a, Q: Queue> {
-    shared: &'a Shared<Q>,
-    asleep: Cell<bool>,
+impl<Q: Queue<Output: Runnable>> Shared<Q> {
+    /// Runs and counts a task. False if it was a tombstone.
+    #[inline(always)]
+    pub(super) fn run_task(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
+        if !output.as_ref().is_bare() {
+            return self.run_tracked(counters, output);
+        }
+        self.count_taken(counters);
+        self.count_ended(counters, &output.run());
+        true
+    }
+
+    #[inline(never)]
+    fn run_tracked(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
+        let task = output.as_ref();
+        let is_live = task.detach();
+        if is_live {
+            self.process(counters, task.stamp().map(Timing::Since), || Some(output.run()));
+        }
+        is_live
+    }
+
+    /// As [`Handle::run_queued`], waiting for each task as `wait` allows.
+    pub(super) fn run_queued(&self, max: usize, wait: Wait) -> usize {
+        let awake = Awake::new(self, self.workers.acquire());
+        let counters = self.metrics.of(awake.worker);
+        context::enter(&self.lifecycle, awake.worker.map_or(Role::Guest, Role::Worker), || {
+            let mut ran = 0;
+            while ran < max
+                && let Some(output) = self.take(wait)
+            {
+                ran += usize::from(self.run_task(counters, output));
+            }
+            ran
+        })
+    }
 }
 
-impl<Q: Queue> ParkHooks for Resting<'_, Q> {
+/// Counts a worker as asleep while it is parked.
+struct Parking<'a, Q: Queue> {
+    shared: &'a Shared<Q>,
+    slack: Option<TimerSlack>,
+    is_asleep: Cell<bool>,
+}
+
+impl<Q: Queue> ParkHooks for Parking<'_, Q> {
     fn begin(&self) {
-        if !self.asleep.replace(true) {
-            self.shared.rest();
+        if !self.is_asleep.replace(true) {
+            self.shared.sleep();
+            self.slack.as_ref().inspect(|slack| slack.apply());
         }
     }
 
     fn end(&self) {
-        if self.asleep.replace(false) {
-            self.shared.life.wake();
+        if self.is_asleep.replace(false) {
+            self.shared.lifecycle.wake();
+            self.slack.as_ref().inspect(|slack| slack.restore());
         }
     }
 }
 
-/// For executors with no threads of their own.
-impl<Q: Queue<Item = Task, Output = Task>> Handle<Q> {
-    /// Runs at most `max` queued tasks on the calling thread, and says how many it took. No two
-    /// threads may be in the same `seat` at once; any number may be in none.
-    #[doc(hidden)]
-    pub fn run_queued(&self, seat: Option<usize>, max: usize) -> usize {
-        let shared = self.shared();
-        let tally = shared.ledger.tally(seat);
-        let mut ran = 0;
-        shared.life.wake();
-        context::enter(&shared.life, seat.map_or(Role::Guest, Role::Seat), || {
-            while ran < max {
-                let mut slot = shared.queue.take(Wait::NONE).ok();
-                match &slot {
-                    None => return,
-                    Some(task) if task.detach() => ran += 1,
-                    Some(_) => continue,
-                }
-                Run.handle_in_place(shared, tally, &mut slot);
-            }
-        });
-        shared.rest();
-        ran
+/// Counts a thread that is not the executor's own as awake, and holds its worker's slot if it has one.
+struct Awake<'a, Q: Queue> {
+    shared: &'a Shared<Q>,
+    worker: Option<usize>,
+}
+
+impl<'a, Q: Queue> Awake<'a, Q> {
+    fn new(shared: &'a Shared<Q>, worker: Option<usize>) -> Self {
+        shared.lifecycle.wake();
+        shared.queue.backend().zip(worker).inspect(|(backend, index)| backend.start_worker(*index));
+        Self { shared, worker }
+    }
+}
+
+impl<Q: Queue> Drop for Awake<'_, Q> {
+    fn drop(&mut self) {
+        if let Some(index) = self.worker {
+            self.shared.release_worker(index);
+        }
+        ignore_panic(|| self.shared.sleep());
+    }
+}
+
+impl<Q: Queue> Shared<Q> {
+    /// Gives up the calling thread's slot.
+    pub(super) fn release_worker(&self, index: usize) {
+        ignore_panic(|| _ = self.queue.backend().inspect(|backend| backend.stop_worker(index)));
+        self.workers.release(index);
+    }
+}
+
+impl<Q: Queue<Item = Task, Output: Runnable>> Handle<Q> {
+    /// Runs at most `max` tasks that are ready on the calling thread, and says how many it ran. It
+    /// is how an executor with no threads gets its work done.
+    ///
+    /// [`build_threadless`](crate::SchedulerBuilder::build_threadless) has an example.
+    pub fn run_queued(&self, max: usize) -> usize {
+        self.shared().run_queued(max, Wait::NONE)
     }
 
-    /// Discards every queued task.
-    #[doc(hidden)]
+    /// Discards every queued task, and tells its handle `reason`. The executor stays open.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, JoinError, Reason, Scheduler, Task};
+    ///
+    /// let executor = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_threadless()?;
+    /// let queued = executor.spawn(|| ())?;
+    /// executor.discard_queued(Reason::Shed);
+    /// assert_eq!(queued.join(), Err(JoinError::Discarded(Reason::Shed)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn discard_queued(&self, reason: Reason) {
         let shared = self.shared();
-        shared.life.wake();
+        let _awake = Awake::new(shared, None);
         shared.as_guest(|| {
             shared.drain(reason).into_iter().for_each(|task| drop(task.discard(reason)));
         });
-        shared.rest();
     }
 }

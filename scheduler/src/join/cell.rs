@@ -4,71 +4,30 @@
 //! helps.
 //!
 //! While its stub lies in an executor's queue, the cell is *attached* to that executor. Whoever
-//! ends the attachment takes the task off the executor's books: the worker that pops the stub, or
+//! ends the attachment counts the task as having left the queue: the worker that pops the stub, or
 //! else the claimant. In the second case the stub is a *tombstone*, which nobody counts again.
 //!
 //! Closures, layers and wakers are used only after the cell's lock is released.
 
+use std::mem;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
-use std::{mem, ptr};
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
+use super::links::Place;
+use super::owner::{Advice, Owner, StubPlace};
 use super::raw::{Cell, Locked, Right};
-use super::{Advice, Owner};
-use crate::task::layer::{Layer, Nested, through};
-use crate::task::panic::ignore_panic;
+use crate::layer::{Layer, Nested, through};
+use crate::panic::ignore_panic;
 use crate::{JoinError, Outcome, Reason, Ticket};
-
-/// What a cell keeps behind its lock.
-#[derive(Default)]
-pub(crate) struct Links {
-    /// The latest executor, kept past the attachment. Dropping it with the cell, as a rule on the
-    /// thread that spawned the task, keeps the workers off its reference count.
-    owner: Option<Weak<dyn Owner>>,
-    place: Place,
-    extras: Option<Box<Extras>>,
-}
-
-#[derive(Clone, Copy, Default)]
-enum Place {
-    #[default]
-    Loose,
-    Attached,
-    Filed(Ticket),
-    Tombstone,
-}
-
-/// What few tasks have.
-#[derive(Default)]
-struct Extras {
-    waker: Option<Waker>,
-    layer: Option<Box<dyn Layer>>,
-}
-
-impl Links {
-    #[inline]
-    fn is_attached(&self) -> bool {
-        matches!(self.place, Place::Attached | Place::Filed(_))
-    }
-
-    fn is_attached_to(&self, owner: *const dyn Owner) -> bool {
-        self.is_attached() && self.owner.as_ref().is_some_and(|o| ptr::addr_eq(o.as_ptr(), owner))
-    }
-
-    #[inline]
-    fn owner(&self) -> Option<Arc<dyn Owner>> {
-        self.owner.as_ref().filter(|_| self.is_attached())?.upgrade()
-    }
-}
 
 struct Claim<'a> {
     right: Right<'a>,
     layer: Option<Box<dyn Layer>>,
-    /// The executor on whose books the task still is.
+    /// The executor that still counts the task as queued.
     owner: Option<Arc<dyn Owner>>,
-    ticket: Option<Ticket>,
+    stub: StubPlace,
 }
 
 impl<'a> Claim<'a> {
@@ -76,19 +35,20 @@ impl<'a> Claim<'a> {
     fn new(mut links: Locked<'a>) -> Option<Self> {
         let right = links.claim()?;
         let owner = links.owner();
-        let ticket = if let Place::Filed(ticket) = links.place { Some(ticket) } else { None };
+        let ticket = if let Place::Ticketed(ticket) = links.place { Some(ticket) } else { None };
         // If the worker that queued it has gone, whoever takes the stub out still has to count it.
         if owner.is_some() {
             links.place = Place::Tombstone;
         }
         let layer = links.extras.as_mut().and_then(|extras| extras.layer.take());
-        Some(Self { right, layer, owner, ticket })
+        Some(Self { right, layer, owner, stub: StubPlace::Queued(ticket) })
     }
 
     /// Runs the task, or ends it with `error`.
     #[inline]
     fn end(self, error: Option<JoinError>) -> Outcome {
         let mut layer = self.layer;
+        let error = error.or_else(|| layer.as_mut()?.veto().map(JoinError::Discarded));
         let (outcome, mut links) = self.right.end(error, layer.as_deref_mut());
         let waker = links.extras.as_mut().and_then(|extras| extras.waker.take());
         drop(links);
@@ -101,10 +61,7 @@ impl<'a> Claim<'a> {
     /// Ends a task that has not run. Its room is freed before any destructor can ask for it.
     fn abandon(mut self, error: JoinError) -> Outcome {
         if let Some(owner) = self.owner.take() {
-            if let Some(ticket) = self.ticket {
-                ignore_panic(|| owner.remove(ticket));
-            }
-            owner.write_off(&error.outcome());
+            owner.count_unqueued(&error.outcome(), self.stub);
         }
         self.end(Some(error))
     }
@@ -114,23 +71,25 @@ impl<'a> Claim<'a> {
 impl Cell {
     /// `None` if the closure had been claimed.
     #[inline]
-    pub(super) fn run(&self) -> Option<Outcome> {
+    pub(crate) fn run(&self) -> Option<Outcome> {
         let mut claim = Claim::new(self.lock())?;
         // Still attached only if somebody took it out of a shared queue behind the executor's back.
         let owner = claim.owner.take();
         let outcome = claim.end(None);
         if let Some(owner) = owner {
-            owner.write_off(&outcome);
+            owner.count_unqueued(&outcome, StubPlace::Gone);
         }
         Some(outcome)
     }
 
-    pub(super) fn discard(&self, reason: Reason) -> Option<Outcome> {
-        // The caller holds the stub, so there is none to remove.
-        Some(
-            Claim { ticket: None, ..Claim::new(self.lock())? }
-                .abandon(JoinError::Discarded(reason)),
-        )
+    /// For the holder of the stub.
+    pub(crate) fn discard(&self, mut reason: Reason) -> Option<Outcome> {
+        let claim = Claim { stub: StubPlace::Gone, ..Claim::new(self.lock())? };
+        if reason == Reason::Dropped {
+            reason =
+                claim.owner.as_ref().and_then(|owner| owner.discard_reason()).unwrap_or(reason);
+        }
+        Some(claim.abandon(JoinError::Discarded(reason)))
     }
 
     pub(crate) fn wrap(&self, mut outer: Box<dyn Layer>) {
@@ -164,19 +123,34 @@ impl Cell {
     /// False if the stub is a tombstone.
     #[inline]
     pub(crate) fn detach(&self) -> bool {
+        self.move_to(Place::Loose)
+    }
+
+    /// As [`detach`](Self::detach), for a task that goes on to the executor's host.
+    pub(crate) fn forward(&self) -> bool {
+        self.move_to(Place::Forwarded)
+    }
+
+    #[inline]
+    fn move_to(&self, place: Place) -> bool {
         let mut links = self.lock();
-        if matches!(links.place, Place::Tombstone) {
-            return false;
+        let is_live = !matches!(links.place, Place::Tombstone);
+        if is_live {
+            links.place = place;
         }
-        links.place = Place::Loose;
-        true
+        is_live
+    }
+
+    /// Ends the task with `error` wherever its stub is, unless it has been claimed.
+    pub(crate) fn revoke(&self, error: JoinError) -> bool {
+        Claim::new(self.lock()).map(|claim| claim.abandon(error)).is_some()
     }
 
     /// Notes where `owner` has queued the stub. False if that is a tombstone by now.
-    pub(crate) fn file(&self, owner: *const dyn Owner, ticket: Ticket) -> bool {
+    pub(crate) fn set_ticket(&self, owner: *const dyn Owner, ticket: Ticket) -> bool {
         let mut links = self.lock();
         if links.is_attached_to(owner) {
-            links.place = Place::Filed(ticket);
+            links.place = Place::Ticketed(ticket);
         }
         !matches!(links.place, Place::Tombstone)
     }
@@ -200,13 +174,18 @@ impl Cell {
 
     pub(super) fn cancel(&self) -> bool {
         self.cancelled.store(true, Ordering::Relaxed);
-        Claim::new(self.lock()).map(|claim| claim.abandon(JoinError::Cancelled)).is_some()
+        self.revoke(JoinError::Cancelled)
     }
 
     /// Runs the task here and now if its executor says so, and gives the executor's advice.
     pub(super) fn help(&self) -> Advice {
-        let Some(owner) = self.lock().owner() else { return Advice::Wait };
-        let advice = owner.advise();
+        let links = self.lock();
+        let is_queued = links.is_attached();
+        let is_held = links.is_pending() && (is_queued || matches!(links.place, Place::Forwarded));
+        let owner = links.owner.as_ref().filter(|_| is_held).and_then(Weak::upgrade);
+        drop(links);
+        let Some(owner) = owner else { return Advice::Wait };
+        let advice = owner.advise(is_queued);
         if advice == Advice::Help {
             let links = Some(self.lock()).filter(|links| links.is_attached_to(&raw const *owner));
             let mut claim = links.and_then(Claim::new);

@@ -13,9 +13,10 @@ pub enum JoinError {
     Panicked(Panic),
     /// It was cancelled before it started.
     Cancelled,
-    /// It was thrown out before it started.
+    /// It was discarded before it started.
     Discarded(Reason),
-    /// The caller is the task itself, or the only worker that could run it. The task is left alone.
+    /// The task cannot end while the caller waits: the caller is that task, or holds the only worker
+    /// or the last place in flight that it could use. The task is left alone.
     Deadlock,
     /// The caller is a fiber that may not wait, because it was cancelled or is panicking. The task
     /// is left alone.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::Ordering;
 
-use super::Advice;
+use super::owner::Advice;
 use super::raw::Reader;
 use crate::block::{self, Blocked};
 use crate::{JoinError, context};
@@ -50,7 +50,7 @@ impl<T> JoinHandle<T> {
     /// Helps if that is allowed, and otherwise says whether the wait could never end.
     fn would_deadlock(&self) -> bool {
         context::is_cancel_flag(&self.0.cell().cancelled)
-            || (context::is_in_executor() && self.0.cell().help() == Advice::Deadlock)
+            || self.0.cell().help() == Advice::Deadlock
     }
 
     /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.

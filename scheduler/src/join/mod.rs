@@ -3,14 +3,13 @@
 mod cell;
 mod error;
 mod handle;
+mod links;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod owner;
 mod raw;
-mod stub;
 
 pub use error::JoinError;
 pub use handle::JoinHandle;
-pub(crate) use owner::{Advice, Owner};
+pub(crate) use owner::{Advice, Owner, StubPlace};
 pub(crate) use raw::Cell;
-pub(crate) use stub::Stub;

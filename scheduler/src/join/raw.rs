@@ -15,17 +15,14 @@ use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
-use std::time::Duration;
 
 use shiftwork_sync_queue::internal::Backoff;
-use shiftwork_sync_queue::internal::sync::{
-    AtomicBool, AtomicU8, AtomicU32, MODEL, Ordering, yield_now,
-};
+use shiftwork_sync_queue::internal::sync::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
-use super::cell::Links;
-use crate::task::layer::{Layer, through};
-use crate::task::panic::{catch, ignore_panic};
-use crate::{JoinError, Outcome, context};
+use super::links::Links;
+use crate::layer::{Layer, through};
+use crate::panic::ignore_panic;
+use crate::{JoinError, Outcome, Panic, context};
 
 const PENDING: u8 = 0;
 const CLAIMED: u8 = 1;
@@ -45,7 +42,7 @@ union Slot<F, T> {
 
 /// The part of a cell that does not depend on its types.
 pub(crate) struct Header {
-    /// The stub, the handle, and a submit that is filing the stub's ticket.
+    /// The stub, the handle, and a submit that is noting the stub's ticket, or a timer for its deadline.
     references: AtomicU32,
     /// It leaves pending and claimed under the lock.
     stage: AtomicU8,
@@ -79,7 +76,7 @@ impl<F: FnOnce() -> T, T> Allocation<F, T> {
         // SAFETY: by the caller's promise. Nothing below unwinds before the slot is filled again.
         let work = ManuallyDrop::into_inner(unsafe { slot.get().read().work });
         let result = match error {
-            None => context::with_cancel_flag(&header.cancelled, || catch(work))
+            None => context::with_cancel_flag(&header.cancelled, || Panic::catch(work))
                 .map_err(JoinError::Panicked),
             Some(error) => {
                 ignore_panic(|| drop(work));
@@ -149,19 +146,14 @@ impl Cell {
     /// The lock is held only to move a few words, so it is a flag that a plain store releases.
     #[inline]
     pub(super) fn lock(&self) -> Locked<'_> {
-        let mut spin = Backoff::default();
+        let mut backoff = Backoff::default();
         // Acquire: pairs with the release that unlocks.
         while self
             .locked
             .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
             .is_err()
         {
-            if MODEL {
-                yield_now();
-            } else if !spin.pause() {
-                // A holder of lower priority gets no turn from a yield.
-                std::thread::sleep(Duration::from_micros(50));
-            }
+            backoff.snooze();
         }
         Locked(self)
     }
@@ -187,8 +179,8 @@ impl Deref for Cell {
 impl Clone for Cell {
     #[inline]
     fn clone(&self) -> Self {
-        // Relaxed: the caller has a reference already. Each clone is a submit's, on some stack, so
-        // the count cannot overflow.
+        // Relaxed: the caller has a reference already. Each clone belongs to an executor that the task
+        // passes through, so the count cannot overflow.
         self.references.fetch_add(1, Ordering::Relaxed);
         Self(self.0)
     }

@@ -1,22 +1,27 @@
 //! A closure that ends exactly once.
 
-pub(crate) mod layer;
-mod outcome;
-pub(crate) mod panic;
-pub(crate) mod raw;
-pub(crate) mod span;
+mod body;
+mod layered;
+mod raw;
+mod stub;
 
 use std::fmt;
 use std::num::NonZeroU64;
 
-use layer::{Layer, Layered, OnFinish};
-pub use outcome::Outcome;
-use panic::{catch, ignore_panic};
-use raw::{Body, RawTask, fits};
-use span::Span;
+use body::Body;
+use layered::{Follower, Layered};
+use raw::{RawTask, fits};
+use stub::Stub;
 
-use crate::join::{Cell, Stub};
-use crate::{JoinHandle, Reason};
+use crate::join::Cell;
+use crate::layer::{Layer, OnFinish};
+use crate::panic::ignore_panic;
+use crate::span::{Span, SuspendedSpans};
+use crate::{JoinHandle, Outcome, Panic, Reason, context};
+
+/// The largest closure that is kept in its join cell. A cancelled task's cell may stay queued for a
+/// while, so a larger one gets a box of its own, which the cancel frees.
+const LARGEST_IN_CELL: usize = 512;
 
 /// A closure that ends exactly once: it is [run](Self::run), [discarded](Self::discard), or
 /// cancelled through its handle. Dropping it is a discard, so an executor that loses a task leaves
@@ -42,9 +47,11 @@ pub struct Task(RawTask);
 struct Plain<F>(F);
 
 impl<F: FnOnce() + Send + 'static> Body for Plain<F> {
+    const IS_OBSERVED: bool = false;
+
     #[inline]
     fn run(self) -> Outcome {
-        catch(self.0).map_or_else(Outcome::Panicked, Outcome::from)
+        Panic::catch(self.0).map_or_else(Outcome::Panicked, Outcome::from)
     }
 
     fn discard(self, reason: Reason) -> Outcome {
@@ -54,7 +61,7 @@ impl<F: FnOnce() + Send + 'static> Body for Plain<F> {
 }
 
 impl Task {
-    /// A task with no handle.
+    /// Creates a task with no handle.
     #[inline]
     pub fn new(work: impl FnOnce() + Send + 'static) -> Self {
         match Span::current() {
@@ -63,8 +70,16 @@ impl Task {
         }
     }
 
-    /// For a task that runs other tasks, which bring their own spans.
-    #[doc(hidden)]
+    /// As [`new`](Self::new), but it does not take the caller's `tracing` span with it: for a task
+    /// that runs other tasks, which bring their own.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{Outcome, Task};
+    ///
+    /// let batch = [Task::new(|| ()), Task::new(|| ())];
+    /// let turn = Task::without_span(|| batch.into_iter().for_each(|task| drop(task.run())));
+    /// assert_eq!(turn.run(), Outcome::Completed);
+    /// ```
     #[inline]
     pub fn without_span<F: FnOnce() + Send + 'static>(work: F) -> Self {
         if const { fits::<F>() } {
@@ -74,7 +89,7 @@ impl Task {
         }
     }
 
-    /// A task, and the handle that gets its result.
+    /// Creates a task, and the handle that gets its result.
     #[inline]
     pub fn with_handle<T: Send + 'static>(
         work: impl FnOnce() -> T + Send + 'static,
@@ -86,37 +101,33 @@ impl Task {
     }
 
     #[inline]
-    pub(crate) fn joinable<T: Send + 'static>(
-        work: impl FnOnce() -> T + Send + 'static,
+    pub(crate) fn joinable<T: Send + 'static, F: FnOnce() -> T + Send + 'static>(
+        work: F,
     ) -> (Self, JoinHandle<T>) {
-        let (cell, reader) = Cell::new(work);
+        let (cell, reader) = if const { size_of::<F>() <= LARGEST_IN_CELL } {
+            Cell::new(work)
+        } else {
+            Cell::new(Box::new(work))
+        };
         (Self(RawTask::of_stub(Stub::new(cell))), JoinHandle::new(reader))
     }
 
     /// Runs the closure, unless the task was cancelled. It never unwinds: a panic is an outcome.
+    ///
+    /// Run from inside another task, it sees neither that task's cancel nor its `tracing` span.
     #[inline]
     pub fn run(self) -> Outcome {
-        self.0.run()
+        if context::has_cancel_flag() || Span::is_running() {
+            self.run_nested()
+        } else {
+            self.0.run()
+        }
     }
 
-    /// Runs the task in `slot` and leaves `None` there. Not moving it first saves a worker a tenth
-    /// of its time on tiny tasks.
-    #[inline]
-    #[allow(unsafe_code)]
-    pub(crate) fn run_in_place(slot: &mut Option<Self>) -> Outcome {
-        /// Empties the slot on unwinding too: a layer's end may reach a user's clock or destructor.
-        struct Spent<'a>(&'a mut Option<Task>);
-        impl Drop for Spent<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                // SAFETY: the pointer comes from a reference. The write forgets the dead task.
-                unsafe { std::ptr::write(self.0, None) };
-            }
-        }
-        let slot = Spent(slot);
-        let task = slot.0.as_mut().expect("the slot holds a task");
-        // SAFETY: `slot` forgets the task next, however this call ends.
-        unsafe { task.0.run_in_place() }
+    #[cold]
+    fn run_nested(self) -> Outcome {
+        let _spans = Span::is_running().then(|| SuspendedSpans::above(None));
+        context::without_cancel_flag(|| self.0.run())
     }
 
     /// Drops the closure, and tells the handle why. The outcome is `Cancelled` if that came first.
@@ -124,7 +135,7 @@ impl Task {
         self.0.discard(reason)
     }
 
-    /// Has `hook` called when the task ends, in whatever way, before its handle resolves. The hook
+    /// Calls `hook` when the task ends, in whatever way, before its handle resolves. The hook
     /// runs on the thread that ends the task, and a panic in it goes no further.
     ///
     /// ```
@@ -141,17 +152,32 @@ impl Task {
         self.wrap(OnFinish(Some(hook)))
     }
 
-    #[doc(hidden)]
-    pub fn wrap(self, layer: impl Layer) -> Self {
+    pub(crate) fn wrap(self, layer: impl Layer) -> Self {
         if let Some(cell) = self.cell() {
             cell.wrap(Box::new(layer));
             return self;
         }
         let stamp = self.stamp();
-        let layered = Layered { task: Some(self), if_dropped: Reason::Dropped, layer };
+        let layered = Layered { task: Some(self.0), if_dropped: Reason::Dropped, layer };
         let mut task = Self(RawTask::new(Box::new(layered)));
         task.set_stamp(stamp);
         task
+    }
+
+    /// Gives the task a join cell if it has none, so that an executor hears of its end anywhere.
+    pub(crate) fn ensure_cell(&mut self) -> &Cell {
+        if self.cell().is_none() {
+            let task = std::mem::replace(self, Self::joinable(|| ()).0);
+            self.set_stamp(task.stamp());
+            self.cell().expect("it has a handle").wrap(Box::new(Follower(Some(task.0))));
+        }
+        self.cell().expect("it has a handle")
+    }
+
+    /// Whether somebody hears how it ends, through a handle or a hook.
+    #[inline]
+    pub(crate) fn is_observed(&self) -> bool {
+        self.0.is_observed()
     }
 
     #[inline]
@@ -175,8 +201,8 @@ impl Task {
         self.0.stub().is_none() && self.stamp().is_none()
     }
 
-    /// Takes the task off its executor's books as it leaves the queue. False if it is a *tombstone*: its
-    /// handle ended it while it was queued, and has done that already.
+    /// Ends the task's attachment to its executor as it leaves the queue. False if it is a
+    /// *tombstone*: its handle ended it while it was queued, and has counted it already.
     #[inline]
     pub(crate) fn detach(&self) -> bool {
         self.cell().is_none_or(|cell| cell.detach())
@@ -206,24 +232,5 @@ impl<R> AsRef<Task> for (Task, R) {
 impl fmt::Debug for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Task").field("has_handle", &self.cell().is_some()).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_task_run_in_place_is_gone_even_if_a_layer_unwinds() {
-        struct Unwinds;
-        impl Layer for Unwinds {
-            fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
-                std::panic::resume_unwind(Box::new(end()))
-            }
-        }
-        // Never dropped, since a task left in it would be freed twice.
-        let mut slot = std::mem::ManuallyDrop::new(Some(Task::new(|| ()).wrap(Unwinds)));
-        assert!(catch(|| Task::run_in_place(&mut slot)).is_err());
-        assert!(slot.is_none());
     }
 }

@@ -9,24 +9,11 @@ use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::num::NonZeroU64;
 
-use crate::join::Stub;
+use super::body::Body;
+use super::stub::Stub;
 use crate::{Outcome, Reason};
 
 type Space = [u64; 5];
-
-/// What a task is made of. Dropping it is a discard.
-pub(crate) trait Body: Send + 'static {
-    /// Never unwinds.
-    fn run(self) -> Outcome;
-
-    /// Never unwinds.
-    fn discard(self, reason: Reason) -> Outcome;
-
-    /// Sets the reason that a drop reports, if anybody listens.
-    fn if_dropped(&mut self, reason: Reason) {
-        let _ = reason;
-    }
-}
 
 /// A task is copied several times on its way to a worker, sixteen bytes at a time, and a load that
 /// straddles two recent stores stalls. With `methods` last, the null pointer of an `Option` is
@@ -50,6 +37,7 @@ struct Methods {
     drop: unsafe fn(*mut Space),
     if_dropped: unsafe fn(*mut Space, Reason),
     is_stub: bool,
+    is_observed: bool,
 }
 
 /// Whether a value of this type can be a body without a box.
@@ -82,6 +70,7 @@ impl RawTask {
                 // SAFETY: the caller has the only reference to a live `B` at this address.
                 if_dropped: |space, reason| unsafe { &mut *space.cast::<B>() }.if_dropped(reason),
                 is_stub: IS_STUB,
+                is_observed: B::IS_OBSERVED,
             }
         };
         let mut space = MaybeUninit::<Space>::uninit();
@@ -124,18 +113,15 @@ impl RawTask {
     }
 
     #[inline]
-    pub(super) fn run(self) -> Outcome {
-        // SAFETY: `self` is forgotten.
-        unsafe { ManuallyDrop::new(self).run_in_place() }
+    pub(super) fn is_observed(&self) -> bool {
+        self.methods.is_observed
     }
 
-    /// # Safety
-    ///
-    /// The task is not used or dropped afterwards.
     #[inline]
-    pub(super) unsafe fn run_in_place(&mut self) -> Outcome {
-        // SAFETY: the body is live and matches `methods`, and this is its last use.
-        unsafe { (self.methods.run)(self.space.get().cast()) }
+    pub(super) fn run(self) -> Outcome {
+        let this = ManuallyDrop::new(self);
+        // SAFETY: the body is live and matches `methods`, and `self` is forgotten.
+        unsafe { (this.methods.run)(this.space.get().cast()) }
     }
 
     pub(super) fn discard(self, reason: Reason) -> Outcome {

@@ -6,9 +6,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Timers;
-use super::series::{Rhythm, Rules, Series, Work};
-use crate::task::span::Span;
+use super::series::{Rules, Schedule, Series, Timers, Work};
+use crate::span::Span;
 use crate::{Due, Handle, Refused, Task};
 
 /// The settings of a periodic task, from [`TimerHandle::every`](crate::TimerHandle::every).
@@ -27,17 +26,17 @@ pub struct Every {
 
 impl Every {
     pub(super) fn new(timers: Handle<Timers>, period: Duration) -> Self {
-        let rules = Rules { period, rhythm: Rhythm::SkipMissed, stop_on_panic: false };
+        let rules = Rules { period, schedule: Schedule::SkipMissed, stop_on_panic: false };
         Self { timers, rules, first: Due::After(period) }
     }
 
-    /// Has the first run `delay` after the start, which may be zero.
+    /// Schedules the first run `delay` after the start, which may be zero.
     pub fn first_after(mut self, delay: Duration) -> Self {
         self.first = Due::After(delay);
         self
     }
 
-    /// Has the first run at `time` on the executor's clock.
+    /// Schedules the first run at `time` on the executor's clock.
     pub fn first_at(mut self, time: Instant) -> Self {
         self.first = Due::At(time);
         self
@@ -45,13 +44,13 @@ impl Every {
 
     /// Counts each period from the end of the run before, in place of a grid.
     pub fn fixed_delay(mut self) -> Self {
-        self.rules.rhythm = Rhythm::FixedDelay;
+        self.rules.schedule = Schedule::FixedDelay;
         self
     }
 
     /// Keeps to the grid and makes up for every missed tick, one run straight after another.
     pub fn catch_up(mut self) -> Self {
-        self.rules.rhythm = Rhythm::CatchUp;
+        self.rules.schedule = Schedule::CatchUp;
         self
     }
 

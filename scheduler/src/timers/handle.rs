@@ -2,20 +2,32 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Every, Timers};
-use crate::core::Settings;
-use crate::{Due, Handle, View, handle_methods};
+use super::every::Every;
+use super::series::Timers;
+use crate::{DelayQueue, Due, Handle, Task, View, delegate};
 
 /// A cheap, cloneable way into a `ScheduledPool` or a `SchedulingAdaptor`. A task submitted with no
 /// view is due now.
 #[derive(Clone, Debug)]
 pub struct TimerHandle(Handle<Timers>);
 
-handle_methods!(TimerHandle);
+delegate!(handle: TimerHandle);
 
 impl TimerHandle {
-    #[doc(hidden)]
-    pub fn new(handle: Handle<Timers>) -> Self {
+    /// Gives any executor over a [`DelayQueue`] the verbs for timers.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let timers = TimerHandle::new(scheduler.handle());
+    /// assert_eq!(timers.after(Duration::from_millis(1)).spawn(|| "rang")?.join()?, "rang");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn new(handle: Handle<DelayQueue<Task>>) -> Self {
         Self(handle)
     }
 
@@ -64,10 +76,4 @@ impl TimerHandle {
 #[must_use]
 pub struct TimerView(View<Timers>);
 
-handle_methods!(TimerView);
-
-/// Makes the queue of an executor of timers, and has its threads wake on time.
-pub fn timer_queue(settings: &mut Settings) -> Timers {
-    settings.punctual = true;
-    Timers::unbounded().with_any_clock(settings.clock.clone())
-}
+delegate!(handle: TimerView);

@@ -6,21 +6,24 @@ use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::Mutex;
 
-use super::Timers;
-use crate::task::panic::{catch, ignore_panic};
-use crate::{Due, Handle, JoinHandle, Outcome, Reason, Refused, Task, Wait};
+use crate::core::{Admission, Stop};
+use crate::panic::ignore_panic;
+use crate::{
+    Cause, DelayQueue, Due, Handle, JoinHandle, Outcome, Panic, Reason, Refused, Task, Wait,
+};
 
+pub(super) type Timers = DelayQueue<Task>;
 pub(super) type Work = Box<dyn FnMut() -> ControlFlow<()> + Send>;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rules {
     pub(super) period: Duration,
-    pub(super) rhythm: Rhythm,
+    pub(super) schedule: Schedule,
     pub(super) stop_on_panic: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Rhythm {
+pub(super) enum Schedule {
     SkipMissed,
     CatchUp,
     FixedDelay,
@@ -30,10 +33,10 @@ impl Rules {
     /// The time of the run after one that was `due`, and has ended `now`. `None` is never.
     fn next(self, due: Instant, now: Instant) -> Option<Instant> {
         let late = now.saturating_duration_since(due);
-        match self.rhythm {
-            Rhythm::CatchUp => due.checked_add(self.period),
-            Rhythm::FixedDelay => now.checked_add(self.period),
-            Rhythm::SkipMissed => {
+        match self.schedule {
+            Schedule::CatchUp => due.checked_add(self.period),
+            Schedule::FixedDelay => now.checked_add(self.period),
+            Schedule::SkipMissed => {
                 let past_grid = Duration::from_nanos_u128(late.as_nanos() % self.period.as_nanos());
                 due.checked_add(late - past_grid)?.checked_add(self.period)
             }
@@ -54,8 +57,8 @@ struct State {
     run: Option<JoinHandle<()>>,
 }
 
-/// Rides in each run, and takes the closure on to the next.
-struct Baton {
+/// One run of a series. When it ends, it queues the next with the same closure.
+struct Run {
     series: Arc<Series>,
     due: Option<Instant>,
     /// `None` once the closure has asked to stop.
@@ -77,28 +80,28 @@ impl Series {
             rules,
             state: Mutex::new(State { stopped: false, run: None }),
         });
-        let baton = Baton { series: Arc::clone(&series), due, work: Mutex::new(Some(work)).into() };
-        let armed = catch(|| {
+        let run = Run { series: Arc::clone(&series), due, work: Mutex::new(Some(work)).into() };
+        let armed = Panic::catch(|| {
             if listed {
-                baton.arm(Wait::DEFAULT)
+                run.arm(Admission::New(Wait::DEFAULT))
             } else {
-                Err(Refused::new(baton.task().0, Reason::Closed))
+                Err(Refused::new(run.task().0, Reason::Closed))
             }
         });
         match armed {
             Ok(Ok(())) => {}
             // The task that goes back to the caller runs the closure once.
-            Ok(Err(_)) => drop(series.stop()),
+            Ok(Err(_)) => drop(series.mark_stopped()),
             // The clock panicked, so the caller gets no handle to cancel it with.
             Err(_) => _ = series.cancel(),
         }
         registry.count_armed();
-        timers.shared().settle();
+        timers.shared().check_idle();
         armed.unwrap_or_else(|panic| panic.resume()).map(|()| series)
     }
 
     /// Marks the series as stopped. If it was not yet, gives its run.
-    fn stop(&self) -> Option<Option<JoinHandle<()>>> {
+    fn mark_stopped(&self) -> Option<Option<JoinHandle<()>>> {
         let mut state = self.state.lock();
         let was_stopped = std::mem::replace(&mut state.stopped, true);
         let run = state.run.take();
@@ -110,7 +113,7 @@ impl Series {
     }
 
     pub(super) fn cancel(&self) -> bool {
-        self.stop().map(|run| run.map(|run| run.cancel())).is_some()
+        self.mark_stopped().map(|run| run.map(|run| run.cancel())).is_some()
     }
 
     pub(super) fn is_stopped(&self) -> bool {
@@ -118,7 +121,13 @@ impl Series {
     }
 }
 
-impl Baton {
+impl Stop for Series {
+    fn stop(&self) {
+        self.cancel();
+    }
+}
+
+impl Run {
     fn task(self) -> (Task, JoinHandle<()>) {
         /// Lends the closure out of its slot, and puts it back even if it panics.
         struct Loan(Arc<Mutex<Option<Work>>>, Option<Work>);
@@ -135,11 +144,11 @@ impl Baton {
                 loan.1 = None;
             }
         });
-        (task.on_finish(|outcome| self.pass(outcome)), run)
+        (task.on_finish(|outcome| self.finish(outcome)), run)
     }
 
     /// Queues the run. Its handle is stored first, so that a cancel never misses it.
-    fn arm(self, wait: Wait) -> Result<(), Refused<Task>> {
+    fn arm(self, admission: Admission) -> Result<(), Refused<Task>> {
         let series = Arc::clone(&self.series);
         let due = self.due.map_or(Due::After(Duration::MAX), Due::At);
         let (task, run) = self.task();
@@ -150,10 +159,10 @@ impl Baton {
         }
         let _previous = state.run.replace(run);
         drop(state);
-        series.timers.submit_with(due, task, wait)
+        series.timers.submit_task(due, task, admission)
     }
 
-    fn pass(mut self, outcome: &Outcome) {
+    fn finish(mut self, outcome: &Outcome) {
         let series = Arc::clone(&self.series);
         let goes_on = match outcome {
             Outcome::Panicked(_) => !series.rules.stop_on_panic,
@@ -164,16 +173,16 @@ impl Baton {
         if goes_on
             && !series.is_stopped()
             && self.work.lock().is_some()
-            && let Ok(now) = catch(|| series.timers.queue().now())
+            && let Ok(now) = Panic::catch(|| series.timers.queue().now())
         {
             self.due = self.due.and_then(|due| series.rules.next(due, now));
-            if let Err(refused) = self.arm(Wait::ADMITTED) {
-                drop(series.stop());
+            if let Err(refused) = self.arm(Admission::Again(Cause::Forwarded)) {
+                drop(series.mark_stopped());
                 drop(refused);
             }
         } else {
             ignore_panic(|| drop(self));
-            drop(series.stop());
+            drop(series.mark_stopped());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The store of a [`FifoQueue`](crate::FifoQueue): blocks of slots, with a lock at each end.
+//! The store of every queue in this module: blocks of slots, with a lock at each end.
 //!
 //! ```text
 //!        head                              tail
@@ -31,7 +31,7 @@ use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
 const BLOCK_BYTES: usize = 16 << 10;
 
 /// Even the least capacity gets this many slots to a block, so that blocks seldom change hands. So
-/// does a queue with no bound, of which a program may have thousands.
+/// does a queue with no bound at first, of which a program may have thousands.
 const FEWEST_SLOTS: usize = if MODEL { 1 } else { 64 };
 
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
@@ -87,10 +87,15 @@ unsafe impl<T: Send> Send for BlockList<T> {}
 unsafe impl<T: Send> Sync for BlockList<T> {}
 
 impl<T> BlockList<T> {
+    const MOST_SLOTS: usize = if MODEL {
+        2
+    } else {
+        BLOCK_BYTES.div_ceil(if size_of::<T>() == 0 { 1 } else { size_of::<T>() })
+    };
+
     pub(super) fn new(capacity: Option<usize>) -> Self {
-        let most = BLOCK_BYTES.div_ceil(size_of::<T>().max(1));
-        let block =
-            NonNull::from(Box::leak(Block::new(capacity.unwrap_or(0).max(FEWEST_SLOTS).min(most))));
+        let slots = capacity.unwrap_or(0).max(FEWEST_SLOTS).min(Self::MOST_SLOTS);
+        let block = NonNull::from(Box::leak(Block::new(slots)));
         let end = || CachePadded::new(SpinLock::new(Cursor { block, passed: 0, limit: 0 }));
         Self { head: end(), tail: end(), capacity, spare: Mutex::new(None) }
     }
@@ -104,6 +109,27 @@ impl<T> BlockList<T> {
             *limit = self.tail_limit(pushed);
         }
         limit.saturating_sub(pushed).min(wanted as u64) as usize
+    }
+
+    /// How many items have ever been pushed.
+    pub(super) fn pushed(&self) -> u64 {
+        self.tail.count()
+    }
+
+    /// How many items have ever left. It waits for a pop that is under way, as a waiter must.
+    pub(super) fn popped(&self) -> u64 {
+        self.head.count_beyond(self.head.count())
+    }
+
+    /// Takes the oldest item, and gives `keep` at most `more` of those after it, newest first. They
+    /// count as gone only after that. `keep` must not use this list.
+    #[inline]
+    pub(super) fn pop_and_move(&self, more: usize, keep: impl FnMut(T)) -> Option<T> {
+        let mut head = self.head.lock()?;
+        let mut items = self.read(&mut head, more + 1);
+        let oldest = items.next();
+        items.rev().for_each(keep);
+        oldest
     }
 
     /// The count at which the tail must stop, now that it stands at `pushed`.
@@ -142,7 +168,7 @@ impl<T> BlockList<T> {
         &self,
         head: &'a mut Guard<'_, Cursor<T>>,
         max: usize,
-    ) -> impl ExactSizeIterator<Item = T> + use<'a, T> {
+    ) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator + use<'a, T> {
         let popped = head.count();
         let cursor = head.value();
         if cursor.limit - popped < max as u64 {
@@ -170,7 +196,9 @@ impl<T> BlockList<T> {
             // would wait for one, at its next atomic step.
             block.slots.fill_with(|| UnsafeCell::new(MaybeUninit::zeroed()));
         }
-        let next = NonNull::from(Box::leak(spare.unwrap_or_else(|| Block::new(tail.passed))));
+        // A backlog that outgrows its blocks gets larger ones.
+        let larger = || Block::new((2 * tail.passed).min(Self::MOST_SLOTS));
+        let next = NonNull::from(Box::leak(spare.unwrap_or_else(larger)));
         // SAFETY: the head reads the link only after the tail has counted an item beyond it.
         tail.block().next.with_mut(|link| unsafe { link.write(next) });
         (tail.block, tail.passed) = (next, 0);
@@ -227,6 +255,39 @@ impl<T> Store for BlockList<T> {
             && items.len() > 0
         {
             max -= items.len();
+            into.extend(items);
+        }
+    }
+
+    /// Swaps the live items towards the tail, which leaves the dead ones at the head to be popped.
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool, into: &mut Vec<T>) {
+        let Some(mut head) = self.head.lock() else { return };
+        let len = (self.tail.count() - head.count()) as usize;
+        let (mut block, mut skip) = (head.value().block, head.value().passed);
+        let mut slots = Vec::with_capacity(len);
+        loop {
+            // SAFETY: only the head's holder frees a block, and this one is not behind the head.
+            let Block { slots: all, next } = unsafe { block.as_ref() };
+            slots.extend(all[skip..].iter().take(len - slots.len()));
+            if slots.len() == len {
+                break;
+            }
+            // SAFETY: the tail wrote the link before it counted an item beyond it.
+            (block, skip) = (next.with_mut(|link| unsafe { link.read() }), 0);
+        }
+        let mut dead = len;
+        for slot in slots.iter().rev() {
+            // SAFETY: each slot holds a published item, which only the head's holder touches.
+            if !slot.with_mut(|item| is_dead(unsafe { (*item).assume_init_ref() })) {
+                dead -= 1;
+                let to = slots[dead].with_mut(|item| item);
+                // SAFETY: the same, and `swap` allows the two to be one.
+                slot.with_mut(|from| unsafe { std::ptr::swap(from, to) });
+            }
+        }
+        while dead > 0 {
+            let items = self.read(&mut head, dead);
+            dead -= items.len();
             into.extend(items);
         }
     }

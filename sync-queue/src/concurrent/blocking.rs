@@ -3,18 +3,23 @@
 use std::time::Duration;
 
 use super::store::{Entry, Store};
-use crate::internal::{EventCount, ParkHooks, deadline_after};
-use crate::{PopError, Queue, Reason, Refused, Ticket, Wait};
+use crate::internal::sync::{AtomicBool, Ordering};
+use crate::wait::event_count::EventCount;
+use crate::wait::limit::deadline_after;
+use crate::{Backend, KeepTimers, ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait};
 
 pub(super) struct Blocking<S> {
     pub(super) store: S,
-    items: EventCount,
+    pub(super) items: EventCount,
     room: EventCount,
+    /// Whether producers that wait for room are refused. Relaxed: ordered by `notify_all`.
+    is_shutting_down: AtomicBool,
 }
 
 impl<S: Store> Blocking<S> {
     pub(super) fn new(store: S) -> Self {
-        Self { store, items: EventCount::latest_first(), room: EventCount::oldest_first() }
+        let (items, room) = (EventCount::latest_first(), EventCount::oldest_first());
+        Self { store, items, room, is_shutting_down: AtomicBool::new(false) }
     }
 
     #[inline]
@@ -37,7 +42,11 @@ impl<S: Store> Blocking<S> {
         let mut refused = Some((entry, reason));
         if reason == Reason::Full && !limit.is_zero() {
             let attempt = || {
-                refused = refused.take().and_then(|(entry, _)| self.store.push(entry, false).err());
+                let (entry, _) = refused.take()?;
+                refused = match self.is_shutting_down.load(Ordering::Relaxed) {
+                    true => Some((entry, Reason::Closed)),
+                    false => self.store.push(entry, false).err(),
+                };
                 (!matches!(refused, Some((_, Reason::Full)))).then_some(())
             };
             self.room.wait_for(deadline_after(limit), &(), attempt, || self.store.has_room());
@@ -68,31 +77,37 @@ impl<S: Store> Blocking<S> {
     }
 
     #[inline]
-    fn take_resting(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<S::Item, PopError> {
+    fn pop(&self, wait: Wait, hooks: &dyn ParkHooks) -> Result<S::Item, PopError> {
         let item = match self.store.pop() {
             Some(item) => item,
-            None => self.take_slowly(wait, rest)?,
+            None => self.wait_for_item(wait, hooks, || self.store.pop())?,
         };
         self.room.notify();
         Ok(item)
     }
 
+    /// Calls `pop` until it gives an item, the store is closed and empty, or the wait is over.
     #[cold]
-    fn take_slowly(&self, wait: Wait, rest: &dyn ParkHooks) -> Result<S::Item, PopError> {
+    pub(super) fn wait_for_item(
+        &self,
+        wait: Wait,
+        hooks: &dyn ParkHooks,
+        pop: impl Fn() -> Option<S::Item>,
+    ) -> Result<S::Item, PopError> {
         // In this order: a store that was closed and is then empty stays empty.
-        let attempt = |pop: fn(&S) -> Option<S::Item>| {
+        let attempt = |pop: &dyn Fn() -> Option<S::Item>| {
             let closed = self.store.is_closed();
-            pop(&self.store).map(Ok).or(closed.then_some(Err(PopError::Closed)))
+            pop().map(Ok).or(closed.then_some(Err(PopError::Closed)))
         };
         let limit = wait.limit(Duration::MAX);
         let more = || self.store.has_items();
         if !limit.is_zero()
             && let Some(taken) =
-                self.items.wait_for(deadline_after(limit), rest, || attempt(S::pop), more)
+                self.items.wait_for(deadline_after(limit), hooks, || attempt(&pop), more)
         {
             return taken;
         }
-        attempt(S::pop_surely).unwrap_or(Err(wait.no_item()))
+        attempt(&|| self.store.pop_surely()).unwrap_or(Err(wait.no_item()))
     }
 }
 
@@ -113,7 +128,7 @@ impl<S: Store> Queue for Blocking<S> {
 
     #[inline]
     fn take(&self, wait: Wait) -> Result<S::Item, PopError> {
-        self.take_resting(wait, &())
+        self.pop(wait, &())
     }
 
     fn close(&self) {
@@ -145,11 +160,31 @@ impl<S: Store> Queue for Blocking<S> {
     }
 
     #[inline]
-    fn serve(&self, rest: &dyn ParkHooks) -> Option<S::Item> {
-        self.take_resting(Wait::DEFAULT, rest).ok()
+    fn backend(&self) -> Option<&dyn Backend<S::Key, S::Item>> {
+        Some(self)
+    }
+}
+
+impl<S: Store> Backend<S::Key, S::Item> for Blocking<S> {
+    #[inline]
+    fn next(&self, _: usize, hooks: &dyn ParkHooks) -> Option<S::Item> {
+        self.pop(Wait::DEFAULT, hooks).ok()
     }
 
-    fn has_due(&self) -> Option<bool> {
-        Some(self.store.has_items())
+    fn has_due(&self) -> bool {
+        self.store.has_items()
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&S::Item) -> bool) -> Vec<S::Item> {
+        let mut dead = Vec::new();
+        self.store.purge(is_dead, &mut dead);
+        self.room.notify();
+        dead
+    }
+
+    fn begin_shutdown(&self, _: KeepTimers) -> bool {
+        self.is_shutting_down.store(true, Ordering::Relaxed);
+        self.room.notify_all();
+        false
     }
 }

@@ -3,8 +3,8 @@
 use super::block_list::BlockList;
 use super::blocking::Blocking;
 use super::store::Store;
-use crate::internal::checked_capacity;
-use crate::{Queue, Refused, Ticket, Wait};
+use crate::wait::capacity::checked_capacity;
+use crate::{Backend, Queue, Refused, Ticket, Wait};
 
 /// A first-in, first-out queue for any number of producers and consumers.
 ///
@@ -27,12 +27,12 @@ use crate::{Queue, Refused, Ticket, Wait};
 pub struct FifoQueue<T>(Blocking<BlockList<T>>);
 
 impl<T> FifoQueue<T> {
-    /// A queue that is never full. It gives memory back as it empties.
+    /// Creates a queue that is never full. It gives memory back as it empties.
     pub fn unbounded() -> Self {
         Self(Blocking::new(BlockList::new(None)))
     }
 
-    /// A queue that is full at `capacity` items. It takes memory as it fills, some 16 KiB at a time,
+    /// Creates a queue that is full at `capacity` items. It takes memory as it fills, some 16 KiB at a time,
     /// and gives it back as it empties.
     ///
     /// # Panics
@@ -76,6 +76,11 @@ impl<T> Queue for FifoQueue<T> {
     }
 
     crate::delegate_queue!(self => self.0);
+
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<(), T>> {
+        Some(&self.0)
+    }
 }
 
 crate::queue_traits!([T] FifoQueue<T>);

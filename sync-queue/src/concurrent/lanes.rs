@@ -1,21 +1,20 @@
-//! A few fixed priority levels, each a lock-free lane.
+//! A few fixed priority levels, each a first-in, first-out lane.
 
 use std::error::Error;
-use std::{fmt, vec};
+use std::fmt;
+use std::panic::UnwindSafe;
 
 use super::blocking::Blocking;
-use super::close_guard::CloseGuard;
+use super::lane_set::LaneSet;
 use super::store::Store;
-use crate::internal::checked_capacity;
-use crate::internal::sync::{
-    AtomicU64, AtomicUsize, CachePadded, Ordering, SegQueue, fence_after_rmw,
-};
-use crate::{Queue, Reason, Refused, Ticket, Wait};
+use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
+use crate::wait::capacity::{Capacity, checked_capacity};
+use crate::{Backend, Queue, Reason, Refused, Ticket, Wait};
 
 /// The most lanes that a queue may have. Every pop may look at each.
 const MAX_LANES: usize = 64;
 
-/// A queue of a few fixed levels, each first in, first out, and with no lock between threads.
+/// A queue of a few fixed levels, each first in, first out, that share no lock.
 ///
 /// Lanes are numbered from 0. A [strict](Self::strict) queue serves a lane only when those before it
 /// are empty. A [weighted](Self::weighted) one takes turns, so that no lane starves. For more than a
@@ -33,12 +32,12 @@ const MAX_LANES: usize = 64;
 pub struct LaneQueue<T>(Blocking<Lanes<T>>);
 
 impl<T> LaneQueue<T> {
-    /// An unbounded queue of `lanes` lanes that always serves the first lane with an item.
+    /// Creates an unbounded queue of `lanes` lanes that always serves the first lane with an item.
     pub fn strict(lanes: usize) -> Result<Self, LaneError> {
         Self::new(lanes, Box::default())
     }
 
-    /// An unbounded queue with a lane for each weight. In each round a lane gives as many items as
+    /// Creates an unbounded queue with a lane for each weight. In each round a lane gives as many items as
     /// its weight, or as it has. With several consumers the shares hold on average.
     pub fn weighted(weights: &[u32]) -> Result<Self, LaneError> {
         if let Some(lane) = weights.iter().position(|&weight| weight == 0) {
@@ -52,11 +51,10 @@ impl<T> LaneQueue<T> {
             return Err(LaneError::Count(count));
         }
         Ok(Self(Blocking::new(Lanes {
-            lanes: (0..count).map(|_| SegQueue::new()).collect(),
+            lanes: LaneSet::new(count),
             weights,
             turn: CachePadded::new(AtomicU64::new(0)),
-            bound: Bound::new(None),
-            gate: CloseGuard::new(),
+            capacity: None,
         })))
     }
 
@@ -68,9 +66,8 @@ impl<T> LaneQueue<T> {
     #[must_use]
     #[track_caller]
     pub fn bounded(mut self, capacity: usize) -> Self {
-        let bound = Bound::new(Some(checked_capacity(capacity)));
-        (0..self.len()).for_each(|_| _ = bound.claim(true));
-        self.0.store.bound = bound;
+        let lanes = &mut self.0.store;
+        lanes.capacity = Some(Capacity::new(checked_capacity(capacity), lanes.lanes.pushed()));
         self
     }
 
@@ -122,18 +119,25 @@ impl<T> Queue for LaneQueue<T> {
     }
 
     crate::delegate_queue!(self => self.0);
+
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<usize, T>> {
+        Some(&self.0)
+    }
 }
 
 crate::queue_traits!([T] LaneQueue<T>);
 
+/// No item is ever left half moved, so a panic cannot break the queue.
+impl<T> UnwindSafe for LaneQueue<T> {}
+
 struct Lanes<T> {
-    lanes: Box<[SegQueue<T>]>,
+    lanes: LaneSet<T>,
     /// Empty for strict service.
     weights: Box<[u32]>,
     /// The lane whose turn it is, in the high half, and how many items it has given in this turn.
     turn: CachePadded<AtomicU64>,
-    bound: Bound,
-    gate: CloseGuard,
+    capacity: Option<Capacity>,
 }
 
 impl<T> Lanes<T> {
@@ -143,7 +147,7 @@ impl<T> Lanes<T> {
         let turn = self.turn.load(Ordering::Relaxed);
         let (first, given) = ((turn >> 32) as usize, turn as u32);
         let mut round = (first..self.lanes.len()).chain(0..first);
-        let (lane, item) = round.find_map(|lane| Some((lane, self.lanes[lane].pop()?)))?;
+        let (lane, item) = round.find_map(|lane| Some((lane, self.lanes.pop(lane)?)))?;
         let given = if lane == first { given + 1 } else { 1 };
         let next = if given < self.weights[lane] {
             (lane as u64) << 32 | u64::from(given)
@@ -161,99 +165,59 @@ impl<T> Store for Lanes<T> {
     type Item = T;
 
     #[inline]
-    fn push(&self, entry: (usize, T), admitted: bool) -> Result<(), ((usize, T), Reason)> {
-        let Some(_pushing) = self.gate.enter() else { return Err((entry, Reason::Closed)) };
-        if !self.bound.claim(admitted) {
-            return Err((entry, Reason::Full));
+    fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), ((usize, T), Reason)> {
+        match &self.capacity {
+            Some(capacity) if admitted => capacity.force_claim(),
+            Some(capacity) if !capacity.try_claim(|| self.lanes.popped()) => {
+                let reason = if self.is_closed() { Reason::Closed } else { Reason::Full };
+                return Err(((lane, item), reason));
+            }
+            _ => {}
         }
-        self.lanes[entry.0].push(entry.1);
-        Ok(())
-    }
-
-    fn push_some(&self, entries: &mut vec::IntoIter<(usize, T)>) {
-        let Some(_pushing) = self.gate.enter() else { return };
-        while entries.len() > 0
-            && self.bound.claim(false)
-            && let Some((lane, item)) = entries.next()
-        {
-            self.lanes[lane].push(item);
-        }
+        // A closed queue has no more use for the claim.
+        self.lanes.push(lane, item).map_err(|item| ((lane, item), Reason::Closed))
     }
 
     #[inline]
     fn pop(&self) -> Option<T> {
-        let item = if self.weights.is_empty() {
-            self.lanes.iter().find_map(|lane| if lane.is_empty() { None } else { lane.pop() })
+        if self.weights.is_empty() {
+            (0..self.lanes.len()).find_map(|lane| self.lanes.pop(lane))
         } else {
             self.pop_weighted()
-        };
-        item.inspect(|_| self.bound.release())
-    }
-
-    /// A pop looks at one lane after another, so it misses an item that is pushed behind it while
-    /// those ahead of it are taken. That cannot have happened if no push ended meanwhile.
-    fn pop_surely(&self) -> Option<T> {
-        loop {
-            let pushed = self.gate.pushed();
-            let item = self.pop();
-            if item.is_some() || self.gate.pushed() == pushed {
-                return item;
-            }
         }
     }
 
+    fn pop_surely(&self) -> Option<T> {
+        self.lanes.pop_surely(|| self.pop())
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool, into: &mut Vec<T>) {
+        self.lanes.purge(is_dead, into);
+    }
+
     fn close(&self) {
-        self.gate.close();
+        self.lanes.close();
     }
 
     fn is_closed(&self) -> bool {
-        self.gate.is_closed()
+        self.lanes.is_closed()
     }
 
     fn len(&self) -> usize {
-        self.lanes.iter().map(SegQueue::len).sum()
+        self.lanes.items()
     }
 
     #[inline]
     fn capacity(&self) -> Option<usize> {
-        self.bound.limit
+        self.capacity.as_ref().map(Capacity::get)
     }
 
     fn has_items(&self) -> bool {
-        !self.lanes.iter().all(SegQueue::is_empty)
+        self.lanes.has_items()
     }
 
     fn has_room(&self) -> bool {
-        self.bound.limit.is_none_or(|limit| self.len() < limit)
-    }
-}
-
-/// The capacity that the lanes share. Without a limit it counts nothing.
-struct Bound {
-    limit: Option<usize>,
-    /// Relaxed throughout: it publishes nothing, and waiters fence before they read it.
-    used: CachePadded<AtomicUsize>,
-}
-
-impl Bound {
-    fn new(limit: Option<usize>) -> Self {
-        Self { limit, used: CachePadded::new(AtomicUsize::new(0)) }
-    }
-
-    #[inline]
-    fn claim(&self, admitted: bool) -> bool {
-        self.limit.is_none_or(|limit| {
-            let one_more = |used| (admitted || used < limit).then_some(used + 1);
-            self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
-        })
-    }
-
-    #[inline]
-    fn release(&self) {
-        if self.limit.is_some() {
-            self.used.fetch_sub(1, Ordering::Relaxed);
-            fence_after_rmw();
-        }
+        self.capacity.as_ref().is_none_or(|capacity| capacity.has_room(|| self.lanes.popped()))
     }
 }
 

@@ -2,13 +2,15 @@
 
 mod block_list;
 mod blocking;
-mod close_guard;
 mod fifo;
+mod lane_set;
 mod lanes;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod spin_lock;
+mod steal;
 mod store;
 
 pub use fifo::FifoQueue;
 pub use lanes::{LaneError, LaneQueue};
+pub use steal::StealQueue;

@@ -9,8 +9,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::internal::Backoff;
-use crate::internal::sync::{AtomicU64, MODEL, Ordering, UnsafeCell, fence_after_rmw, yield_now};
+use crate::internal::sync::{AtomicU64, MODEL, Ordering, UnsafeCell, fence_after_rmw};
+use crate::wait::backoff::Backoff;
 
 const HELD: u64 = 1;
 const CLOSED: u64 = 2;
@@ -20,7 +20,7 @@ const ONE: u64 = 4;
 /// be back every few items, and take the word's cache line from the holder each time.
 const HEAD_START: u64 = if MODEL { 0 } else { 64 };
 
-/// Guards a `T`. It spins and yields but never sleeps, so it is for holds of a few instructions.
+/// Guards a `T`. Nobody wakes a thread that waits for it, so it is for short holds.
 pub(super) struct SpinLock<T> {
     word: AtomicU64,
     value: UnsafeCell<T>,
@@ -44,7 +44,7 @@ impl<T> SpinLock<T> {
     #[inline]
     pub(super) fn lock(&self) -> Option<Guard<'_, T>> {
         let word = self.try_lock().or_else(|| self.lock_contended())?;
-        // Pairs with the fence of a waiter that enlists: see the top of this file.
+        // Pairs with the fence of a waiter that prepares: see the top of this file.
         fence_after_rmw();
         Some(Guard { lock: self, word })
     }
@@ -57,11 +57,12 @@ impl<T> SpinLock<T> {
         self.word.compare_exchange(free, free | HELD, Ordering::Acquire, Ordering::Relaxed).ok()
     }
 
+    /// The pauses are long, so that a thread gets many turns in a row while the word is in its cache.
     #[cold]
     fn lock_contended(&self) -> Option<u64> {
-        let mut spin = Backoff::default();
+        let mut backoff = Backoff::default();
         while !self.is_closed() {
-            back_off(&mut spin);
+            backoff.snooze();
             if let Some(word) = self.try_lock() {
                 return Some(word);
             }
@@ -71,8 +72,8 @@ impl<T> SpinLock<T> {
 
     /// Lets the present holder finish, and nobody in after it.
     pub(super) fn close(&self) {
-        if let Some(mut pass) = self.lock() {
-            pass.word |= CLOSED;
+        if let Some(mut guard) = self.lock() {
+            guard.word |= CLOSED;
         }
     }
 
@@ -99,22 +100,14 @@ impl<T> SpinLock<T> {
 
     #[cold]
     fn count_later(&self, mark: u64) -> u64 {
-        let mut spin = Backoff::default();
+        let mut backoff = Backoff::default();
         loop {
-            back_off(&mut spin);
+            backoff.snooze();
             let word = self.load();
             if word & HELD == 0 || word / ONE > mark {
                 return word / ONE;
             }
         }
-    }
-}
-
-/// The pauses are long, so that a thread gets many turns in a row while the word is in its cache.
-#[cold]
-fn back_off(spin: &mut Backoff) {
-    if !spin.pause() {
-        yield_now();
     }
 }
 
@@ -139,7 +132,7 @@ impl<T> Guard<'_, T> {
 
     #[inline]
     pub(super) fn value(&mut self) -> &mut T {
-        // SAFETY: a pass exists only while its thread holds the lock, and lends the value once.
+        // SAFETY: a guard exists only while its thread holds the lock, and lends the value once.
         self.lock.value.with_mut(|value| unsafe { &mut *value })
     }
 }

@@ -6,10 +6,10 @@ use crate::Reason;
 
 pub(super) type Entry<S> = (<S as Store>::Key, <S as Store>::Item);
 
-/// A closable container that never sleeps, runs no user code and does not panic.
+/// A closable container that does not wait for items or room.
 ///
-/// It does the notifier's fence for [`EventCount`](crate::internal::EventCount): of a thread that pushes or
-/// frees room and then notifies, and one that enlists and then looks, one sees the other.
+/// It does the notifier's fence for an event count: of a thread that pushes or frees room and then
+/// notifies, and one that prepares and then looks, one sees the other.
 pub(super) trait Store {
     type Key;
     type Item;
@@ -17,8 +17,10 @@ pub(super) trait Store {
     /// Gives the entry back if the store is closed, or is full and the entry not `admitted`.
     fn push(&self, entry: Entry<Self>, admitted: bool) -> Result<(), (Entry<Self>, Reason)>;
 
-    /// Stores entries from the front of `entries` for as long as they are accepted.
-    fn push_some(&self, entries: &mut vec::IntoIter<Entry<Self>>);
+    /// Stores entries from the front of `entries`, if that is cheaper than one at a time.
+    fn push_some(&self, entries: &mut vec::IntoIter<Entry<Self>>) {
+        let _ = entries;
+    }
 
     /// It may miss an item if a push ends meanwhile.
     fn pop(&self) -> Option<Self::Item>;
@@ -32,6 +34,9 @@ pub(super) trait Store {
     fn pop_some(&self, into: &mut Vec<Self::Item>, max: usize) {
         into.extend(std::iter::from_fn(|| self.pop()).take(max));
     }
+
+    /// Takes out the dead items, and keeps the order of the rest.
+    fn purge(&self, is_dead: &dyn Fn(&Self::Item) -> bool, into: &mut Vec<Self::Item>);
 
     fn close(&self);
 

@@ -24,7 +24,7 @@ mod imp {
     pub use std::thread::{Thread, current, park, park_timeout, yield_now};
     pub use std::thread_local;
 
-    pub(crate) use crossbeam_queue::SegQueue;
+    pub(crate) use crossbeam_deque::{Stealer, Worker};
     pub use parking_lot::{Condvar, Mutex, MutexGuard};
 
     /// Whether this build is for the models.
@@ -37,6 +37,20 @@ mod imp {
             static MARK: u8 = const { 0 };
         }
         MARK.with(|mark| std::ptr::from_ref(mark).addr())
+    }
+
+    /// A small number for the calling thread, by which threads spread over shards. Threads get
+    /// them in the order in which they first ask.
+    #[inline]
+    pub fn thread_number() -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(1);
+        thread_local! {
+            static NUMBER: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+        }
+        if NUMBER.get() == 0 {
+            NUMBER.set(NEXT.fetch_add(1, super::Ordering::Relaxed));
+        }
+        NUMBER.get()
     }
 
     /// std's cell behind the interface of loom's, which checks each access for a race.

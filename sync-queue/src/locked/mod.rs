@@ -4,7 +4,9 @@
 mod model;
 mod monitor;
 mod priority;
+mod put;
 mod sync_queue;
+mod take;
 
 pub use priority::PriorityQueue;
 pub use sync_queue::SyncQueue;

@@ -1,6 +1,9 @@
 //! The blocking priority queue.
 
-use crate::{PopError, Priority, Queue, Refused, SyncQueue, Ticket, Wait};
+use super::sync_queue::SyncQueue;
+use crate::{
+    Backend, DiscardHook, KeepTimers, ParkHooks, PopError, Priority, Queue, Refused, Ticket, Wait,
+};
 
 /// A queue that gives the item with the greatest key first, and equal keys in arrival order.
 ///
@@ -23,12 +26,12 @@ use crate::{PopError, Priority, Queue, Refused, SyncQueue, Ticket, Wait};
 pub struct PriorityQueue<K: Ord, T>(SyncQueue<Priority<K, T>>);
 
 impl<K: Ord, T> PriorityQueue<K, T> {
-    /// A queue that is never full.
+    /// Creates a queue that is never full.
     pub fn unbounded() -> Self {
         Self(SyncQueue::default())
     }
 
-    /// A queue that is full at `capacity` items. Nothing is allocated for them in advance.
+    /// Creates a queue that is full at `capacity` items. Nothing is allocated for them in advance.
     ///
     /// # Panics
     ///
@@ -106,10 +109,38 @@ impl<K: Ord, T> Queue for PriorityQueue<K, T> {
     fn take_ready(&self, into: &mut Vec<T>, max: usize) {
         // A key's destructor waits until the queue is unlocked.
         let mut keys = Vec::new();
-        self.0.take_ready_as(into, max, |(key, item)| {
+        self.0.0.take_ready(into, max, |(key, item)| {
             keys.extend(std::mem::needs_drop::<K>().then_some(key));
             item
         });
+    }
+
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<K, T>> {
+        Some(self)
+    }
+}
+
+impl<K: Ord, T> Backend<K, T> for PriorityQueue<K, T> {
+    #[inline]
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
+        self.0.next(worker, hooks).map(|(_, item)| item)
+    }
+
+    fn has_due(&self) -> bool {
+        self.0.has_due()
+    }
+
+    fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
+        self.0.attach(workers, on_discard);
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+        self.0.update(|order| order.take_dead(is_dead)).collect()
+    }
+
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        self.0.begin_shutdown(keep)
     }
 }
 

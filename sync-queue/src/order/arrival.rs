@@ -4,6 +4,20 @@ use std::collections::VecDeque;
 
 use crate::{Context, Discipline, Pop, Ticket};
 
+/// Swaps the live items to the front, so that a panic in `is_dead` loses none.
+fn purge<T>(items: &mut VecDeque<T>, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+    let mut live = 0;
+    for index in 0..items.len() {
+        if !is_dead(&items[index]) {
+            items.swap(live, index);
+            live += 1;
+        }
+    }
+    let dead = items.drain(live..).collect();
+    items.shrink_to(2 * live.max(256));
+    dead
+}
+
 macro_rules! by_arrival {
     ($(#[$doc:meta])* $name:ident, $push:ident) => {
         $(#[$doc])*
@@ -11,7 +25,7 @@ macro_rules! by_arrival {
         pub struct $name<T>(VecDeque<T>);
 
         impl<T> $name<T> {
-            /// An empty one.
+            /// Creates an empty discipline.
             pub const fn new() -> Self {
                 Self(VecDeque::new())
             }
@@ -49,6 +63,10 @@ macro_rules! by_arrival {
 
             fn drain(&mut self) -> Vec<T> {
                 std::mem::take(&mut self.0).into()
+            }
+
+            fn purge(&mut self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+                purge(&mut self.0, is_dead)
             }
         }
     };

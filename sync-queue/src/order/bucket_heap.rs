@@ -179,7 +179,7 @@ impl<E: Ord> BucketHeap<E> {
 
     #[cold]
     fn refill(&mut self, live: impl Fn(&E) -> bool) {
-        self.purge(0, live);
+        self.purge(0, live, drop);
         let first = &mut self.buckets[0];
         if !first.sorted {
             first.rest.sort_unstable();
@@ -191,11 +191,11 @@ impl<E: Ord> BucketHeap<E> {
         self.shrink();
     }
 
-    fn purge(&mut self, index: usize, live: impl Fn(&E) -> bool) {
-        let rest = &mut self.buckets[index].rest;
-        let before = rest.len();
-        rest.retain(live);
-        self.len -= before - rest.len();
+    fn purge(&mut self, index: usize, live: impl Fn(&E) -> bool, mut dead: impl FnMut(E)) {
+        for entry in self.buckets[index].rest.extract_if(.., |entry| !live(entry)) {
+            self.len -= 1;
+            dead(entry);
+        }
     }
 
     fn shrink(&mut self) {
@@ -204,18 +204,25 @@ impl<E: Ord> BucketHeap<E> {
         }
     }
 
-    /// Drops the entries that are not `live` from one bucket, or from the head. Successive calls go
-    /// round them all.
-    pub fn sweep(&mut self, live: impl Fn(&E) -> bool) {
+    /// Gives `dead` the entries that are not `live` from one bucket, or from the head. Successive
+    /// calls go round them all.
+    pub fn sweep(&mut self, live: impl Fn(&E) -> bool, mut dead: impl FnMut(E)) {
         let index = self.cursor;
         if index >= self.buckets.len() {
             self.cursor = 0;
-            self.len -= self.head.len();
-            self.head.retain(live);
-            self.len += self.head.len();
+            let verdicts: Vec<bool> = self.head.iter().map(live).collect();
+            for (entry, is_live) in std::mem::take(&mut self.head).into_iter().zip(verdicts) {
+                if is_live {
+                    self.head.push_back(entry);
+                } else {
+                    self.len -= 1;
+                    dead(entry);
+                }
+            }
             return self.shrink();
         }
-        self.purge(index, &live);
+        self.purge(index, &live, &mut dead);
+        let keeps_least = live(&self.buckets[index].least);
         let len = self.buckets[index].rest.len();
         let fits = |earlier: &Bucket<E>| earlier.rest.len() + len < self.bucket_limit() / 2;
         if index == 0 || !fits(&self.buckets[index - 1]) {
@@ -223,13 +230,32 @@ impl<E: Ord> BucketHeap<E> {
             self.cursor += 1;
         } else if let Some(Bucket { least, rest, sorted }) = self.buckets.remove(index) {
             let earlier = &mut self.buckets[index - 1];
-            if live(&least) {
+            if keeps_least {
                 earlier.rest.push(least);
             } else {
                 self.len -= 1;
+                dead(least);
             }
             earlier.rest.extend(rest);
             earlier.sorted &= sorted;
+        }
+    }
+
+    /// Takes out the head and the first buckets, for as long as a whole one is `early`. It gives
+    /// them in order, though each is in no order inside, and touches none of their entries.
+    pub fn split_off_early(&mut self, early: impl Fn(&E) -> bool, mut take: impl FnMut(Vec<E>)) {
+        while self.buckets.front().is_some_and(|next| early(&next.least)) {
+            if self.head.is_empty() && self.buckets.get(1).is_some_and(|next| early(&next.least)) {
+                let Some(Bucket { least, rest, .. }) = self.buckets.pop_front() else { return };
+                self.len -= rest.len() + 1;
+                take(vec![least]);
+                take(rest);
+            } else if self.head.is_empty() {
+                return;
+            } else {
+                self.len -= self.head.len();
+                take(std::mem::take(&mut self.head).into());
+            }
         }
     }
 
@@ -252,10 +278,10 @@ mod tests {
     #[test]
     fn a_falling_run_behind_a_full_bucket_takes_no_bucket_for_each_entry() {
         for rising in 4096..4096 + 200 {
-            let mut ranked = BucketHeap::default();
-            (0..rising).chain((10_000..10_500).rev()).for_each(|entry| ranked.push(entry));
-            let room: usize = ranked.buckets.iter().map(|bucket| bucket.rest.capacity()).sum();
-            assert!(room < 3 * ranked.count(), "room for {room} after {rising} rising entries");
+            let mut heap = BucketHeap::default();
+            (0..rising).chain((10_000..10_500).rev()).for_each(|entry| heap.push(entry));
+            let room: usize = heap.buckets.iter().map(|bucket| bucket.rest.capacity()).sum();
+            assert!(room < 3 * heap.count(), "room for {room} after {rising} rising entries");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::internal::BucketHeap;
+use super::bucket_heap::BucketHeap;
 use crate::{Context, Discipline, Pop, Reason, Ticket};
 
 /// Greatest key first, and equal keys in arrival order: the discipline of
@@ -14,7 +14,7 @@ pub struct Priority<K, T> {
 }
 
 impl<K: Ord, T> Priority<K, T> {
-    /// An empty one.
+    /// Creates an empty discipline.
     pub fn new() -> Self {
         Self { entries: BucketHeap::default(), arrivals: 0 }
     }
@@ -28,6 +28,20 @@ impl<K: Ord, T> Priority<K, T> {
     /// Takes out every item. The iterator drops each key as it passes.
     pub(crate) fn take_all(&mut self) -> impl Iterator<Item = T> + use<K, T> {
         self.entries.drain().map(|entry| entry.item)
+    }
+
+    /// Takes the dead items out of the next few buckets. The iterator drops each key as it passes.
+    pub(crate) fn take_dead(
+        &mut self,
+        is_dead: &dyn Fn(&T) -> bool,
+    ) -> impl Iterator<Item = T> + use<K, T> {
+        let mut dead = Vec::new();
+        for _ in 0..16 {
+            if dead.len() < 1024 {
+                self.entries.sweep(|entry| !is_dead(&entry.item), |entry| dead.push(entry));
+            }
+        }
+        dead.into_iter().map(|entry| entry.item)
     }
 }
 
@@ -58,6 +72,10 @@ impl<K: Ord, T> Discipline for Priority<K, T> {
 
     fn drain(&mut self) -> Vec<T> {
         self.take_all().collect()
+    }
+
+    fn purge(&mut self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+        self.take_dead(is_dead).collect()
     }
 }
 

@@ -11,26 +11,14 @@
 //! it hung: nothing happened for 8s
 //! ```
 
+mod backend;
 mod discipline;
+mod each_once;
 mod queue;
 mod racing;
 mod single_thread;
+mod subject;
 mod waking;
 
 pub use discipline::check_discipline;
 pub use queue::check_queue;
-
-/// Asserts that `left` has each of `entered` once, and nothing else.
-#[track_caller]
-fn assert_each_once(
-    entered: impl IntoIterator<Item = usize>,
-    left: impl IntoIterator<Item = usize>,
-) {
-    let mut inside: std::collections::BTreeSet<_> = entered.into_iter().collect();
-    for item in left {
-        assert!(inside.remove(&item), "item {item} came out twice, or never went in");
-    }
-    if let Some(item) = inside.first() {
-        panic!("item {item} was lost, and {} in all", inside.len());
-    }
-}

@@ -1,16 +1,14 @@
-//! The promises of a queue, and the queue as the checks see it.
+//! The promises of a queue.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{racing, single_thread, waking};
-use crate::internal::watchdog::{Watchdog, check_promise};
-use crate::{PopError, Queue, Refused, Ticket, Wait};
-
-/// The largest capacity that the checks fill.
-const FILLABLE: usize = 100_000;
+use super::subject::Subject;
+use super::{backend, racing, single_thread, waking};
+use crate::Queue;
+use crate::internal::watchdog::check_promise;
 
 /// Checks a queue against the contract of [`Queue`]: alone, with sleeping threads, and in races.
+/// If it has a [`Backend`](crate::Backend), that is checked too.
 ///
 /// - `make` gives a new, empty queue. If it has a capacity of at most 100,000, what a full queue
 ///   does is checked too, so call this once for a bounded queue and once for an unbounded one.
@@ -52,6 +50,11 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
         ("a thread on its way to sleep misses no wake-up", racing::sleep),
         ("a call that does not wait never fails for mere contention", racing::contention),
         ("an offer that races with close is refused or found, once", racing::close),
+        ("a worker gets what is due, and hears of the end", backend::due),
+        ("a worker that is held up on its way to sleep swallows no wake-up", backend::hooks),
+        ("what a worker stores is counted, drained and stolen", backend::local),
+        ("a purge takes out only what is dead", backend::purge),
+        ("a shutdown refuses waiting producers and keeps the backlog", backend::shutdown),
     ];
     let (key, finish) = (Arc::new(key), Arc::new(finish));
     for (promise, check) in promises {
@@ -63,54 +66,3 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
 }
 
 type Check<Q> = fn(&Subject<'_, Q>);
-
-/// The queues that can be checked.
-pub(super) trait Checkable: Queue<Item = usize> + Sync {}
-
-impl<Q: Queue<Item = usize> + Sync> Checkable for Q {}
-
-/// A queue under test, which takes and gives bare numbers.
-pub(super) struct Subject<'a, Q: Queue> {
-    pub(super) queue: Q,
-    key: &'a (dyn Fn(usize) -> Q::Key + Sync),
-    finish: &'a (dyn Fn(&Q, Q::Output) -> usize + Sync),
-    pub(super) watchdog: &'a Watchdog,
-}
-
-impl<Q: Checkable> Subject<'_, Q> {
-    pub(super) fn offer(&self, item: usize, wait: Wait) -> Result<Option<Ticket>, Refused<usize>> {
-        self.watchdog.progress();
-        self.queue.offer((self.key)(item), item, wait).inspect_err(|refused| {
-            assert_eq!(refused.into_inner(), item, "a refusal gave another item back");
-        })
-    }
-
-    pub(super) fn take(&self, wait: Wait) -> Result<usize, PopError> {
-        self.queue.take(wait).map(|output| self.finish(output))
-    }
-
-    pub(super) fn finish(&self, output: Q::Output) -> usize {
-        self.watchdog.progress();
-        (self.finish)(&self.queue, output)
-    }
-
-    /// Takes items until none is ready.
-    pub(super) fn take_all(&self) -> Vec<usize> {
-        std::iter::from_fn(|| self.take(Wait::NONE).ok()).take(2 * FILLABLE).collect()
-    }
-
-    /// Offers items that there is room for, and returns their tickets.
-    pub(super) fn load(&self, items: Range<usize>) -> Vec<Option<Ticket>> {
-        items.map(|item| self.offer(item, Wait::NONE).expect("there was room")).collect()
-    }
-
-    /// `wanted`, or the capacity if that is less.
-    pub(super) fn room_for(&self, wanted: usize) -> usize {
-        self.queue.capacity().map_or(wanted, |capacity| capacity.min(wanted))
-    }
-
-    /// The capacity, if the queue has one that can be filled.
-    pub(super) fn fillable(&self) -> Option<usize> {
-        self.queue.capacity().filter(|&capacity| capacity <= FILLABLE)
-    }
-}

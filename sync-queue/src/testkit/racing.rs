@@ -4,8 +4,8 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use super::assert_each_once;
-use super::queue::{Checkable, Subject};
+use super::each_once::assert_each_once;
+use super::subject::{Checkable, Subject};
 use crate::internal::watchdog::{ScopedThread, count_for, lag};
 use crate::{PopError, Reason, Wait};
 

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::assert_each_once;
-use super::queue::{Checkable, Subject};
-use crate::{PopError, Reason, Wait};
+use super::each_once::assert_each_once;
+use super::subject::{Checkable, Subject};
+use crate::{Backend, PopError, Reason, Wait};
 
 const BRIEF: Duration = Duration::from_millis(2);
 
@@ -28,7 +28,11 @@ pub(super) fn empty(subject: &Subject<'_, impl Checkable>) {
     assert!(subject.queue.is_empty() && subject.queue.len() == 0, "a new queue is not empty");
     assert_eq!(subject.take(Wait::NONE), Err(PopError::Empty));
     assert_eq!(waited_out(|wait| subject.take(wait)), Err(PopError::TimedOut));
-    assert_ne!(subject.queue.has_due(), Some(true), "it claims to have an item");
+    assert_ne!(
+        subject.queue.backend().map(Backend::has_due),
+        Some(true),
+        "it claims to have an item"
+    );
 }
 
 pub(super) fn ready(subject: &Subject<'_, impl Checkable>) {
@@ -37,7 +41,11 @@ pub(super) fn ready(subject: &Subject<'_, impl Checkable>) {
         for item in 0..count {
             subject.offer(item, wait).expect("there was room");
             assert_eq!(queue.len(), item + 1, "`len` miscounts");
-            assert_ne!(queue.has_due(), Some(false), "it claims to have no item");
+            assert_ne!(
+                queue.backend().map(Backend::has_due),
+                Some(false),
+                "it claims to have no item"
+            );
         }
         assert_each_once(0..count, (0..count).map(|_| subject.take(wait).expect("one was ready")));
         assert!(queue.is_empty(), "items remain after all were taken");
@@ -45,7 +53,7 @@ pub(super) fn ready(subject: &Subject<'_, impl Checkable>) {
 
     // The ways that workers and batches take.
     subject.load(0..count);
-    let mut left = vec![subject.finish(queue.serve(&()).expect("one was ready"))];
+    let mut left = vec![subject.take(Wait::DEFAULT).expect("one was ready")];
     while left.len() < count {
         let mut batch = Vec::new();
         queue.take_ready(&mut batch, 7);
@@ -98,7 +106,6 @@ pub(super) fn closed(subject: &Subject<'_, impl Checkable>) {
     for wait in WAITS {
         assert_eq!(subject.take(wait), Err(PopError::Closed));
     }
-    assert!(subject.queue.serve(&()).is_none(), "a worker was served after the end");
 }
 
 pub(super) fn drained(subject: &Subject<'_, impl Checkable>) {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::assert_each_once;
-use super::queue::{Checkable, Subject};
+use super::each_once::assert_each_once;
+use super::subject::{Checkable, Subject};
 use crate::internal::watchdog::ScopedThread;
 use crate::{PopError, Reason, Wait};
 

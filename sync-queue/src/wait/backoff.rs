@@ -28,6 +28,17 @@ impl Backoff {
         self.0 += 1;
         true
     }
+
+    /// Lets a moment pass, for a wait that nobody will notify. It ends in short sleeps, because a
+    /// yield gives no turn to a thread of lower priority.
+    #[cold]
+    pub fn snooze(&mut self) {
+        if sync::MODEL {
+            sync::yield_now();
+        } else if !self.pause() {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+    }
 }
 
 thread_local! {
@@ -47,7 +58,7 @@ impl Streak {
         Self(STREAK.take())
     }
 
-    pub(super) fn spin(&self) -> Backoff {
+    pub(super) fn backoff(&self) -> Backoff {
         Backoff(if self.0 < Self::HOPELESS { 0 } else { Backoff::SPENT })
     }
 
@@ -66,7 +77,7 @@ mod tests {
     fn spins_then_sleeps(time: Duration) -> bool {
         let streak = Streak::take();
         streak.slept(time);
-        streak.spin().pause()
+        streak.backoff().pause()
     }
 
     #[test]

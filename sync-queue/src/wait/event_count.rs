@@ -1,211 +1,283 @@
-//! Sleep and wake: the one protocol by which any Shiftwork thread waits for another.
-//!
-//! A thread that waits for a condition is in one of three states:
-//!
-//! - *outside*: the signal does not know of it;
-//! - *enlisted*: it is in the list, and either checking once more or parked;
-//! - *roused*: a notifier took it off the list, and it has not yet enlisted again or left.
+//! The one list in which threads and futures wait for a condition.
 //!
 //! | the waiter | the notifier |
 //! |---|---|
-//! | enlists, which sets `wanted` | makes the condition true |
+//! | [prepares](EventCount::prepare), which reads the epoch and sets a flag | makes the condition true |
 //! | fence | fence |
-//! | checks the condition, and parks if it is false | reads `wanted`, and rouses a waiter if it is set |
+//! | checks the condition | reads the flags, and goes on if one is set |
+//! | registers and parks, unless the epoch has moved | advances the epoch, and wakes one sleeper |
 //!
 //! One of the two fences comes first, so either the waiter sees the condition or the notifier sees
-//! the waiter. Where a lock guards the condition and the waiter enlists under it, that lock does the
-//! work of the notifier's fence.
+//! the waiter. Where a lock guards the condition and the waiter prepares under it, that lock does
+//! the work of the notifier's fence.
 //!
-//! `wanted` is also false while any waiter is roused. A burst of pushes therefore costs one system
-//! call and not one each, and many workers on few cores do not all wake to search. The price is a
-//! duty: a roused waiter stands for every notification that was skipped on its account, so when it
-//! leaves it must look whether there is more to do, and notify in its turn. Leaving ends in a fence
-//! too, so the same argument covers that look.
+//! A waiter that has only prepared is not in the list. So it may run user code, such as a clock or
+//! a destructor, and however long that blocks it takes no wake-up from a sleeper. Nothing runs
+//! between registering and parking.
+//!
+//! While a woken thread has yet to run, nobody else is woken. A burst of pushes therefore costs one
+//! system call and not one each, and many workers on few cores do not all wake to search. The price
+//! is a duty: that thread stands for every notification that was skipped on its account, so it must
+//! look whether there is more to do, and notify in its turn. A woken future may never be polled, so
+//! it has no such effect.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::task::Waker;
+use std::time::Duration;
 
-use super::backoff::{Backoff, Streak};
-use crate::internal::sync::{self, AtomicBool, Mutex, Ordering, Thread, fence};
-use crate::internal::{ParkHooks, time_left};
+use crate::internal::sync::{self, AtomicU64, Mutex, Ordering, Thread, fence_after_rmw};
+use crate::internal::unwind::ignore_panic;
 
-/// A place where threads sleep until a condition may have become true.
+/// A waiter has prepared in this epoch.
+const PREPARED: u64 = 1;
+/// The list has a sleeper, and no woken thread has yet to run.
+const SLEEPING: u64 = 2;
+const EPOCH: u64 = 4;
+
+/// A place where threads and futures wait until a condition may have become true.
 #[derive(Debug)]
 pub struct EventCount {
-    /// Whether a thread is enlisted and none is roused. Written under the lock.
-    wanted: AtomicBool,
+    /// The epoch and the flags. All but `PREPARED` change under the lock. Relaxed throughout: it
+    /// publishes nothing, and the fences above order it.
+    state: AtomicU64,
     list: Mutex<List>,
     oldest_first: bool,
 }
 
 #[derive(Debug, Default)]
 struct List {
-    enlisted: VecDeque<Thread>,
-    roused: usize,
+    /// By order of arrival.
+    sleepers: BTreeMap<u64, Sleeper>,
+    arrivals: u64,
+    /// The threads that have been woken and have yet to run.
+    woken: usize,
+}
+
+#[derive(Debug)]
+enum Sleeper {
+    Thread(Thread),
+    Future(Waker),
+}
+
+impl Sleeper {
+    fn is_thread(&self) -> bool {
+        matches!(self, Self::Thread(_))
+    }
+
+    fn wake(self) {
+        match self {
+            Self::Thread(thread) => thread.unpark(),
+            Self::Future(waker) => ignore_panic(|| waker.wake()),
+        }
+    }
 }
 
 impl EventCount {
-    /// Wakes the latest sleeper first, whose cache is warmest. For consumers.
+    /// Creates a list that wakes the latest sleeper first, whose cache is warmest. For consumers.
     pub fn latest_first() -> Self {
-        Self { wanted: AtomicBool::new(false), list: Mutex::default(), oldest_first: false }
+        Self { state: AtomicU64::new(0), list: Mutex::default(), oldest_first: false }
     }
 
-    /// Wakes the oldest sleeper first. For producers, each of which has an item of its own.
+    /// Creates a list that wakes the oldest sleeper first. For producers, each of which has an item
+    /// of its own.
     pub fn oldest_first() -> Self {
         Self { oldest_first: true, ..Self::latest_first() }
     }
 
-    /// Rouses one waiter, unless one is roused already. The caller has fenced, or has held the lock
-    /// that waiters enlist under.
+    /// Wakes one sleeper, unless a thread is on its way already. The caller has fenced, or has held
+    /// the lock that waiters prepare under. It holds no lock now, since a waker is user code.
     #[inline]
     pub fn notify(&self) {
-        if self.is_wanted() {
-            self.rouse();
+        if !self.state.load(Ordering::Relaxed).is_multiple_of(EPOCH) {
+            self.wake_one();
         }
-    }
-
-    /// Whether [`notify`](Self::notify) would rouse a waiter.
-    #[inline]
-    pub fn is_wanted(&self) -> bool {
-        // Relaxed: ordered by the caller's fence, which pairs with the one in `Waiter::step`.
-        self.wanted.load(Ordering::Relaxed)
     }
 
     #[cold]
-    fn rouse(&self) {
-        let thread = self.edit(|list| {
-            if list.roused > 0 {
-                return None;
-            }
-            let next = if self.oldest_first {
-                list.enlisted.pop_front()
-            } else {
-                list.enlisted.pop_back()
-            };
-            next.inspect(|_| list.roused += 1)
-        });
-        if let Some(thread) = thread {
-            thread.unpark();
-        }
-    }
-
-    /// Rouses every enlisted waiter. It needs no fence, since it always takes the lock.
-    pub fn notify_all(&self) {
-        let threads = self.edit(|list| {
-            list.roused += list.enlisted.len();
-            std::mem::take(&mut list.enlisted)
-        });
-        threads.iter().for_each(Thread::unpark);
-    }
-
-    fn edit<R>(&self, change: impl FnOnce(&mut List) -> R) -> R {
+    fn wake_one(&self) {
         let mut list = self.list.lock();
-        let result = change(&mut list);
-        // Relaxed: see `is_wanted`.
-        self.wanted.store(list.roused == 0 && !list.enlisted.is_empty(), Ordering::Relaxed);
-        result
-    }
-
-    /// The calling thread's part in the protocol, outside to begin with.
-    pub fn waiter(&self) -> Waiter<'_> {
-        Waiter { signal: self, known: None }
-    }
-
-    /// Calls `attempt` until it gives something or `deadline` passes, spinning briefly and then
-    /// sleeping in between. `more` says whether another waiter could now succeed.
-    pub fn wait_for<T>(
-        &self,
-        deadline: Option<Instant>,
-        rest: &dyn ParkHooks,
-        mut attempt: impl FnMut() -> Option<T>,
-        more: impl FnOnce() -> bool,
-    ) -> Option<T> {
-        let mut waiter = self.waiter();
-        let streak = Streak::take();
-        let mut spin = streak.spin();
-        let found = loop {
-            let left = time_left(deadline);
-            let last = left == Some(Duration::ZERO);
-            let sleepy = !last && !spin.pause();
-            if sleepy {
-                waiter.enlist();
-            }
-            let mut found = attempt();
-            if sleepy && found.is_none() {
-                rest.begin();
-                let since = Instant::now();
-                waiter.sleep(left);
-                streak.slept(since.elapsed());
-                rest.end();
-                found = attempt();
-                spin = Backoff::default();
-            }
-            if found.is_some() || last {
-                break found;
-            }
+        let next = match list.woken {
+            0 if self.oldest_first => list.sleepers.pop_first(),
+            0 => list.sleepers.pop_last(),
+            _ => None,
         };
-        if waiter.leave() && more() {
-            self.notify();
-        }
-        found
-    }
-}
-
-/// One thread's part in a [`EventCount`]. Dropping it leaves.
-#[derive(Debug)]
-pub struct Waiter<'a> {
-    signal: &'a EventCount,
-    /// The thread, if it is enlisted or roused.
-    known: Option<Thread>,
-}
-
-impl Waiter<'_> {
-    /// Asks to be woken. The caller then checks its condition once more before it sleeps.
-    pub fn enlist(&mut self) {
-        self.step(Some(sync::current()));
-    }
-
-    /// Parks until roused, or for `limit`. It may return early.
-    pub fn sleep(&self, limit: Option<Duration>) {
-        match limit {
-            None => sync::park(),
-            Some(Duration::ZERO) => {}
-            Some(limit) => sync::park_timeout(limit),
+        list.woken += next.iter().filter(|(_, sleeper)| sleeper.is_thread()).count();
+        self.advance(&list);
+        drop(list);
+        if let Some((_, sleeper)) = next {
+            sleeper.wake();
         }
     }
 
-    /// Goes outside. If it returns true the thread was roused, and must pass on what it leaves undone.
-    #[inline]
-    pub fn leave(&mut self) -> bool {
-        self.known.is_some() && self.step(None)
+    /// Wakes every sleeper. It needs no fence, since it always advances the epoch.
+    pub fn notify_all(&self) {
+        let mut list = self.list.lock();
+        let sleepers = std::mem::take(&mut list.sleepers);
+        list.woken += sleepers.values().filter(|sleeper| sleeper.is_thread()).count();
+        self.advance(&list);
+        drop(list);
+        sleepers.into_values().for_each(Sleeper::wake);
     }
 
-    /// Ends the present state, and enlists as `next` if there is one. True if it had been roused.
-    fn step(&mut self, next: Option<Thread>) -> bool {
-        let previous = std::mem::replace(&mut self.known, next.clone());
-        let was_roused = self.signal.edit(|list| {
-            let was_roused = previous.is_some_and(|me| {
-                let place = list.enlisted.iter().rposition(|thread| thread.id() == me.id());
-                place.and_then(|place| list.enlisted.remove(place)).is_none()
-            });
-            // Not `-= usize::from(was_roused)`, a form that rustc 1.95 can optimise away.
-            if was_roused {
-                list.roused -= 1;
-            }
-            list.enlisted.extend(next);
-            was_roused
-        });
+    /// Starts the next epoch, so that whoever has prepared checks again.
+    fn advance(&self, list: &List) {
+        let next = (self.state.load(Ordering::Relaxed) / EPOCH + 1) * EPOCH;
+        // Release: pairs with the acquire in `prepare`, for a notifier that has not fenced.
+        self.state.swap(next | list.flag(), Ordering::Release);
+    }
+
+    /// Brings `SLEEPING` up to date, and fences.
+    fn publish(&self, list: &List) {
+        match list.flag() {
+            SLEEPING => self.state.fetch_or(SLEEPING, Ordering::Relaxed),
+            _ => self.state.fetch_and(!SLEEPING, Ordering::Relaxed),
+        };
+        fence_after_rmw();
+    }
+
+    /// Begins a wait. The caller then checks its condition once more, and may just drop the result.
+    pub fn prepare(&self) -> Prepared<'_> {
+        // Acquire: see `advance`.
+        let epoch = self.state.fetch_or(PREPARED, Ordering::Acquire) / EPOCH;
         // Pairs with the notifier's fence: see the top of this file.
-        fence(Ordering::SeqCst);
-        was_roused
+        fence_after_rmw();
+        Prepared { event: self, epoch }
     }
 }
 
-impl Drop for Waiter<'_> {
-    #[inline]
+impl List {
+    fn flag(&self) -> u64 {
+        if self.woken == 0 && !self.sleepers.is_empty() { SLEEPING } else { 0 }
+    }
+}
+
+/// A wait that has begun, and that any later notification ends.
+#[derive(Debug)]
+#[must_use]
+pub struct Prepared<'a> {
+    event: &'a EventCount,
+    epoch: u64,
+}
+
+impl<'a> Prepared<'a> {
+    /// Joins the list, unless there has been a notification. A refused waker is dropped unlocked.
+    fn register(&self, sleeper: Sleeper) -> Option<u64> {
+        let mut list = self.event.list.lock();
+        if self.event.state.load(Ordering::Relaxed) / EPOCH != self.epoch {
+            drop(list);
+            return None;
+        }
+        list.arrivals += 1;
+        let id = list.arrivals;
+        list.sleepers.insert(id, sleeper);
+        self.event.publish(&list);
+        Some(id)
+    }
+
+    /// Parks until woken, or for `limit`; it may return early. If it returns true the thread was
+    /// woken, and must pass on what it leaves undone.
+    pub fn park(self, limit: Option<Duration>) -> bool {
+        if limit == Some(Duration::ZERO) {
+            return false;
+        }
+        let Some(id) = self.register(Sleeper::Thread(sync::current())) else { return false };
+        limit.map_or_else(sync::park, sync::park_timeout);
+        let mut list = self.event.list.lock();
+        let was_woken = list.sleepers.remove(&id).is_none();
+        // Not `-= usize::from(was_woken)`, a form that rustc 1.95 can optimise away.
+        if was_woken {
+            list.woken -= 1;
+        }
+        self.event.publish(&list);
+        was_woken
+    }
+
+    /// Registers `waker`. `None` means that there has been a notification: check again.
+    pub fn listen(self, waker: &Waker) -> Option<Listener<'a>> {
+        let id = self.register(Sleeper::Future(waker.clone()))?;
+        Some(Listener { event: self.event, id: Some(id) })
+    }
+}
+
+/// A future's place in the list. Dropping it passes on a wake-up that it has had.
+#[derive(Debug)]
+#[must_use]
+pub struct Listener<'a> {
+    event: &'a EventCount,
+    id: Option<u64>,
+}
+
+impl Listener<'_> {
+    /// Leaves the list, for a future that is about to check its condition. True if it was woken.
+    pub fn leave(&mut self) -> bool {
+        let Some(id) = self.id.take() else { return false };
+        let mut list = self.event.list.lock();
+        let waker = list.sleepers.remove(&id);
+        self.event.publish(&list);
+        drop(list);
+        waker.is_none()
+    }
+}
+
+impl Drop for Listener<'_> {
     fn drop(&mut self) {
         if self.leave() {
-            self.signal.notify();
+            self.event.notify();
         }
+    }
+}
+
+#[cfg(all(test, not(shiftwork_loom)))]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicUsize;
+    use std::task::Wake;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Wakes(AtomicUsize);
+
+    impl Wake for Wakes {
+        fn wake(self: Arc<Self>) {
+            self.0.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    fn listener(event: &EventCount) -> (Listener<'_>, impl Fn() -> usize) {
+        let wakes = Arc::new(Wakes::default());
+        let listener = event.prepare().listen(&Arc::clone(&wakes).into()).unwrap();
+        (listener, move || wakes.0.load(Ordering::Relaxed))
+    }
+
+    #[test]
+    fn a_woken_future_that_is_never_polled_suppresses_no_wake_up() {
+        let event = EventCount::oldest_first();
+        let [(_first, first), (_second, second)] = [(); 2].map(|()| listener(&event));
+        event.notify();
+        assert_eq!([first(), second()], [1, 0]);
+        event.notify();
+        assert_eq!([first(), second()], [1, 1]);
+    }
+
+    #[test]
+    fn a_dropped_future_passes_on_its_wake_up_only_if_it_had_one() {
+        let event = EventCount::oldest_first();
+        let [(woken, _), (idle, _), (_last, last)] = [(); 3].map(|()| listener(&event));
+        event.notify();
+        drop(idle);
+        assert_eq!(last(), 0);
+        drop(woken);
+        assert_eq!(last(), 1);
+    }
+
+    #[test]
+    fn a_waiter_that_has_only_prepared_takes_no_wake_up_and_misses_none() {
+        let event = EventCount::latest_first();
+        let (_asleep, wakes) = listener(&event);
+        let prepared = event.prepare();
+        event.notify();
+        assert_eq!(wakes(), 1);
+        assert!(prepared.listen(Waker::noop()).is_none());
     }
 }

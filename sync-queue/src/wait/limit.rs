@@ -1,8 +1,8 @@
 //! How long a call may block.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::{PopError, Reason};
+use crate::error::{PopError, Reason};
 
 /// How long one call on a queue or an executor may block, in real time.
 ///
@@ -59,7 +59,16 @@ impl Wait {
     }
 
     /// This wait, with the callee's `default` filled in.
-    #[doc(hidden)]
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::Wait;
+    /// use std::time::Duration;
+    ///
+    /// let second = Duration::from_secs(1);
+    /// assert_eq!(Wait::DEFAULT.or_at_most(second), Wait::at_most(second));
+    /// assert_eq!(Wait::NONE.or_at_most(second), Wait::NONE);
+    /// ```
+    #[must_use]
     #[inline]
     pub const fn or_at_most(self, default: Duration) -> Self {
         match self.0 {
@@ -70,7 +79,13 @@ impl Wait {
     }
 
     /// The reason to give when this wait has ended without room.
-    #[doc(hidden)]
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Reason, Wait};
+    ///
+    /// assert_eq!(Wait::NONE.no_room(), Reason::Full);
+    /// assert_eq!(Wait::DEFAULT.no_room(), Reason::TimedOut);
+    /// ```
     pub const fn no_room(self) -> Reason {
         match self.0 {
             Kind::None | Kind::Admitted => Reason::Full,
@@ -79,11 +94,33 @@ impl Wait {
     }
 
     /// The error to give when this wait has ended without an item.
-    #[doc(hidden)]
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{PopError, Wait};
+    ///
+    /// assert_eq!(Wait::NONE.no_item(), PopError::Empty);
+    /// assert_eq!(Wait::DEFAULT.no_item(), PopError::TimedOut);
+    /// ```
     pub const fn no_item(self) -> PopError {
         match self.no_room() {
             Reason::Full => PopError::Empty,
             _ => PopError::TimedOut,
         }
     }
+}
+
+/// When a wait that starts now ends. `None` is never.
+#[inline]
+pub fn deadline_after(limit: Duration) -> Option<Instant> {
+    if limit == Duration::MAX { None } else { Instant::now().checked_add(limit) }
+}
+
+/// What is left of a wait that ends at `deadline`. `None` is no limit.
+pub fn time_left(deadline: Option<Instant>) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}
+
+/// A wait that ends at `deadline`.
+pub fn wait_until(deadline: Instant) -> Wait {
+    Wait::at_most(deadline.saturating_duration_since(Instant::now()))
 }

@@ -1,7 +1,12 @@
 //! How long a call may block, and how it does.
 
 pub(crate) mod backoff;
+pub(crate) mod block;
+pub(crate) mod capacity;
 pub(crate) mod event_count;
-mod limit;
+pub(crate) mod limit;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
 
+pub use block::ParkHooks;
 pub use limit::Wait;

@@ -1,6 +1,6 @@
 //! Whether a job with no cost hint is likely to miss its deadline.
 
-use crate::timeline::Tick;
+use crate::tick::Tick;
 
 /// How many of the latest run times are kept.
 const WINDOW: usize = 128;

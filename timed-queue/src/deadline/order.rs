@@ -2,16 +2,21 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
 use super::receipt::DeadlineMetrics;
 use crate::latency::Histogram;
-use crate::timeline::{NEVER, Origin, Tick, Timeline, ticks};
+use crate::tick::{NEVER, Origin, Tick, ticks};
+use crate::timeline::Timeline;
 use crate::{
     Context, Deadline, DeadlineStats, Discipline, Importance, Late, Pop, Reason, Receipt, Ticket,
     WhenFull,
 };
+
+/// The most jobs that one pop sets aside one by one.
+const STRIDE: usize = 4096;
 
 /// Earliest deadline first, and equal deadlines in arrival order: the discipline of
 /// [`DeadlineQueue`](crate::DeadlineQueue). On its own it serves to simulate one in virtual time.
@@ -36,6 +41,8 @@ pub struct EarliestDeadline<T> {
     late: Late,
     /// The depth at which each importance is refused.
     shed_at: [usize; 3],
+    /// How many more jobs may be in flight, if there is a limit.
+    pub(super) free_slots: Option<usize>,
     stats: DeadlineStats,
     waits: Histogram,
     /// Made by the first pop, which shows whose clock the receipts go by.
@@ -51,14 +58,15 @@ struct Job<T> {
 }
 
 impl<T> EarliestDeadline<T> {
-    /// An empty one that treats late work as `late` says.
+    /// Creates an empty discipline that treats late work as `late` says.
     #[must_use]
     pub fn new(late: Late) -> Self {
         Self {
-            timeline: Timeline::new(),
+            timeline: Timeline::eager(),
             origin: Origin::new(),
             late,
             shed_at: [usize::MAX; 3],
+            free_slots: None,
             stats: DeadlineStats::default(),
             waits: Histogram::default(),
             metrics: None,
@@ -82,6 +90,7 @@ impl<T> EarliestDeadline<T> {
             [stats.on_time, stats.late, stats.abandoned] =
                 [&metrics.on_time, &metrics.late, &metrics.abandoned]
                     .map(|n| n.load(Ordering::Relaxed));
+            stats.expired += metrics.expired.load(Ordering::Relaxed);
         }
         stats
     }
@@ -102,29 +111,114 @@ impl<T> EarliestDeadline<T> {
         }
     }
 
-    /// Takes the job whose deadline `Timeline::first` has just given.
+    /// Whether the job with the earliest deadline is to be dropped.
     #[inline]
-    fn pop_first(&mut self) -> (Ticket, Job<T>) {
-        let (ticket, job) = self.timeline.pop_first().expect("the first job was just seen");
-        self.stats.depths[job.importance as usize] -= 1;
-        (ticket, job)
-    }
-
-    fn expire(&mut self, job: Job<T>, cx: &mut Context<'_, T>) {
-        self.stats.expired += 1;
-        cx.discard(job.item, Reason::TooLate);
-    }
-
-    /// Drops expired jobs, if the policy allows, until fewer than `depth` are queued.
-    fn expire_below(&mut self, depth: usize, cx: &mut Context<'_, T>) {
-        let now = self.origin.tick(cx.now());
-        while self.late != Late::Run
-            && self.len() >= depth
-            && self.timeline.first().is_some_and(|deadline| deadline < now)
-        {
-            let (_, job) = self.pop_first();
-            self.expire(job, cx);
+    fn first_is_lost(&mut self, deadline: Tick, now: Tick) -> bool {
+        let left = time_left(deadline, now);
+        if self.late != Late::DropHopeless {
+            return self.is_lost(left, 0);
         }
+        let cost = self.timeline.peek_first().map_or(0, |job| job.cost);
+        let behind = self.len() - 1;
+        let gives_way =
+            |metrics: &Arc<DeadlineMetrics>| metrics.estimate.lock().is_hopeless(left, behind);
+        self.is_lost(left, cost)
+            || (cost < 0 && behind > 0 && self.metrics.as_ref().is_some_and(gives_way))
+    }
+
+    /// Drops one job: one that was set aside, or else the first if it `is_lost`. False if there is none.
+    fn drop_one(
+        &mut self,
+        cx: &mut Context<'_, T>,
+        is_lost: impl FnOnce(&mut Self, Tick) -> bool,
+    ) -> bool {
+        let job = if self.timeline.has_aside() {
+            self.timeline.pop_aside()
+        } else if self.timeline.first().is_some_and(|deadline| is_lost(self, deadline)) {
+            self.timeline.pop_first().map(|(_, job)| job)
+        } else {
+            return false;
+        };
+        if let Some(job) = job {
+            self.stats.depths[job.importance as usize] -= 1;
+            self.stats.expired += 1;
+            cx.discard(job.item, Reason::TooLate);
+        }
+        true
+    }
+
+    /// Drops expired jobs, if the policy allows, until fewer than `depth` are queued. It drops one
+    /// whatever the budget, and returns true if it stopped for want of more.
+    fn expire_below(&mut self, depth: usize, cx: &mut Context<'_, T>) -> bool {
+        let (now, before) = (self.origin.tick(cx.now()), self.len());
+        while self.late != Late::Run && self.len() >= depth {
+            if self.len() < before && cx.discard_budget() == Some(0) {
+                return true;
+            }
+            if !self.drop_one(cx, |_, deadline| deadline < now) {
+                break;
+            }
+        }
+        false
+    }
+
+    /// See [`Backend::expire`](crate::Backend::expire).
+    pub(super) fn expire(&mut self, cx: &mut Context<'_, T>) -> Option<Instant> {
+        if self.expire_below(0, cx) { Some(cx.now()) } else { self.origin.time(self.next_expiry()) }
+    }
+
+    fn next_expiry(&mut self) -> Tick {
+        let first = self.timeline.first().filter(|_| self.late != Late::Run);
+        first.map_or(NEVER, |first| first.saturating_add(1))
+    }
+
+    /// Gets the lost jobs out of the way of the first live one: drops them as far as the budget
+    /// goes, and otherwise sets them aside. False if the queue should unlock and ask again.
+    #[cold]
+    fn skip_lost(&mut self, now: Tick, cx: &mut Context<'_, T>) -> bool {
+        let is_lost = |this: &mut Self, deadline| this.first_is_lost(deadline, now);
+        if cx.discard_budget() != Some(0) {
+            while cx.discard_budget() != Some(0) && self.drop_one(cx, is_lost) {}
+            return cx.discard_budget().is_none();
+        }
+        self.timeline.set_aside_before(now);
+        (0..STRIDE).any(|_| {
+            let is_live = self.timeline.first().is_none_or(|deadline| !is_lost(self, deadline));
+            if !is_live {
+                self.timeline.set_first_aside();
+            }
+            is_live
+        })
+    }
+
+    /// Gives out the job with the earliest deadline, which is live.
+    #[inline]
+    fn start_first(&mut self, deadline: Tick, now: Tick, cx: &mut Context<'_, T>) -> (T, Receipt) {
+        let (ticket, job) = self.timeline.pop_first().expect("the first job was just seen");
+        let (origin, importance) = (self.origin, job.importance);
+        self.stats.depths[importance as usize] -= 1;
+        self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));
+        let metrics = self
+            .metrics
+            .get_or_insert_with(|| DeadlineMetrics::new(cx.clock().clone(), origin).into());
+        let receipt = Receipt {
+            metrics: Some(Arc::clone(metrics)),
+            origin,
+            ticket,
+            importance,
+            deadline,
+            started: (self.late == Late::DropHopeless && job.cost < 0).then_some(now),
+            last_start: match self.late {
+                Late::DropHopeless if deadline != NEVER => deadline.saturating_sub(job.cost.max(0)),
+                Late::Run => NEVER,
+                _ => deadline,
+            },
+            _in_flight: self.free_slots.as_mut().map(|free| {
+                *free -= 1;
+                cx.in_flight(0)
+            }),
+        };
+        (job.item, receipt)
     }
 }
 
@@ -147,12 +241,10 @@ impl<T> Discipline for EarliestDeadline<T> {
             }
         }
         let depth = self.shed_at[terms.importance as usize];
-        if self.len() >= depth {
-            self.expire_below(depth, cx);
-            if self.len() >= depth {
-                self.stats.shed += 1;
-                return Err(Reason::Shed);
-            }
+        // In a mass expiry the true depth is not known, and the job gets the benefit of the doubt.
+        if self.len() >= depth && !self.expire_below(depth, cx) && self.len() >= depth {
+            self.stats.shed += 1;
+            return Err(Reason::Shed);
         }
         Ok(())
     }
@@ -163,9 +255,8 @@ impl<T> Discipline for EarliestDeadline<T> {
         if deadline <= self.origin.tick(cx.now()) {
             return WhenFull::Refuse(Reason::TooLate);
         }
-        let first = self.timeline.first().filter(|_| self.late != Late::Run);
-        let next_expiry = first.map_or(NEVER, |first| first.saturating_add(1));
-        self.origin.time(deadline.min(next_expiry)).map_or(WhenFull::Wait, WhenFull::AskAgain)
+        let next = deadline.min(self.next_expiry());
+        self.origin.time(next).map_or(WhenFull::Wait, WhenFull::AskAgain)
     }
 
     #[inline]
@@ -180,31 +271,36 @@ impl<T> Discipline for EarliestDeadline<T> {
 
     #[inline]
     fn pop(&mut self, cx: &mut Context<'_, T>) -> Pop<(T, Receipt)> {
-        while let Some(deadline) = self.timeline.first() {
-            let now = self.origin.tick(cx.now());
-            let left = time_left(deadline, now);
-            let (ticket, job) = self.pop_first();
-            let learns = self.late == Late::DropHopeless && job.cost < 0;
-            let gives_way = |metrics: &Arc<DeadlineMetrics>| {
-                metrics.estimate.lock().is_hopeless(left, self.len())
-            };
-            if self.is_lost(left, job.cost)
-                || (learns && !self.is_empty() && self.metrics.as_ref().is_some_and(gives_way))
-            {
-                self.expire(job, cx);
-                continue;
-            }
-            self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));
-            let origin = self.origin;
-            let metrics = self
-                .metrics
-                .get_or_insert_with(|| DeadlineMetrics::new(cx.clock().clone(), origin).into());
-            let (metrics, started) = (Some(Arc::clone(metrics)), learns.then_some(now));
-            let importance = job.importance;
-            let receipt = Receipt { metrics, origin, ticket, importance, deadline, started };
-            return Pop::Ready((job.item, receipt));
+        if self.is_empty() {
+            return Pop::Empty;
         }
-        Pop::Empty
+        // With no free slot nothing starts, so it is too early to say what is hopeless.
+        if self.free_slots == Some(0) {
+            return Pop::Blocked;
+        }
+        let now = self.origin.tick(cx.now());
+        let mut first = self.timeline.first();
+        if self.timeline.has_aside() || first.is_some_and(|first| self.first_is_lost(first, now)) {
+            if !self.skip_lost(now, cx) {
+                cx.retry();
+                return Pop::Blocked;
+            }
+            first = self.timeline.first();
+        }
+        match first {
+            Some(deadline) => Pop::Ready(self.start_first(deadline, now, cx)),
+            None if self.is_empty() => Pop::Empty,
+            // What is left was set aside, for the next call to drop.
+            None => Pop::Until(cx.now()),
+        }
+    }
+
+    fn finish(&mut self, _: usize, _: &mut Context<'_, T>) {
+        self.free_slots = self.free_slots.map(|free| free + 1);
+    }
+
+    fn is_throttled(&self) -> bool {
+        self.free_slots == Some(0)
     }
 
     #[inline]
@@ -215,7 +311,7 @@ impl<T> Discipline for EarliestDeadline<T> {
     fn drain(&mut self) -> Vec<T> {
         self.stats.removed += self.len() as u64;
         self.stats.depths = [0; 3];
-        self.timeline.drain().map(|job| job.item).collect()
+        self.timeline.drain(NEVER).map(|job| job.item).collect()
     }
 
     fn remove(&mut self, ticket: Ticket) -> Option<T> {

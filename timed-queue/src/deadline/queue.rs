@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::AnyClock;
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
 
+use super::order::EarliestDeadline;
 use crate::{
-    Clock, Deadline, DeadlineQueueBuilder, DeadlineStats, Due, EarliestDeadline, Late, Queue,
-    Reason, Receipt, Refused, SyncQueue, Ticket, Wait,
+    AnyClock, Backend, Clock, Deadline, DeadlineStats, DiscardHook, Due, KeepTimers, Late,
+    ParkHooks, Queue, Reason, Receipt, Refused, SyncQueue, Ticket, Wait,
 };
 
 /// A queue that gives the job with the earliest deadline first, and turns away or drops what cannot
@@ -15,7 +15,8 @@ use crate::{
 ///
 /// Under a dropping policy, a job that is late already is refused as [`Reason::TooLate`], and
 /// expired jobs make room before a live one is refused. Jobs are dropped when a pop reaches them or
-/// their room is wanted, not the moment that they expire.
+/// their room is wanted, not the moment that they expire. One call drops a few hundred at most, and
+/// leaves the rest of a mass expiry to the calls after it.
 ///
 /// ```
 /// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late, Reason};
@@ -41,23 +42,15 @@ pub struct DeadlineQueue<T> {
     pub(super) jobs: SyncQueue<EarliestDeadline<T>>,
     pub(super) max_wait: Duration,
     pub(super) default_due: Due,
+    pub(super) late: Late,
+    pub(super) max_in_flight: Option<usize>,
 }
 
 impl<T> DeadlineQueue<T> {
-    /// The settings of an unbounded queue that treats late work as `late` says.
-    pub fn builder(late: Late) -> DeadlineQueueBuilder<T> {
-        DeadlineQueueBuilder::new(late)
-    }
-
     /// Takes the time from `clock`. Timeouts and `max_wait` stay in real time.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        self.with_any_clock(AnyClock::new(clock))
-    }
-
-    #[doc(hidden)]
-    pub fn with_any_clock(self, clock: AnyClock) -> Self {
-        Self { jobs: self.jobs.with_any_clock(clock), ..self }
+        Self { jobs: self.jobs.with_clock(clock), ..self }
     }
 
     /// Hands `hook` each job that is dropped for being late, with no lock held. A panic in it goes
@@ -136,8 +129,49 @@ impl<T> Queue for DeadlineQueue<T> {
 
     delegate_queue!(self => self.jobs);
 
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<Deadline, T, (T, Receipt)>> {
+        Some(self)
+    }
+}
+
+impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
+    #[inline]
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<(T, Receipt)> {
+        self.jobs.next(worker, hooks)
+    }
+
+    fn has_due(&self) -> bool {
+        self.jobs.has_due()
+    }
+
+    fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
+        self.jobs.attach(workers, on_discard);
+    }
+
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        self.jobs.begin_shutdown(keep)
+    }
+
     fn max_wait(&self) -> Duration {
         self.max_wait
+    }
+
+    fn max_in_flight(&self) -> Option<usize> {
+        self.max_in_flight
+    }
+
+    fn expiry(&self, terms: &Deadline) -> Option<Instant> {
+        let due = (self.late != Late::Run).then(|| terms.due.unwrap_or(self.default_due))?;
+        due.time(|| self.now())?.checked_add(Duration::from_nanos(1))
+    }
+
+    fn expire(&self) -> Option<Instant> {
+        self.jobs.update_with(EarliestDeadline::expire)
+    }
+
+    fn clock(&self) -> AnyClock {
+        self.jobs.clock().clone()
     }
 }
 

@@ -4,12 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use shiftwork_sync_queue::internal::AnyClock;
 use shiftwork_sync_queue::internal::sync::{AtomicU64, Mutex, Ordering};
 
 use super::estimate::Estimate;
-use crate::timeline::{Origin, Tick};
-use crate::{Clock, Importance, Ticket};
+use crate::tick::{Origin, Tick};
+use crate::{AnyClock, Clock, Importance, InFlight, Ticket};
 
 /// What receipts report to. It is apart from the queue so that finishing a job does not take the
 /// queue's lock, and may outlive it. The counters publish nothing, so they are relaxed.
@@ -19,13 +18,23 @@ pub(super) struct DeadlineMetrics {
     pub(super) on_time: AtomicU64,
     pub(super) late: AtomicU64,
     pub(super) abandoned: AtomicU64,
+    /// Jobs that expired after they had been popped.
+    pub(super) expired: AtomicU64,
     pub(super) estimate: Mutex<Estimate>,
 }
 
 impl DeadlineMetrics {
     pub(super) fn new(clock: AnyClock, origin: Origin) -> Self {
-        let [on_time, late, abandoned] = [0; 3].map(AtomicU64::new);
-        Self { clock, origin, on_time, late, abandoned, estimate: Mutex::new(Estimate::new()) }
+        let [on_time, late, abandoned, expired] = [0; 4].map(AtomicU64::new);
+        Self {
+            clock,
+            origin,
+            on_time,
+            late,
+            abandoned,
+            expired,
+            estimate: Mutex::new(Estimate::new()),
+        }
     }
 }
 
@@ -41,6 +50,10 @@ pub struct Receipt {
     pub(super) deadline: Tick,
     /// When the job was popped, if the queue learns from its run time.
     pub(super) started: Option<Tick>,
+    /// The last time at which the job may start.
+    pub(super) last_start: Tick,
+    /// The job's place under a limit in flight.
+    pub(super) _in_flight: Option<InFlight>,
 }
 
 impl Receipt {
@@ -62,19 +75,47 @@ impl Receipt {
         self.importance
     }
 
+    /// The first time at which it is too late to start the job, if the queue's policy drops late
+    /// work. A consumer that does not start it at once should [`expire`](Self::expire) it then.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late, ManualClock};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let queue = DeadlineQueue::builder(Late::DropExpired).build()?.with_clock(clock.clone());
+    /// queue.push(Deadline::within(second), "page")?;
+    /// let (_job, receipt) = queue.pop()?;
+    ///
+    /// clock.advance(2 * second);
+    /// assert!(receipt.expiry().is_some_and(|expiry| expiry <= queue.now()));
+    /// receipt.expire();
+    /// assert_eq!(queue.stats().expired, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn expiry(&self) -> Option<Instant> {
+        self.origin.time(self.last_start.saturating_add(1))
+    }
+
+    /// Counts the job as dropped for being late. [`expiry`](Self::expiry) has an example.
+    pub fn expire(mut self) {
+        self.metrics.take().inspect(|metrics| _ = metrics.expired.fetch_add(1, Ordering::Relaxed));
+    }
+
     /// Counts the job as done now, by the queue's clock, and says whether that is on time.
     #[inline]
     pub fn finish(self) -> bool {
-        self.settle(|metrics| metrics.clock.now())
+        self.count_done(|metrics| metrics.clock.now())
     }
 
     /// Counts the job as done at `time`, and says whether that is on time.
     pub fn finish_at(self, time: Instant) -> bool {
-        self.settle(|_| time)
+        self.count_done(|_| time)
     }
 
     #[inline]
-    fn settle(mut self, time: impl FnOnce(&DeadlineMetrics) -> Instant) -> bool {
+    fn count_done(mut self, time: impl FnOnce(&DeadlineMetrics) -> Instant) -> bool {
         let metrics = self.metrics.take().expect("a receipt is finished once");
         let now = metrics.origin.tick(time(&metrics));
         let on_time = now <= self.deadline;

@@ -72,7 +72,15 @@ impl Deadline {
         Self { due: Some(Due::At(time)), ..Self::default() }
     }
 
-    #[doc(hidden)]
+    /// Changes when the job must be done, and keeps its other terms.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{Deadline, Due};
+    /// use std::time::Duration;
+    ///
+    /// let second = Duration::from_secs(1);
+    /// assert_eq!(Deadline::default().due(Due::After(second)), Deadline::within(second));
+    /// ```
     #[inline]
     pub fn due(self, due: Due) -> Self {
         Self { due: Some(due), ..self }

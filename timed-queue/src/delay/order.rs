@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::Instant;
 
-use shiftwork_sync_queue::internal::Keep;
-
-use crate::timeline::{NEVER, Origin, Tick, Timeline};
-use crate::{Context, Discipline, Due, Pop, Reason, Ticket};
+use crate::pages::PAGE;
+use crate::tick::{NEVER, Origin, Tick};
+use crate::timeline::Timeline;
+use crate::{Context, Discipline, Due, KeepTimers, Pop, Reason, Ticket};
 
 /// Each item at its time and not before, and equal times in arrival order: the discipline of
 /// [`DelayQueue`](crate::DelayQueue). On its own it is a timer list for a single thread.
@@ -27,14 +27,26 @@ pub struct Delay<T> {
     origin: Origin,
     /// The latest time seen. A backlog that was due by then leaves without a look at the clock.
     reached: Tick,
-    keep: Option<Keep>,
+    keep: Option<KeepTimers>,
+    /// While a shutdown is discarding timers, those later than this are as good as gone: they are
+    /// neither popped nor drained. Otherwise it is `NEVER`.
+    cutoff: Tick,
+    /// The page of the timeline that the shutdown looks at next.
+    next_page: usize,
 }
 
 impl<T> Delay<T> {
-    /// An empty one.
+    /// Creates an empty list of timers.
     #[must_use]
     pub fn new() -> Self {
-        Self { timeline: Timeline::new(), origin: Origin::new(), reached: Tick::MIN, keep: None }
+        Self {
+            timeline: Timeline::new(),
+            origin: Origin::new(),
+            reached: Tick::MIN,
+            keep: None,
+            cutoff: NEVER,
+            next_page: 0,
+        }
     }
 
     /// Moves the item that `ticket` names to `time`, and says whether it was still here.
@@ -52,8 +64,8 @@ impl<T> Delay<T> {
     fn horizon(&self, cx: &mut Context<'_, T>) -> Tick {
         match self.keep {
             None => NEVER,
-            Some(Keep::Finite) => NEVER - 1,
-            Some(Keep::Due) => self.origin.tick(cx.now()),
+            Some(KeepTimers::Finite) => NEVER - 1,
+            Some(_) => self.origin.tick(cx.now()),
         }
     }
 }
@@ -70,12 +82,15 @@ impl<T> Discipline for Delay<T> {
             cx.discard(item, Reason::Shutdown);
             return Some(Ticket::unique());
         }
-        Some(self.timeline.insert(tick, item))
+        Some(self.timeline.insert(tick.min(self.cutoff), item))
     }
 
     #[inline]
     fn pop(&mut self, cx: &mut Context<'_, T>) -> Pop<T> {
         let Some(first) = self.timeline.first() else { return Pop::Empty };
+        if first > self.cutoff {
+            return Pop::Blocked;
+        }
         if first > self.reached {
             self.reached = self.origin.tick(cx.now()).min(NEVER - 1);
             if first > self.reached {
@@ -91,7 +106,7 @@ impl<T> Discipline for Delay<T> {
     }
 
     fn drain(&mut self) -> Vec<T> {
-        self.timeline.drain().collect()
+        self.timeline.drain(self.cutoff).collect()
     }
 
     #[inline]
@@ -104,11 +119,21 @@ impl<T> Discipline for Delay<T> {
         self.origin.time(self.timeline.first()?)
     }
 
-    fn cut_off(&mut self, keep: Keep, cx: &mut Context<'_, T>) {
-        self.keep = Some(keep);
-        for item in self.timeline.remove_after(self.horizon(cx)) {
-            cx.discard(item, Reason::Shutdown);
+    fn discard_timers(&mut self, keep: KeepTimers, cx: &mut Context<'_, T>) {
+        if self.cutoff == NEVER {
+            self.keep = Some(keep);
+            (self.cutoff, self.next_page) = (self.horizon(cx), 0);
         }
+        let mut pages = cx.discard_budget().map_or(usize::MAX, |budget| budget / PAGE).max(1);
+        while self.timeline.has_page(self.next_page) {
+            if pages == 0 {
+                return cx.retry();
+            }
+            let discard = |item| cx.discard(item, Reason::Shutdown);
+            self.timeline.remove_after(self.next_page, self.cutoff, discard);
+            (self.next_page, pages) = (self.next_page + 1, pages - 1);
+        }
+        self.cutoff = NEVER;
     }
 }
 

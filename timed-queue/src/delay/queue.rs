@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use shiftwork_sync_queue::internal::AnyClock;
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
 
-use crate::{Clock, Delay, Discipline, Due, Queue, Refused, SyncQueue, Ticket, Wait};
+use super::order::Delay;
+use crate::{
+    Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, Queue, Refused, SyncQueue,
+    Ticket, Wait,
+};
 
 /// A queue whose items come out at their time and not before, equal times in arrival order.
 ///
@@ -29,13 +32,13 @@ use crate::{Clock, Delay, Discipline, Due, Queue, Refused, SyncQueue, Ticket, Wa
 pub struct DelayQueue<T>(SyncQueue<Delay<T>>);
 
 impl<T> DelayQueue<T> {
-    /// A queue that is never full. It gives memory back as it empties.
+    /// Creates a queue that is never full. It gives memory back as it empties.
     #[must_use]
     pub fn unbounded() -> Self {
         Self(SyncQueue::default())
     }
 
-    /// A queue that is full at `capacity` items, due or not.
+    /// Creates a queue that is full at `capacity` items, due or not.
     ///
     /// # Panics
     ///
@@ -49,12 +52,7 @@ impl<T> DelayQueue<T> {
     /// Takes the time from `clock`. Timeouts stay in real time.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        self.with_any_clock(AnyClock::new(clock))
-    }
-
-    #[doc(hidden)]
-    pub fn with_any_clock(self, clock: AnyClock) -> Self {
-        Self(self.0.with_any_clock(clock))
+        Self(self.0.with_clock(clock))
     }
 
     /// The time on the queue's clock.
@@ -127,6 +125,30 @@ impl<T> Queue for DelayQueue<T> {
     }
 
     delegate_queue!(self => self.0);
+
+    #[inline]
+    fn backend(&self) -> Option<&dyn Backend<Due, T>> {
+        Some(self)
+    }
+}
+
+impl<T> Backend<Due, T> for DelayQueue<T> {
+    #[inline]
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
+        self.0.next(worker, hooks)
+    }
+
+    fn has_due(&self) -> bool {
+        self.0.has_due()
+    }
+
+    fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
+        self.0.attach(workers, on_discard);
+    }
+
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        self.0.begin_shutdown(keep)
+    }
 
     fn delay(&self, due: &Due) -> Duration {
         let now = self.now();

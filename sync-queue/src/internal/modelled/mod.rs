@@ -1,16 +1,16 @@
 //! The facade's other side: loom's primitives, and what the models share.
 
-mod queues;
+mod deque;
 
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
+pub(crate) use deque::{Stealer, Worker};
 pub use loom;
 pub(crate) use loom::cell::UnsafeCell;
 pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
 pub use loom::sync::{Condvar, MutexGuard};
 pub use loom::thread::yield_now;
-pub(crate) use queues::SegQueue;
 
 pub use crate::model_thread_local as thread_local;
 
@@ -102,6 +102,11 @@ pub fn this_thread() -> usize {
         static MARK: usize = NEXT.fetch_add(1, Ordering::Relaxed);
     }
     MARK.with(|mark| *mark)
+}
+
+/// The same for every thread, which is the case in which they share a shard.
+pub fn thread_number() -> usize {
+    0
 }
 
 /// Sleeps until [`Thread::unpark`].

@@ -1,19 +1,19 @@
 //! What stands in a queue for a task that has a handle.
 
-use super::Cell;
-use crate::task::panic::ignore_panic;
-use crate::task::raw::Body;
+use super::body::Body;
+use crate::join::Cell;
+use crate::panic::ignore_panic;
 use crate::{Outcome, Reason};
 
-pub(crate) struct Stub {
+pub(super) struct Stub {
     /// `None` once it has been used.
-    pub(crate) cell: Option<Cell>,
+    pub(super) cell: Option<Cell>,
     if_dropped: Reason,
 }
 
 impl Stub {
     #[inline]
-    pub(crate) fn new(cell: Cell) -> Self {
+    pub(super) fn new(cell: Cell) -> Self {
         Self { cell: Some(cell), if_dropped: Reason::Dropped }
     }
 

@@ -2,9 +2,10 @@
 //!
 //! | from | to | when |
 //! |---|---|---|
-//! | open | draining | a shutdown begins: only the executor's own tasks may still submit |
+//! | open | host closed | the executor that it forwards to has closed: work from outside is refused |
+//! | open, host closed | draining | a shutdown begins: only the executor's own tasks may still submit |
 //! | draining | closed | it is quiet, its queue is empty and no submit is under way |
-//! | open, draining | closed | `shutdown_now` |
+//! | any | closed | `shutdown_now` |
 //!
 //! # Quiet
 //!
@@ -18,14 +19,15 @@
 
 use std::time::Instant;
 
-use shiftwork_sync_queue::internal::EventCount;
 use shiftwork_sync_queue::internal::sync::{
     AtomicU8, AtomicU64, AtomicUsize, CachePadded, Ordering, fence, fence_after_rmw,
 };
+use shiftwork_sync_queue::internal::{EventCount, ignore_panic};
 
 const OPEN: u8 = 0;
-const DRAINING: u8 = 1;
-const CLOSED: u8 = 2;
+const HOST_CLOSED: u8 = 1;
+const DRAINING: u8 = 2;
+const CLOSED: u8 = 3;
 
 /// One step of the epoch, which is the high half of `awake`.
 const EPOCH: u64 = 1 << 32;
@@ -34,7 +36,7 @@ pub(crate) struct Lifecycle {
     /// Relaxed: wherever it matters, a fence stands between a change and the next read.
     state: AtomicU8,
     awake: CachePadded<AtomicU64>,
-    /// The worker threads that have not ended.
+    /// The threads that have not ended.
     threads: AtomicUsize,
     watchers: AtomicUsize,
     changed: EventCount,
@@ -56,49 +58,54 @@ impl Lifecycle {
         self.state.load(Ordering::Relaxed) == OPEN
     }
 
-    pub(super) fn is_draining(&self) -> bool {
+    pub(crate) fn is_draining(&self) -> bool {
         self.state.load(Ordering::Relaxed) == DRAINING
     }
 
     /// Whether it takes work from its own tasks, or from `outside`.
     #[inline]
-    pub(super) fn accepts(&self, outside: bool) -> bool {
-        self.state.load(Ordering::Relaxed) < if outside { DRAINING } else { CLOSED }
+    pub(crate) fn accepts(&self, outside: bool) -> bool {
+        self.state.load(Ordering::Relaxed) < if outside { HOST_CLOSED } else { CLOSED }
     }
 
     /// True for the call that ended the open state.
-    pub(super) fn begin_draining(&self) -> bool {
-        self.advance(DRAINING) == OPEN
+    pub(crate) fn note_host_closed(&self) -> bool {
+        self.advance(HOST_CLOSED) == OPEN
     }
 
-    pub(super) fn close(&self) {
+    /// True for the call that began the shutdown.
+    pub(crate) fn begin_draining(&self) -> bool {
+        self.advance(DRAINING) < DRAINING
+    }
+
+    pub(crate) fn close(&self) {
         self.advance(CLOSED);
     }
 
     fn advance(&self, state: u8) -> u8 {
         let before = self.state.fetch_max(state, Ordering::Relaxed);
-        // Pairs with the fences in `SubmitTracker` and `rest`: they see the new state, or the
+        // Pairs with the fences in `SubmitTracker` and `sleep`: they see the new state, or the
         // caller sees what they did.
         fence(Ordering::SeqCst);
         before
     }
 
-    pub(super) fn wake(&self) {
+    pub(crate) fn wake(&self) {
         self.awake.fetch_add(EPOCH + 1, Ordering::Relaxed);
-        // Pairs with the fence in `quietly`: a look that misses the item taken next sees this.
+        // Pairs with the fence in `when_quiet`: a look that misses the item taken next sees this.
         fence_after_rmw();
     }
 
     /// True if nobody is left awake.
-    pub(super) fn rest(&self) -> bool {
-        // Release: pairs with the acquire in `quietly`, and publishes what the tasks did.
+    pub(crate) fn sleep(&self) -> bool {
+        // Release: pairs with the acquire in `when_quiet`, and publishes what the tasks did.
         let before = self.awake.fetch_sub(1, Ordering::AcqRel);
         fence_after_rmw();
         before % EPOCH == 1
     }
 
     /// Whether `look` returns true at a time when nobody is awake.
-    pub(super) fn quietly(&self, look: impl FnOnce() -> bool) -> bool {
+    pub(crate) fn when_quiet(&self, look: impl FnOnce() -> bool) -> bool {
         let before = self.awake.load(Ordering::Acquire);
         before.is_multiple_of(EPOCH) && look() && {
             fence(Ordering::SeqCst);
@@ -106,36 +113,68 @@ impl Lifecycle {
         }
     }
 
-    /// Counts in a worker thread that is about to be started, as awake.
-    pub(super) fn add_thread(&self) {
+    /// Counts in a thread that is about to be started, as awake.
+    pub(crate) fn add_thread(&self) {
         self.threads.fetch_add(1, Ordering::Relaxed);
         self.wake();
     }
 
-    pub(super) fn remove_thread(&self) {
+    pub(crate) fn remove_thread(&self) {
         // Release: pairs with the acquire in `is_over`.
         self.threads.fetch_sub(1, Ordering::Release);
         fence_after_rmw();
     }
 
     /// Whether it is closed, and every task and thread has ended.
-    pub(super) fn is_over(&self) -> bool {
-        !self.accepts(false) && self.threads.load(Ordering::Acquire) == 0 && self.quietly(|| true)
+    pub(crate) fn is_over(&self) -> bool {
+        !self.accepts(false)
+            && self.threads.load(Ordering::Acquire) == 0
+            && self.when_quiet(|| true)
     }
 
-    /// Makes the watchers look again. The caller has fenced.
-    pub(super) fn announce(&self) {
+    /// Calls `look` if anybody is watching, and then wakes the watchers. The caller has fenced.
+    pub(crate) fn announce(&self, look: impl FnOnce()) {
         if self.watchers.load(Ordering::Relaxed) > 0 {
+            ignore_panic(look);
             self.changed.notify_all();
         }
     }
 
     /// Waits until `holds` returns true, and says whether it did before `deadline`.
-    pub(super) fn watch(&self, deadline: Option<Instant>, holds: impl Fn() -> bool) -> bool {
-        // Relaxed: the signal fences before the last look.
+    pub(crate) fn watch(&self, deadline: Option<Instant>, holds: impl Fn() -> bool) -> bool {
+        // Relaxed: the event count fences before the last look.
         self.watchers.fetch_add(1, Ordering::Relaxed);
         let held = self.changed.wait_for(deadline, &(), || holds().then_some(()), || false);
         self.watchers.fetch_sub(1, Ordering::Relaxed);
         held.is_some()
+    }
+}
+
+/// The threads that wait for a condition which may hold only for a moment, such as idleness.
+///
+/// Each takes a number as it arrives. Whoever sees the condition hold releases all who had arrived
+/// before that look, so none of them needs to see it for itself.
+#[derive(Default)]
+pub(crate) struct Arrivals {
+    arrived: AtomicU64,
+    released: AtomicU64,
+}
+
+impl Arrivals {
+    pub(crate) fn arrive(&self) -> u64 {
+        // Release: pairs with the acquire in `release_if`, which then sees what the caller submitted.
+        self.arrived.fetch_add(1, Ordering::Release)
+    }
+
+    pub(crate) fn release_if(&self, holds: impl FnOnce() -> bool) {
+        let arrived = self.arrived.load(Ordering::Acquire);
+        if arrived > self.released.load(Ordering::Relaxed) && holds() {
+            // Release: pairs with the acquire in `is_released`, and passes on what the tasks did.
+            self.released.fetch_max(arrived, Ordering::Release);
+        }
+    }
+
+    pub(crate) fn is_released(&self, number: u64) -> bool {
+        self.released.load(Ordering::Acquire) > number
     }
 }

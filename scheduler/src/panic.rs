@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use shiftwork_sync_queue::internal::drop_payload;
-pub use shiftwork_sync_queue::internal::ignore_panic;
+pub(crate) use shiftwork_sync_queue::internal::ignore_panic;
 
 type Payload = Box<dyn Any + Send>;
 
@@ -27,13 +27,24 @@ struct Caught {
     payload: Mutex<Option<Payload>>,
 }
 
-/// Calls `f`, and catches its panic.
-#[inline]
-pub fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
-    catch_unwind(AssertUnwindSafe(f)).map_err(Panic::new)
-}
-
 impl Panic {
+    /// Calls `f`, and catches its panic as a task would.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::Panic;
+    ///
+    /// assert_eq!(Panic::catch(|| 42), Ok(42));
+    /// assert_eq!(Panic::catch(|| panic!("no disk")).unwrap_err().message(), Some("no disk"));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `f` panics. What it borrowed may then be half changed.
+    #[inline]
+    pub fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Self> {
+        catch_unwind(AssertUnwindSafe(f)).map_err(Self::new)
+    }
+
     #[cold]
     fn new(payload: Payload) -> Self {
         let literal = payload.downcast_ref::<&str>().map(|&text| text.to_owned());

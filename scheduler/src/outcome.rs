@@ -12,7 +12,7 @@ pub enum Outcome {
     Panicked(Panic),
     /// Its handle cancelled it before it started.
     Cancelled,
-    /// It was thrown out before it started.
+    /// It was discarded before it started.
     Discarded(Reason),
 }
 

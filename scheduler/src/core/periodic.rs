@@ -5,11 +5,14 @@ use std::sync::Arc;
 use shiftwork_sync_queue::internal::sync::{AtomicUsize, Mutex, Ordering, fence};
 use slab::Slab;
 
-use super::series::Series;
+/// A periodic task, as its executor sees it.
+pub(crate) trait Stop: Send + Sync {
+    fn stop(&self);
+}
 
 pub(crate) struct Registry {
     /// `None` once the executor shuts down.
-    series: Mutex<Option<Slab<Arc<Series>>>>,
+    series: Mutex<Option<Slab<Arc<dyn Stop>>>>,
     /// Counted after a series has queued its first run.
     armed: AtomicUsize,
     /// Counted before a series takes its run out of the queue.
@@ -26,19 +29,22 @@ impl Registry {
     }
 
     /// Lists the series that `make` makes of its key, and says whether there was still a list.
-    pub(super) fn insert(&self, make: impl FnOnce(usize) -> Series) -> (Arc<Series>, bool) {
+    pub(crate) fn insert<S: Stop + 'static>(
+        &self,
+        make: impl FnOnce(usize) -> S,
+    ) -> (Arc<S>, bool) {
         let mut all = self.series.lock();
         let series = Arc::new(make(all.as_ref().map_or(0, Slab::vacant_key)));
-        let listed = all.as_mut().map(|all| all.insert(Arc::clone(&series))).is_some();
+        let listed = all.as_mut().map(|all| all.insert(series.clone())).is_some();
         (series, listed)
     }
 
-    pub(super) fn count_armed(&self) {
+    pub(crate) fn count_armed(&self) {
         // Release: pairs with the acquire in `accounts_for`, and publishes the push.
         self.armed.fetch_add(1, Ordering::Release);
     }
 
-    pub(super) fn remove(&self, key: usize) {
+    pub(crate) fn remove(&self, key: usize) {
         self.stopped.fetch_add(1, Ordering::Relaxed);
         // The caller holds the series too, so it is not dropped under the lock.
         self.series.lock().as_mut().map(|all| all.remove(key));
@@ -47,7 +53,7 @@ impl Registry {
     pub(crate) fn stop_all(&self) {
         let all = self.series.lock().take();
         for (_, series) in all.into_iter().flatten() {
-            series.cancel();
+            series.stop();
         }
     }
 

@@ -1,0 +1,57 @@
+//! What a join cell knows of its executor, and of whoever waits for it.
+
+use std::ptr;
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+
+use super::owner::Owner;
+use crate::Ticket;
+use crate::layer::Layer;
+
+/// What a cell keeps behind its lock.
+#[derive(Default)]
+pub(crate) struct Links {
+    /// The latest executor, kept past the attachment. Dropping it with the cell, as a rule on the
+    /// thread that spawned the task, keeps the workers off its reference count.
+    pub(super) owner: Option<Weak<dyn Owner>>,
+    pub(super) place: Place,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Place {
+    /// No executor of ours answers for it.
+    #[default]
+    Loose,
+    /// In the owner's queue.
+    Attached,
+    /// The same, under this ticket.
+    Ticketed(Ticket),
+    /// On its way from the owner to that executor's host.
+    Forwarded,
+    /// Still in the owner's queue, but ended and counted.
+    Tombstone,
+}
+
+/// What few tasks have.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) waker: Option<Waker>,
+    pub(super) layer: Option<Box<dyn Layer>>,
+}
+
+impl Links {
+    #[inline]
+    pub(super) fn is_attached(&self) -> bool {
+        matches!(self.place, Place::Attached | Place::Ticketed(_))
+    }
+
+    pub(super) fn is_attached_to(&self, owner: *const dyn Owner) -> bool {
+        self.is_attached() && self.owner.as_ref().is_some_and(|o| ptr::addr_eq(o.as_ptr(), owner))
+    }
+
+    #[inline]
+    pub(super) fn owner(&self) -> Option<Arc<dyn Owner>> {
+        self.owner.as_ref().filter(|_| self.is_attached())?.upgrade()
+    }
+}

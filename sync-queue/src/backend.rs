@@ -1,0 +1,216 @@
+//! What an executor needs from a queue, beyond what any consumer does.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::clock::AnyClock;
+use crate::error::Reason;
+use crate::wait::ParkHooks;
+
+/// What an executor needs from a queue, beyond offering and taking. [`Queue::backend`] gives it.
+/// `K`, `T` and `O` are the queue's key, item and output.
+///
+/// Every queue of Shiftwork has one. Two methods are required, and each of the others adds one
+/// ability: per-worker storage, timers, expiry, or freeing the places of cancelled tasks.
+///
+/// # Contract
+///
+/// - [`attach`](Self::attach) comes first.
+/// - A worker's index is below the number given there, and belongs to one thread from
+///   [`start_worker`](Self::start_worker) to [`stop_worker`](Self::stop_worker). Methods that take
+///   an index are called on that thread.
+/// - Items that a worker stores locally are still the queue's: [`Queue::len`] counts them,
+///   [`Queue::drain`] takes them, and other workers get them if their own is busy.
+/// - Workers take their items here, and not by [`Queue::take`]. A wrapper that must see each item
+///   implements this trait itself, or has no backend.
+///
+/// # Example
+///
+/// A wrapper forwards one method:
+///
+/// ```
+/// use shiftwork_sync_queue::{Backend, FifoQueue, PopError, Queue, Refused, Ticket, Wait};
+///
+/// struct Logged(FifoQueue<u32>);
+///
+/// impl Queue for Logged {
+///     type Key = ();
+///     type Item = u32;
+///     type Output = u32;
+///
+///     fn offer(&self, (): (), item: u32, wait: Wait) -> Result<Option<Ticket>, Refused<u32>> {
+///         println!("offered {item}");
+///         self.0.offer((), item, wait)
+///     }
+///
+///     fn backend(&self) -> Option<&dyn Backend<(), u32, u32>> {
+///         self.0.backend()
+///     }
+/// #   fn take(&self, wait: Wait) -> Result<u32, PopError> { self.0.take(wait) }
+/// #   fn close(&self) { self.0.close() }
+/// #   fn drain(&self) -> Vec<u32> { self.0.drain() }
+/// #   fn len(&self) -> usize { self.0.len() }
+///     // `take`, `close`, `drain` and `len` are forwarded too.
+/// }
+///
+/// let queue = Logged(FifoQueue::unbounded());
+/// let backend = queue.backend().unwrap();
+/// queue.offer((), 7, Wait::NONE)?;
+/// assert!(backend.has_due());
+/// assert_eq!(backend.next(0, &()), Some(7));
+/// assert!(!backend.has_due());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [`Queue::backend`]: crate::Queue::backend
+/// [`Queue::len`]: crate::Queue::len
+/// [`Queue::drain`]: crate::Queue::drain
+/// [`Queue::take`]: crate::Queue::take
+pub trait Backend<K, T, O = T> {
+    /// Takes the next item for `worker`, waiting without limit. Returns `None` once the queue is
+    /// closed and empty.
+    ///
+    /// Each sleep lies between [`hooks.begin()`](ParkHooks::begin) and `hooks.end()`, and no item is
+    /// taken between the two. That is how an executor knows that it is idle.
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<O>;
+
+    /// Whether there is work that an idle executor must not have: an item that is ready, or one
+    /// that is only throttled. A timer that is not due does not count. It may err towards true only
+    /// if a worker is about to look.
+    fn has_due(&self) -> bool;
+
+    /// Tells the queue of its executor, which has at most `workers` workers. A queue that discards
+    /// items gives `on_discard` the first look at each, with no lock held.
+    ///
+    /// A queue that several executors share reports to the first.
+    fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
+        let _ = (workers, on_discard);
+    }
+
+    /// Makes the calling thread the worker of this index.
+    fn start_worker(&self, worker: usize) {
+        let _ = worker;
+    }
+
+    /// Frees the calling thread's index for another. Items that it has stored stay in the queue.
+    fn stop_worker(&self, worker: usize) {
+        let _ = worker;
+    }
+
+    /// Stores an item that `worker` itself submits where that worker has it at hand, without waiting.
+    /// An item that is given back goes to [`Queue::offer`](crate::Queue::offer).
+    #[inline]
+    fn offer_local(&self, worker: usize, key: &K, item: T) -> Result<(), T> {
+        let _ = (worker, key);
+        Err(item)
+    }
+
+    /// Takes an item that `worker` has at hand, without waiting. It is tried before each
+    /// [`next`](Self::next).
+    #[inline]
+    fn take_local(&self, worker: usize) -> Option<O> {
+        let _ = worker;
+        None
+    }
+
+    /// Drops the items that `worker` stored last, for as long as they are dead. It is called often,
+    /// so it should look no further.
+    fn purge_local(&self, worker: usize, is_dead: &dyn Fn(&T) -> bool) {
+        let _ = (worker, is_dead);
+    }
+
+    /// Takes out dead items, such as cancelled tasks, and keeps the order of the rest. A queue that
+    /// gives tickets has no need of it.
+    ///
+    /// It is called again and again while most of the items are dead, so each call may look at only
+    /// the next thousand or so. `is_dead` neither blocks nor uses the queue.
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+        let _ = is_dead;
+        Vec::new()
+    }
+
+    /// Begins a graceful shutdown. From now on an offer that waits for room is refused as
+    /// [closed](Reason::Closed), and timers that `keep` leaves out are discarded.
+    ///
+    /// Returns true if there are more timers to discard, and is then called again.
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        let _ = keep;
+        false
+    }
+
+    /// How long a submit waits for room in this queue, unless its executor is told otherwise.
+    fn max_wait(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// How many items may be taken and unfinished at once, if there is a limit. An executor uses it
+    /// to report a join that would deadlock.
+    fn max_in_flight(&self) -> Option<usize> {
+        None
+    }
+
+    /// How long an item offered now with `key` would be held back on purpose. An executor leaves
+    /// that out of the waiting time in its stats.
+    fn delay(&self, key: &K) -> Duration {
+        let _ = key;
+        Duration::ZERO
+    }
+
+    /// The first time at which an item offered now with `key` would be discarded as too late, if
+    /// ever. An executor calls [`expire`](Self::expire) then, should somebody wait for that item.
+    fn expiry(&self, key: &K) -> Option<Instant> {
+        let _ = key;
+        None
+    }
+
+    /// Discards some of the items that have expired, and says when to call it next. That time has
+    /// passed already if more have.
+    fn expire(&self) -> Option<Instant> {
+        None
+    }
+
+    /// The clock that the times of [`expiry`](Self::expiry) and [`expire`](Self::expire) are on.
+    fn clock(&self) -> AnyClock {
+        AnyClock::default()
+    }
+}
+
+impl<K, T, O> fmt::Debug for dyn Backend<K, T, O> + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Backend").finish_non_exhaustive()
+    }
+}
+
+/// Sees an item that a queue has discarded, and gives it back unless it has dealt with it. See
+/// [`Backend::attach`].
+///
+/// ```
+/// use shiftwork_sync_queue::{DiscardHook, Reason};
+/// use std::sync::Arc;
+///
+/// let keeps_even: DiscardHook<u32> = Arc::new(|item, _reason| (item % 2 == 0).then_some(item));
+/// assert_eq!(keeps_even(2, Reason::TooLate), Some(2));
+/// ```
+pub type DiscardHook<T> = Arc<dyn Fn(T, Reason) -> Option<T> + Send + Sync>;
+
+/// The timers that a graceful shutdown waits for. See [`Backend::begin_shutdown`].
+///
+/// ```
+/// use shiftwork_sync_queue::{FifoQueue, KeepTimers, Queue, Reason};
+///
+/// let queue = FifoQueue::bounded(1);
+/// queue.push("backlog")?;
+/// while queue.backend().unwrap().begin_shutdown(KeepTimers::Due) {}
+/// assert_eq!(queue.push("would wait").unwrap_err().reason(), Reason::Closed);
+/// assert_eq!(queue.pop()?, "backlog");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeepTimers {
+    /// Those that are due.
+    Due,
+    /// All that will ever be due.
+    Finite,
+}

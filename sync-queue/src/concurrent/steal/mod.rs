@@ -1,0 +1,189 @@
+//! The work-stealing queue. [`store`] says where its items lie, and this file whose turn it is.
+//!
+//! Newest first would let an endless chain of children starve the rest. So now and then a worker
+//! takes the head of a lane, and more rarely the oldest item of each deque in turn.
+
+mod deque;
+#[cfg(all(test, shiftwork_loom))]
+mod model;
+mod store;
+
+use std::time::{Duration, Instant};
+
+use self::deque::Local;
+use self::store::Stealing;
+use super::blocking::Blocking;
+use super::store::Store;
+use crate::internal::sync::{Ordering, fence};
+use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait};
+
+/// Past this a worker's items go to a lane, since a deque copies them all as it grows.
+const DEQUE_LIMIT: usize = 1024;
+/// How many items a worker takes between two turns for the others.
+const FAIR_EVERY: u32 = 64;
+/// The least time between two turns for a deque's oldest item. Each breaks off a depth-first walk.
+const OLDEST_EVERY: Duration = Duration::from_millis(1);
+
+/// An unbounded work-stealing queue, which promises no order but starves no item: the queue of
+/// `ThreadPool`.
+///
+/// Each worker of an executor keeps the items that it submits itself, and idle workers steal them.
+/// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue.
+///
+/// ```
+/// use shiftwork_sync_queue::{Queue, StealQueue};
+/// use std::sync::Arc;
+///
+/// let queue = StealQueue::new();
+/// let backend = queue.backend().unwrap();
+/// backend.attach(1, Arc::new(|item, _| Some(item)));
+/// backend.start_worker(0);
+/// for child in ["older", "newer"] {
+///     backend.offer_local(0, &(), child)?;
+/// }
+/// assert_eq!(backend.next(0, &()), Some("newer"));
+///
+/// let stolen = std::thread::scope(|s| s.spawn(|| queue.pop()).join().unwrap());
+/// assert_eq!(stolen, Ok("older"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "Injector")]
+pub struct StealQueue<T>(Blocking<Stealing<T>>);
+
+impl<T> StealQueue<T> {
+    /// Creates an empty queue.
+    #[must_use]
+    pub fn new() -> Self {
+        Self(Blocking::new(Stealing::new()))
+    }
+
+    crate::push_family!(; T => ());
+    crate::pop_family!(T => T);
+
+    /// Whether the queue has been closed. It may still hold items.
+    pub fn is_closed(&self) -> bool {
+        self.0.store.is_closed()
+    }
+
+    #[inline]
+    fn put(&self, item: T, wait: Wait) -> Result<(), Refused<T>> {
+        self.0.offer((), item, wait).map(drop)
+    }
+
+    #[inline(always)]
+    fn local(&self, worker: usize) -> Option<&Local<T>> {
+        self.0.store.deques().get(worker)?.local()
+    }
+
+    /// Follows a push to a deque.
+    #[inline(always)]
+    fn notify(&self) {
+        // Pairs with the fence of a consumer that prepares to sleep.
+        fence(Ordering::SeqCst);
+        self.0.items.notify();
+    }
+
+    fn take_oldest(&self, local: &Local<T>) -> Option<T> {
+        // Every other turn at most, so that slow tasks leave the lanes their share.
+        if local.turns.get().is_multiple_of(2 * FAIR_EVERY) {
+            let now = Instant::now();
+            if now - local.served_oldest.get() >= OLDEST_EVERY {
+                local.served_oldest.set(now);
+                return self.0.store.steal(&local.victim);
+            }
+        }
+        self.0.store.pop_lane(&local.lane)
+    }
+
+    fn search(&self, worker: usize) -> Option<T> {
+        let Some(local) = self.local(worker) else { return self.0.store.pop() };
+        let item = local.items.pop().or_else(|| self.0.store.pop_batch(local));
+        item.or_else(|| self.0.store.steal(&local.victim))
+    }
+}
+
+impl<T> Default for StealQueue<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Queue for StealQueue<T> {
+    type Key = ();
+    type Item = T;
+    type Output = T;
+
+    #[inline(always)]
+    fn offer(&self, (): (), item: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
+        self.0.offer((), item, wait)
+    }
+
+    crate::delegate_queue!(self => self.0);
+
+    #[inline(always)]
+    fn backend(&self) -> Option<&dyn Backend<(), T>> {
+        Some(self)
+    }
+}
+
+impl<T> Backend<(), T> for StealQueue<T> {
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
+        let at_once = self.local(worker).and_then(|local| {
+            let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
+            (is_fair_turn.then(|| self.take_oldest(local)).flatten())
+                .or_else(|| local.items.pop())
+                .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
+        });
+        at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, hooks, || self.search(worker)).ok())
+    }
+
+    fn has_due(&self) -> bool {
+        self.0.has_due()
+    }
+
+    fn attach(&self, workers: usize, _: DiscardHook<T>) {
+        self.0.store.add_workers(workers);
+    }
+
+    fn start_worker(&self, worker: usize) {
+        self.0.store.deques().get(worker).inspect(|deque| deque.acquire());
+    }
+
+    fn stop_worker(&self, worker: usize) {
+        self.0.store.deques().get(worker).inspect(|deque| deque.release());
+    }
+
+    #[inline(always)]
+    fn offer_local(&self, worker: usize, (): &(), item: T) -> Result<(), T> {
+        match self.local(worker) {
+            Some(local) if local.items.len() < DEQUE_LIMIT => local.items.push(item),
+            _ => return Err(item),
+        }
+        self.notify();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_local(&self, worker: usize) -> Option<T> {
+        let local = self.local(worker)?;
+        local.turns.set(local.turns.get().wrapping_add(1));
+        if local.turns.get().is_multiple_of(FAIR_EVERY) { None } else { local.items.pop() }
+    }
+
+    fn purge_local(&self, worker: usize, is_dead: &dyn Fn(&T) -> bool) {
+        let mut newest = std::iter::from_fn(|| self.local(worker)?.items.pop());
+        // A live item is out of sight for a moment, so its return is announced like a push.
+        if let Some(live) = newest.find(|item| !is_dead(item))
+            && let Err(live) = self.offer_local(worker, &(), live)
+        {
+            // Only an `is_dead` that stops its own worker gets here.
+            drop(self.put(live, Wait::ADMITTED));
+        }
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+        self.0.purge(is_dead)
+    }
+}
+
+crate::queue_traits!([T] StealQueue<T>);

@@ -1,0 +1,157 @@
+//! The consumer's side of a [`Monitor`].
+
+use std::mem;
+use std::time::Duration;
+
+use super::monitor::{Monitor, Outlook, STRIDE, State};
+use crate::wait::block::{Phase, Step, block};
+use crate::wait::limit::deadline_after;
+use crate::{Clock, Context, Discipline, ParkHooks, Pop, PopError, Wait};
+
+/// Why a pop under the lock gave nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Miss {
+    Empty,
+    Closed,
+    /// The discipline asked to be called again.
+    Retry,
+}
+
+impl<D: Discipline> State<D> {
+    #[inline]
+    fn pop(&mut self, cx: &mut Context<'_, D::Item>) -> Result<D::Output, Miss> {
+        self.outlook = match self.discipline.pop(cx) {
+            Pop::Ready(output) => {
+                self.burst = self.burst.saturating_add(1);
+                self.update_outlook();
+                return Ok(output);
+            }
+            _ if self.discipline.is_empty() => Outlook::Empty,
+            _ if cx.wants_retry => {
+                self.outlook = Outlook::Perhaps;
+                return Err(Miss::Retry);
+            }
+            Pop::Until(time) => Outlook::Until(time),
+            Pop::Blocked | Pop::Empty => Outlook::Blocked,
+        };
+        let has_ended = self.closed && matches!(self.outlook, Outlook::Empty);
+        Err(if has_ended { Miss::Closed } else { Miss::Empty })
+    }
+}
+
+impl<D: Discipline> Monitor<D> {
+    #[inline]
+    pub(super) fn take(&self, wait: Wait, hooks: &dyn ParkHooks) -> Result<D::Output, PopError> {
+        match self.write(None, State::pop) {
+            Ok(output) => Ok(output),
+            Err(miss) => self.take_slowly(wait, hooks, miss),
+        }
+    }
+
+    /// Pops again for as long as the discipline asks. This call has had its share of discarding.
+    fn retry(&self, mut taken: Result<D::Output, Miss>) -> Result<D::Output, Miss> {
+        while matches!(taken, Err(Miss::Retry)) {
+            taken = self.write(None, |state, cx| {
+                cx.budget = 0;
+                state.pop(cx)
+            });
+        }
+        taken
+    }
+
+    #[cold]
+    fn take_slowly(
+        &self,
+        wait: Wait,
+        hooks: &dyn ParkHooks,
+        miss: Miss,
+    ) -> Result<D::Output, PopError> {
+        let limit = wait.limit(Duration::MAX);
+        let mut taken = self.retry(Err(miss));
+        if matches!(taken, Err(Miss::Empty)) && !limit.is_zero() {
+            let mut role = Watcher { monitor: self, is_held: false };
+            // A woken consumer's next turn under the lock passes on what it leaves.
+            let (found, _) = block(deadline_after(limit), hooks, |phase| role.attempt(phase));
+            taken = found.unwrap_or(Err(Miss::Empty));
+        }
+        taken.map_err(|miss| if miss == Miss::Closed { PopError::Closed } else { wait.no_item() })
+    }
+
+    /// Appends items that are ready. Each is converted under the lock and appended at once, so that
+    /// a panic in a later pop does not lose it.
+    pub(super) fn take_ready<U>(
+        &self,
+        into: &mut Vec<U>,
+        mut max: usize,
+        mut convert: impl FnMut(D::Output) -> U,
+    ) {
+        while max > 0 {
+            let stride = self.write(None, |state, cx| {
+                for _ in 0..max.min(STRIDE) {
+                    // No destructor should hold up the items that the caller has already.
+                    if !into.is_empty() {
+                        cx.budget = 0;
+                    }
+                    into.push(convert(state.pop(cx)?));
+                    max -= 1;
+                }
+                Ok(())
+            });
+            if stride.is_err_and(|miss: Miss| miss != Miss::Retry) {
+                return;
+            }
+        }
+    }
+}
+
+/// The watcher's role, which is given up even if a clock or a hook panics while a thread holds it.
+struct Watcher<'a, D: Discipline> {
+    monitor: &'a Monitor<D>,
+    is_held: bool,
+}
+
+impl<'a, D: Discipline> Watcher<'a, D> {
+    /// Pops, or else prepares to sleep: as the watcher if one is needed, and otherwise as idle.
+    fn attempt(&mut self, phase: Phase) -> Step<'a, Result<D::Output, Miss>> {
+        let (monitor, mut step) = (self.monitor, Step::Retry);
+        let taken = monitor.write(None, |state, cx| {
+            if mem::take(&mut self.is_held) {
+                state.watched = None;
+            }
+            let taken = state.pop(cx);
+            // A thread that has destructors to run cannot keep watch.
+            if !matches!(taken, Err(Miss::Empty)) || phase == Phase::Last || cx.has_discarded() {
+                return taken;
+            }
+            if let (Outlook::Until(time), None) = (state.outlook, state.watched) {
+                let prepared = monitor.watcher.prepare();
+                // Asked after preparing, it is also the check that the clock has not jumped.
+                let until = monitor.clock.real_time_until(time);
+                let least = least_sleep(mem::take(&mut state.burst));
+                (state.watched, self.is_held) = (Some(time), true);
+                step = Step::Sleep(prepared, until.map(|until| until.max(least)));
+            } else if phase == Phase::Sleepy || state.watched.is_some() {
+                step = Step::Sleep(monitor.idle.prepare(), None);
+            }
+            taken
+        });
+        match monitor.retry(taken) {
+            Err(Miss::Empty) => step,
+            taken => Step::Done(taken),
+        }
+    }
+}
+
+impl<D: Discipline> Drop for Watcher<'_, D> {
+    fn drop(&mut self) {
+        if self.is_held {
+            self.monitor.write(None, |state, _| state.watched = None);
+        }
+    }
+}
+
+/// The least that a watcher sleeps after a burst of items. A wake-up costs more than a hundred pops,
+/// so times that come thick and fast are served in batches, and one that comes alone is not delayed.
+fn least_sleep(burst: u32) -> Duration {
+    (Duration::from_micros(10) * burst.saturating_sub(1)).min(Duration::from_micros(250))
+}

@@ -1,0 +1,119 @@
+//! The one loop in which a thread waits: it spins for a moment, and then sleeps.
+
+use std::time::{Duration, Instant};
+
+use super::backoff::{Backoff, Streak};
+use super::event_count::{EventCount, Prepared};
+use super::limit::time_left;
+
+/// Tells an executor when its worker sleeps for want of work. See [`Backend::next`](crate::Backend::next).
+///
+/// ```
+/// use shiftwork_sync_queue::{FifoQueue, ParkHooks, Queue};
+///
+/// /// Closes the queue as soon as its worker has run out of work.
+/// struct CloseWhenIdle<'a>(&'a FifoQueue<u8>);
+///
+/// impl ParkHooks for CloseWhenIdle<'_> {
+///     fn begin(&self) {
+///         self.0.close();
+///     }
+///     fn end(&self) {}
+/// }
+///
+/// let queue = FifoQueue::unbounded();
+/// assert_eq!(queue.backend().unwrap().next(0, &CloseWhenIdle(&queue)), None);
+/// ```
+pub trait ParkHooks {
+    /// The worker is about to sleep. It holds no item, and takes none before [`end`](Self::end).
+    /// This may use the queue, so no lock is held.
+    fn begin(&self);
+
+    /// The worker is about to look for work again. This must not block.
+    fn end(&self);
+}
+
+/// For a consumer that is nobody's worker.
+impl ParkHooks for () {
+    fn begin(&self) {}
+    fn end(&self) {}
+}
+
+/// How far a wait has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// The attempt need not prepare to sleep.
+    Spinning,
+    /// The attempt should prepare to sleep.
+    Sleepy,
+    /// The time is up, and no attempt follows.
+    Last,
+}
+
+/// The result of one attempt.
+pub(crate) enum Step<'a, T> {
+    Done(T),
+    Retry,
+    /// Sleep until notified, or for this long.
+    Sleep(Prepared<'a>, Option<Duration>),
+}
+
+/// Calls `attempt` until it is done or `deadline` passes. Also says whether the thread was woken,
+/// and so must pass on what it leaves undone.
+#[inline]
+pub(crate) fn block<'a, T>(
+    deadline: Option<Instant>,
+    hooks: &dyn ParkHooks,
+    mut attempt: impl FnMut(Phase) -> Step<'a, T>,
+) -> (Option<T>, bool) {
+    let streak = Streak::take();
+    let (mut backoff, mut has_slept, mut was_woken) = (streak.backoff(), false, false);
+    loop {
+        let phase = if time_left(deadline) == Some(Duration::ZERO) {
+            Phase::Last
+        } else if std::mem::take(&mut has_slept) || backoff.pause() {
+            Phase::Spinning
+        } else {
+            Phase::Sleepy
+        };
+        match attempt(phase) {
+            Step::Done(result) => return (Some(result), was_woken),
+            _ if phase == Phase::Last => return (None, was_woken),
+            Step::Retry => {}
+            Step::Sleep(prepared, limit) => {
+                hooks.begin();
+                let since = Instant::now();
+                let left = deadline.map(|deadline| deadline.saturating_duration_since(since));
+                was_woken |= prepared.park(left.into_iter().chain(limit).min());
+                streak.slept(since.elapsed());
+                hooks.end();
+                (backoff, has_slept) = (Backoff::default(), true);
+            }
+        }
+    }
+}
+
+impl EventCount {
+    /// Calls `attempt` until it gives something or `deadline` passes. `more` says whether another
+    /// waiter could now succeed.
+    pub fn wait_for<T>(
+        &self,
+        deadline: Option<Instant>,
+        hooks: &dyn ParkHooks,
+        mut attempt: impl FnMut() -> Option<T>,
+        more: impl FnOnce() -> bool,
+    ) -> Option<T> {
+        let (found, was_woken) = block(deadline, hooks, |phase| {
+            let prepared = (phase == Phase::Sleepy).then(|| self.prepare());
+            match (attempt(), prepared) {
+                (Some(found), _) => Step::Done(found),
+                (None, Some(prepared)) => Step::Sleep(prepared, None),
+                (None, None) => Step::Retry,
+            }
+        });
+        if was_woken && more() {
+            self.notify();
+        }
+        found
+    }
+}
