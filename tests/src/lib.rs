@@ -1,9 +1,16 @@
 //! Tests that span the Shiftwork crates, and what they share.
 
+mod cases;
+pub mod clocks;
+mod executors;
+pub mod heap;
 mod support;
+mod waiting;
 
+pub use executors::{Kind, Owner, fiber_thread, rayon_pool, thread_pool};
 pub use shiftwork_sync_queue::internal::harness::{OnDrop, PATIENCE, alone, guarded};
-pub use support::{Gate, HOUR, Log, until};
+pub use support::{Gate, HOUR, Log, on_drop, until};
+pub use waiting::{Background, Latch, eventually};
 
 /// The manual's samples, as tests. The comparison tool has its own two pages.
 #[cfg(doctest)]

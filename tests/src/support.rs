@@ -6,6 +6,8 @@ use std::{mem, thread};
 
 use shiftwork_scheduler::{Executor, ExecutorExt, FifoQueue};
 
+use crate::OnDrop;
+
 /// Longer than any test.
 pub const HOUR: Duration = Duration::from_secs(3600);
 
@@ -99,4 +101,10 @@ impl<T> Clone for Log<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
+}
+
+/// A task that does nothing, and calls `action` when its closure is dropped, run or not.
+pub fn on_drop(action: impl FnOnce() + Send + 'static) -> impl FnOnce() + Send + 'static {
+    let guard = OnDrop::new(action);
+    move || drop(guard)
 }

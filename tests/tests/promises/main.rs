@@ -2,17 +2,28 @@
 
 mod adaptors;
 mod bridges;
+mod closed_hosts;
+mod context;
 mod custom;
 mod deadlines;
+mod discards;
 mod every_pool;
+mod expiry;
+mod idleness;
+mod joins;
+mod metrics;
 mod orders;
 mod periodic;
+mod preemption;
 mod scopes;
+mod shutdown;
 mod spellings;
 mod stacks;
 mod tasks;
+mod timer_slack;
 mod timers;
 mod types;
+mod wakeups;
 
 use shiftwork_scheduler::{JoinError, JoinHandle, Reason, Stats};
 
