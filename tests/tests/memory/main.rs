@@ -1,0 +1,9 @@
+//! Memory stays in proportion to what is live. Each test has a process of its own.
+
+mod cancels;
+mod timers;
+
+use shiftwork_tests::heap::Counting;
+
+#[global_allocator]
+static HEAP: Counting = Counting::new();
