@@ -17,7 +17,7 @@
 //! A failure names its round's seed, which gives the same stack and the same choices again. The
 //! threads' timing is not replayed.
 
-mod book;
+mod events;
 mod round;
 mod stack;
 
@@ -59,7 +59,7 @@ fn no_task_is_lost_doubled_or_left_hanging() {
         check_promise(
             &format!("every task ends exactly once (SOAK_SEED={seed})"),
             move |watchdog| {
-                tell.send(round::play(seed, watchdog)).unwrap();
+                tell.send(round::run(seed, watchdog)).unwrap();
             },
         );
         check_promise(&format!("no thread outlives its executor (SOAK_SEED={seed})"), move |_| {

@@ -1,4 +1,4 @@
-//! One round: what its threads and tasks do, and the audit at its end.
+//! One round: what its threads and tasks do, and the checks at its end.
 
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -10,19 +10,19 @@ use shiftwork_pool::ScopeExt;
 use shiftwork_scheduler::internal::watchdog::{ScopedThread, Watchdog};
 use shiftwork_scheduler::{Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, Wait};
 
-use crate::book::{Book, Event};
-use crate::stack::{self, Layer, Talent, span};
+use crate::events::{Event, EventLog};
+use crate::stack::{self, Guarantee, Layer, random_duration};
 
 struct Round {
     layers: Vec<Arc<dyn Layer>>,
     /// For each layer that runs one task at a time, whether one is running.
-    occupied: Vec<AtomicBool>,
+    is_running: Vec<AtomicBool>,
     clock: ManualClock,
-    book: Book,
-    /// In a stormy round, deadlines drop work, and about one step in this many shuts a layer down.
-    storm: Option<usize>,
-    /// Whether there are periodic tasks and scopes, which the stats count and the book does not.
-    has_extras: bool,
+    log: EventLog,
+    /// In a lossy round, deadlines drop work, and about one step in this many shuts a layer down.
+    shutdown_odds: Option<usize>,
+    /// Whether there are periodic tasks and scopes, which the stats count and the event log does not.
+    has_untracked_work: bool,
     watchdog: Watchdog,
 }
 
@@ -36,7 +36,7 @@ struct Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        self.round.book.note(self.task, Event::ClosureDropped);
+        self.round.log.record(self.task, Event::ClosureDropped);
         self.round.watchdog.progress();
     }
 }
@@ -52,29 +52,30 @@ impl Job {
     fn run(self, due: Option<Instant>) -> usize {
         let Self { round, task, layer, seed } = &self;
         let (random, own) = (&mut Rng::with_seed(*seed), &round.layers[*layer]);
-        round.book.note(*task, Event::Ran);
+        round.log.record(*task, Event::Ran);
         if due.is_some_and(|due| round.clock.now() < due) {
-            round.book.note(*task, Event::RanEarly);
+            round.log.record(*task, Event::RanEarly);
         }
-        let alone = (own.talent() == Talent::OneAtATime).then(|| &round.occupied[*layer]);
-        if alone.is_some_and(|occupied| occupied.swap(true, Ordering::Relaxed)) {
-            round.book.note(*task, Event::RanBesideAnother);
+        let exclusive =
+            (own.guarantee() == Guarantee::OneAtATime).then(|| &round.is_running[*layer]);
+        if exclusive.is_some_and(|is_running| is_running.swap(true, Ordering::Relaxed)) {
+            round.log.record(*task, Event::RanBesideAnother);
         }
         let roll = random.u8(..100);
         match roll {
             0..10 => (0..3).for_each(|_| drop(round.submit(*layer, random))),
             10..20 => drop(round.submit(random.usize(..round.layers.len()), random)),
             20..25 => drop(round.submit(*layer, random).inspect(|child| round.cancel(child))),
-            25..35 if round.layers[0].talent() == Talent::HelpsOnJoin => {
+            25..35 if round.layers[0].guarantee() == Guarantee::HelpsOnJoin => {
                 round.submit(0, random).into_iter().for_each(|child| round.join(child));
             }
-            _ if round.strikes(random) => match random.bool() {
+            _ if round.should_shut_down(random) => match random.bool() {
                 true => own.shutdown(),
                 false => drop(round.any_layer(random).shutdown_now()),
             },
             _ => {}
         }
-        alone.inspect(|occupied| occupied.store(false, Ordering::Relaxed));
+        exclusive.inspect(|is_running| is_running.store(false, Ordering::Relaxed));
         if roll == 99 {
             resume_unwind(Box::new(*task));
         }
@@ -87,16 +88,16 @@ impl Round {
         &*self.layers[random.usize(..self.layers.len())]
     }
 
-    fn strikes(&self, random: &mut Rng) -> bool {
-        self.storm.is_some_and(|odds| random.usize(..odds) == 0)
+    fn should_shut_down(&self, random: &mut Rng) -> bool {
+        self.shutdown_odds.is_some_and(|odds| random.usize(..odds) == 0)
     }
 
     /// Submits a task of a random kind in a random way. Gives its handle, if it has one.
     fn submit(self: &Arc<Self>, layer: usize, random: &mut Rng) -> Option<Pending> {
-        let task = self.book.open()?;
-        let note = |event| self.book.note(task, event);
+        let task = self.log.register()?;
+        let record = |event| self.log.record(task, event);
         let timers = self.layers[layer].timers().filter(|_| random.bool());
-        let due = timers.map(|_| self.clock.now() + span(random));
+        let due = timers.map(|_| self.clock.now() + random_duration(random));
         let job = Job { round: Arc::clone(self), task, layer, seed: random.u64(..) };
         let (mut work, handle) = match (random.bool(), due) {
             (true, _) => {
@@ -108,20 +109,20 @@ impl Round {
             (false, Some(_)) => (Task::new(move || _ = job.run(due)), None),
         };
         if random.u8(..4) == 0 {
-            note(Event::Hooked);
+            record(Event::Hooked);
             let round = Arc::clone(self);
             work = work.on_finish(move |outcome| match outcome {
                 Outcome::Completed | Outcome::Panicked(_) => {
-                    round.book.note(task, Event::HookSaidRan)
+                    round.log.record(task, Event::HookSaidRan)
                 }
-                _ => round.book.note(task, Event::HookSaidDidNotRun),
+                _ => round.log.record(task, Event::HookSaidDidNotRun),
             });
         }
-        if due.is_some() || self.storm.is_some() {
-            note(Event::MayBeDiscarded);
+        if due.is_some() || self.shutdown_odds.is_some() {
+            record(Event::MayBeDiscarded);
         }
         if layer == self.layers.len() - 1 {
-            note(Event::ToTopLayer);
+            record(Event::ToTopLayer);
         }
         let wait = [Wait::NONE, Wait::NONE, Wait::DEFAULT, Wait::ADMITTED][random.usize(..4)];
         let submitted = match timers.zip(due) {
@@ -129,13 +130,13 @@ impl Round {
             None if random.bool() => self.layers[layer].view(random).submit(work, wait),
             None => self.layers[layer].submit(work, wait),
         };
-        note(if submitted.is_ok() { Event::Accepted } else { Event::Refused });
+        record(if submitted.is_ok() { Event::Accepted } else { Event::Refused });
         submitted.ok().and(handle).map(|handle| Pending { task, handle, is_delayed: due.is_some() })
     }
 
     fn cancel(&self, pending: &Pending) {
         if pending.handle.cancel() {
-            self.book.note(pending.task, Event::Cancelled);
+            self.log.record(pending.task, Event::Cancelled);
         }
     }
 
@@ -147,14 +148,14 @@ impl Round {
             Err(JoinError::Discarded(_)) => Event::HandleSaidDiscarded,
             _ => Event::HandleWasWrong,
         };
-        self.book.note(task, event);
+        self.log.record(task, event);
     }
 
-    fn extra(self: &Arc<Self>, random: &mut Rng) {
+    fn add_untracked_work(self: &Arc<Self>, random: &mut Rng) {
         let layer = self.any_layer(random);
         if let Some(timers) = layer.timers() {
             let round = Arc::clone(self);
-            let series = timers.every(span(random) + Duration::from_millis(1));
+            let series = timers.every(random_duration(random) + Duration::from_millis(1));
             let series = series.start(move || round.watchdog.progress());
             series.iter().filter(|_| random.u8(..8) > 0).for_each(|series| _ = series.cancel());
         } else {
@@ -176,25 +177,25 @@ impl Round {
             match random.u32(..1000) {
                 0..800 => held.extend(self.submit(random.usize(..self.layers.len()), random)),
                 800..880 => held.get(recent).into_iter().for_each(|pending| self.cancel(pending)),
-                880..900 => self.clock.advance(span(random) / 16),
+                880..900 => self.clock.advance(random_duration(random) / 16),
                 roll if roll < joins && held.get(recent).is_some_and(|p| !p.is_delayed) => {
                     self.join(held.swap_remove(recent));
                 }
-                990..998 if self.has_extras => self.extra(random),
+                990..998 if self.has_untracked_work => self.add_untracked_work(random),
                 998 => drop(held.pop()),
                 999 if random.u8(..4) == 0 => self.any_layer(random).wait_idle(),
                 _ => {}
             }
-            if self.strikes(random) {
-                stop(self.any_layer(random), random);
+            if self.should_shut_down(random) {
+                shut_down(self.any_layer(random), random);
             }
         }
         held
     }
 
-    fn audit(&self) {
-        for (task, page) in self.book.pages().enumerate() {
-            assert_eq!(page.breach(), None, "task {task} ({page:?}) of {:?}", self.layers);
+    fn verify(&self) {
+        for (task, events) in self.log.tasks().enumerate() {
+            assert_eq!(events.violation(), None, "task {task} ({events:?}) of {:?}", self.layers);
         }
         for layer in &self.layers {
             layer.wait_idle();
@@ -203,38 +204,38 @@ impl Round {
             assert_eq!((stats.queued, stats.running, stats.accepted), (0, 0, ended), "{layer:?}");
         }
         // The layers below also count what is forwarded to them.
-        if let Some(top) = self.layers.last().filter(|_| !self.has_extras) {
+        if let Some(top) = self.layers.last().filter(|_| !self.has_untracked_work) {
             let stats = top.stats();
-            let on_top = || self.book.pages().filter(|page| page.has(Event::ToTopLayer));
+            let on_top = || self.log.tasks().filter(|events| events.has(Event::ToTopLayer));
             let seen = [Event::Accepted, Event::Refused, Event::Ran]
-                .map(|event| on_top().filter(|page| page.has(event)).count() as u64);
+                .map(|event| on_top().filter(|events| events.has(event)).count() as u64);
             let counted = [stats.accepted, stats.refused, stats.completed + stats.panicked];
             assert_eq!(counted, seen, "accepted, refused and run in {:?}", self.layers);
         }
     }
 }
 
-fn stop(layer: &dyn Layer, random: &mut Rng) {
+fn shut_down(layer: &dyn Layer, random: &mut Rng) {
     match random.u8(..3) {
         0 => layer.shutdown(),
-        1 => drop(layer.shutdown_timeout(span(random) / 1000)),
+        1 => drop(layer.shutdown_timeout(random_duration(random) / 1000)),
         _ => drop(layer.shutdown_now()),
     }
 }
 
-/// Plays the round of this seed, and says how many tasks were accepted.
-pub(crate) fn play(seed: u64, watchdog: &Watchdog) -> u64 {
+/// Runs the round of this seed, and says how many tasks were accepted.
+pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
-    let storm = random.bool().then_some(threads * steps);
-    let layers = stack::build(random, &clock, storm.is_some());
+    let shutdown_odds = random.bool().then_some(threads * steps);
+    let layers = stack::build(random, &clock, shutdown_odds.is_some());
     let round = Arc::new(Round {
-        occupied: layers.iter().map(|_| AtomicBool::new(false)).collect(),
+        is_running: layers.iter().map(|_| AtomicBool::new(false)).collect(),
         layers,
         clock,
-        book: Book::new(3 * threads * steps),
-        storm,
-        has_extras: random.bool(),
+        log: EventLog::new(3 * threads * steps),
+        shutdown_odds,
+        has_untracked_work: random.bool(),
         watchdog: watchdog.clone(),
     });
     let held: Vec<_> = watchdog.scope(|scope| {
@@ -247,11 +248,11 @@ pub(crate) fn play(seed: u64, watchdog: &Watchdog) -> u64 {
     });
 
     let mut order: Vec<_> = round.layers.iter().rev().collect();
-    if storm.is_some() {
+    if shutdown_odds.is_some() {
         random.shuffle(&mut order);
     }
     for layer in order {
-        if storm.is_some() { stop(&**layer, random) } else { layer.shutdown() }
+        if shutdown_odds.is_some() { shut_down(&**layer, random) } else { layer.shutdown() }
     }
     held.into_iter().for_each(|pending| round.join(pending));
     // Every closure and hook holds the round, and a timed shutdown may have left some running.
@@ -259,6 +260,6 @@ pub(crate) fn play(seed: u64, watchdog: &Watchdog) -> u64 {
         std::thread::yield_now();
     }
     let round = Arc::into_inner(round).expect("nothing else holds the round");
-    round.audit();
-    round.book.pages().filter(|page| page.has(Event::Accepted)).count() as u64
+    round.verify();
+    round.log.tasks().filter(|events| events.has(Event::Accepted)).count() as u64
 }

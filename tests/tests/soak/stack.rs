@@ -14,7 +14,7 @@ use shiftwork_scheduler::{
 
 /// What a layer promises beyond what all do.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Talent {
+pub(crate) enum Guarantee {
     None,
     HelpsOnJoin,
     OneAtATime,
@@ -24,7 +24,7 @@ pub(crate) trait Layer: Executor + Debug {
     /// A handle, or a view with a random key whose tasks are ready at once.
     fn view(&self, random: &mut Rng) -> Box<dyn Executor>;
     fn timers(&self) -> Option<&TimerHandle>;
-    fn talent(&self) -> Talent;
+    fn guarantee(&self) -> Guarantee;
     fn stats(&self) -> Stats;
     fn wait_idle(&self);
     fn shutdown(&self);
@@ -33,7 +33,7 @@ pub(crate) trait Layer: Executor + Debug {
 }
 
 macro_rules! layer {
-    ($Owner:ty, $talent:ident, $timers:expr, $view:expr) => {
+    ($Owner:ty, $guarantee:ident, $timers:expr, $view:expr) => {
         impl Layer for $Owner {
             fn view(&self, random: &mut Rng) -> Box<dyn Executor> {
                 let view: fn(&Self, &mut Rng) -> _ = $view;
@@ -45,8 +45,8 @@ macro_rules! layer {
                 timers(self)
             }
 
-            fn talent(&self) -> Talent {
-                Talent::$talent
+            fn guarantee(&self) -> Guarantee {
+                Guarantee::$guarantee
             }
 
             fn stats(&self) -> Stats {
@@ -76,23 +76,23 @@ layer!(ThreadPool, HelpsOnJoin, |_| None, |pool, _| pool.handle());
 layer!(FifoPool, None, |_| None, |pool, _| pool.handle());
 layer!(PriorityPool, None, |_| None, |pool, random| pool.priority(random.i32(-3..3)));
 layer!(ScheduledPool, None, |pool| Some(pool), |pool, _| pool.handle());
-layer!(DeadlinePool, None, |_| None, |pool, random| terms(pool, random));
+layer!(DeadlinePool, None, |_| None, |pool, random| deadline_view(pool, random));
 layer!(FiberThread, None, |_| None, |thread, _| thread.handle());
 layer!(SerialExecutor, OneAtATime, |_| None, |serial, _| serial.handle());
 layer!(SchedulingAdaptor, None, |adaptor| Some(adaptor), |adaptor, _| adaptor.handle());
-layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| terms(adaptor, random));
+layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| deadline_view(adaptor, random));
 
 /// From nothing to about a second, evenly over the orders of magnitude.
-pub(crate) fn span(random: &mut Rng) -> Duration {
+pub(crate) fn random_duration(random: &mut Rng) -> Duration {
     let most = 1 << random.u32(..20);
     Duration::from_micros(random.u64(..most))
 }
 
-fn terms(gate: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
-    let view = gate.within(span(random));
+fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
+    let view = jobs.within(random_duration(random));
     match random.u8(..4) {
         0 => view.importance(Importance::Low),
-        1 => view.cost(span(random) / 64),
+        1 => view.cost(random_duration(random) / 64),
         _ => view,
     }
 }
@@ -131,8 +131,8 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<A
             0 => finish!(SerialExecutor::builder(), host),
             1 => finish!(SchedulingAdaptor::builder().clock(clock.clone()), host),
             _ => {
-                let gate = DeadlineAdaptor::builder(late).max_in_flight(1 << random.u32(..8));
-                finish!(gate.shed_at(Importance::Low, 1).clock(clock.clone()), host)
+                let jobs = DeadlineAdaptor::builder(late).max_in_flight(1 << random.u32(..8));
+                finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
             }
         });
     }

@@ -28,53 +28,57 @@ pub(crate) enum Event {
 const REPEATED: u32 = 1 << 31;
 
 /// Everything here is relaxed, so as to lend the executors no ordering that they lack.
-pub(crate) struct Book {
-    pages: Box<[AtomicU32]>,
-    opened: AtomicUsize,
+pub(crate) struct EventLog {
+    tasks: Box<[AtomicU32]>,
+    registered: AtomicUsize,
 }
 
 /// The events of one task.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Page(u32);
+pub(crate) struct TaskEvents(u32);
 
-impl Book {
+impl EventLog {
     pub(crate) fn new(tasks: usize) -> Self {
-        Self { pages: (0..tasks).map(|_| AtomicU32::new(0)).collect(), opened: AtomicUsize::new(0) }
-    }
-
-    /// The number of a new task, until the book is full.
-    pub(crate) fn open(&self) -> Option<usize> {
-        Some(self.opened.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < self.pages.len())
-    }
-
-    pub(crate) fn note(&self, task: usize, event: Event) {
-        let bit = 1 << event as u32;
-        if self.pages[task].fetch_or(bit, Ordering::Relaxed) & bit != 0 {
-            self.pages[task].fetch_or(REPEATED, Ordering::Relaxed);
+        Self {
+            tasks: (0..tasks).map(|_| AtomicU32::new(0)).collect(),
+            registered: AtomicUsize::new(0),
         }
     }
 
-    pub(crate) fn pages(&self) -> impl Iterator<Item = Page> {
-        let opened = self.opened.load(Ordering::Relaxed);
-        self.pages.iter().take(opened).map(|page| Page(page.load(Ordering::Relaxed)))
+    /// The number of a new task, until the log is full.
+    pub(crate) fn register(&self) -> Option<usize> {
+        Some(self.registered.fetch_add(1, Ordering::Relaxed))
+            .filter(|&task| task < self.tasks.len())
+    }
+
+    pub(crate) fn record(&self, task: usize, event: Event) {
+        let bit = 1 << event as u32;
+        if self.tasks[task].fetch_or(bit, Ordering::Relaxed) & bit != 0 {
+            self.tasks[task].fetch_or(REPEATED, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = TaskEvents> {
+        let registered = self.registered.load(Ordering::Relaxed);
+        self.tasks.iter().take(registered).map(|events| TaskEvents(events.load(Ordering::Relaxed)))
     }
 }
 
-impl Page {
+impl TaskEvents {
     pub(crate) fn has(self, event: Event) -> bool {
         self.0 & 1 << event as u32 != 0
     }
 
     /// The first rule that a task which has ended breaks.
-    pub(crate) fn breach(self) -> Option<&'static str> {
+    pub(crate) fn violation(self) -> Option<&'static str> {
         use Event::*;
         let has = |event| self.has(event);
         let (ran, hooks) = (has(Ran), [HookSaidRan, HookSaidDidNotRun].map(has));
-        let excused = has(Refused) || has(Cancelled) || has(MayBeDiscarded);
+        let may_not_run = has(Refused) || has(Cancelled) || has(MayBeDiscarded);
         let rules = [
             (self.0 & REPEATED == 0, "something happened to it twice"),
             (has(ClosureDropped), "its closure was never dropped"),
-            (ran || excused, "it was lost"),
+            (ran || may_not_run, "it was lost"),
             (!ran || !(has(Refused) || has(Cancelled)), "it ran though refused or cancelled"),
             (!has(RanEarly), "it ran before its time"),
             (!has(RanBesideAnother), "it overlapped another task of a serial executor"),
@@ -84,6 +88,6 @@ impl Page {
             (!has(HandleSaidCancelled) || has(Cancelled), "its handle made up a cancel"),
             (!has(HandleSaidDiscarded) || !(ran || has(Cancelled)), "its handle made up a discard"),
         ];
-        rules.into_iter().find_map(|(holds, breach)| (!holds).then_some(breach))
+        rules.into_iter().find_map(|(holds, violation)| (!holds).then_some(violation))
     }
 }
