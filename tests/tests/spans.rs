@@ -81,7 +81,7 @@ fn tasks_that_take_turns_on_a_fiber_thread_keep_their_spans(
         let task = move || {
             drop(started);
             while both_started.strong_count() > 0 {
-                fiber::sleep(Duration::from_micros(100)).unwrap();
+                fiber::yield_now().unwrap();
             }
             [(); 4].map(|()| fiber::yield_now().map(|()| span_name()).unwrap())
         };
@@ -104,7 +104,7 @@ tests! {
         let (wait, mut gate) = (gate.waiter(), Some(gate));
         let beat = move || {
             if let Some((task, other)) = other.take() {
-                noted.note([JOINED(&handle, task, other), span_name()]);
+                noted.note([AWAITED(&handle, task, other), span_name()]);
                 drop(gate.take());
             }
         };
