@@ -21,7 +21,13 @@ pub(crate) enum Event {
     HandleSaidRan,
     HandleSaidCancelled,
     HandleSaidDiscarded,
+    HandleSaidDeadlock,
+    HandleSaidInterrupted,
     HandleWasWrong,
+    /// A task joins it through a layer that the joiner has to itself.
+    MayDeadlock,
+    /// A task joins it in a round whose shutdowns may cancel the joiner's fiber.
+    MayBeInterrupted,
 }
 
 /// The bit for an event that happened again.
@@ -83,7 +89,9 @@ impl TaskEvents {
             (!has(RanEarly), "it ran before its time"),
             (!has(RanBesideAnother), "it overlapped another task of a serial executor"),
             (!has(Hooked) || hooks == [ran, !ran], "its hook was not told how it ended"),
-            (!has(HandleWasWrong), "its handle gave another value, or saw a deadlock"),
+            (!has(HandleWasWrong), "its handle gave another value"),
+            (!has(HandleSaidDeadlock) || has(MayDeadlock), "its handle made up a deadlock"),
+            (!has(HandleSaidInterrupted) || has(MayBeInterrupted), "its join was interrupted"),
             (!has(HandleSaidRan) || ran, "its handle gave a result from nowhere"),
             (!has(HandleSaidCancelled) || has(Cancelled), "its handle made up a cancel"),
             (!has(HandleSaidDiscarded) || !(ran || has(Cancelled)), "its handle made up a discard"),

@@ -1,8 +1,10 @@
 //! Random stacks of pools and adaptors under random use, round after round.
 //!
 //! Each round builds a stack, and has a few threads submit, cancel, join, move the clock and shut
-//! layers down, while the tasks spawn, panic and shut layers down too. Then every task must have
-//! ended once, every handle must agree, the stats must add up, and no thread may be left.
+//! layers down, while the tasks spawn, join, panic and shut layers down too, and their destructors
+//! and hooks block and submit. Then every task must have ended once, every handle must agree, the
+//! stats must add up, and no thread may be left. Some rounds begin with a flood of cancels or of
+//! reschedules, under a limit on memory.
 //!
 //! | variable | meaning | unless set |
 //! |---|---|---|
@@ -17,6 +19,7 @@
 //! A failure names its round's seed, which gives the same stack and the same choices again. The
 //! threads' timing is not replayed.
 
+mod churn;
 mod events;
 mod round;
 mod stack;
@@ -24,6 +27,10 @@ mod stack;
 use std::time::{Duration, Instant};
 
 use shiftwork_scheduler::internal::watchdog::check_promise;
+use shiftwork_tests::heap::Counting;
+
+#[global_allocator]
+static HEAP: Counting = Counting::new();
 
 fn setting(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok()?;
@@ -55,6 +62,12 @@ fn no_task_is_lost_doubled_or_left_hanging() {
     let (mut rounds, mut tasks, mut reported) = (0, 0, start);
     while rounds == 0 || start.elapsed() < least_time || tasks < least_tasks {
         let seed = first_seed.wrapping_add(rounds);
+        check_promise(
+            &format!("dead entries hold no memory (SOAK_SEED={seed})"),
+            move |watchdog| {
+                churn::run(seed, watchdog);
+            },
+        );
         let (tell, told) = std::sync::mpsc::channel();
         check_promise(
             &format!("every task ends exactly once (SOAK_SEED={seed})"),

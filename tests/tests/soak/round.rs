@@ -3,6 +3,7 @@
 use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -11,7 +12,7 @@ use shiftwork_scheduler::internal::watchdog::{ScopedThread, Watchdog};
 use shiftwork_scheduler::{Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, Wait};
 
 use crate::events::{Event, EventLog};
-use crate::stack::{self, Guarantee, Layer, random_duration};
+use crate::stack::{self, Guarantee, Layer, Stack, random_duration};
 
 struct Round {
     layers: Vec<Arc<dyn Layer>>,
@@ -23,6 +24,12 @@ struct Round {
     shutdown_odds: Option<usize>,
     /// Whether there are periodic tasks and scopes, which the stats count and the event log does not.
     has_untracked_work: bool,
+    /// Whether tasks join on any layer, or only on a pool that helps. Several joins on any layer
+    /// could wait for each other, and such a cycle is not reported, so they take turns.
+    joins_anywhere: bool,
+    has_joiner: AtomicBool,
+    /// See [`Stack::bottleneck`].
+    bottleneck: Option<usize>,
     watchdog: Watchdog,
 }
 
@@ -32,11 +39,13 @@ struct Job {
     task: usize,
     layer: usize,
     seed: u64,
+    has_run: bool,
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
         self.round.log.record(self.task, Event::ClosureDropped);
+        self.round.block_or_submit(self.has_run, !self.seed);
         self.round.watchdog.progress();
     }
 }
@@ -49,8 +58,9 @@ struct Pending {
 }
 
 impl Job {
-    fn run(self, due: Option<Instant>) -> usize {
-        let Self { round, task, layer, seed } = &self;
+    fn run(mut self, due: Option<Instant>) -> usize {
+        self.has_run = true;
+        let Self { round, task, layer, seed, .. } = &self;
         let (random, own) = (&mut Rng::with_seed(*seed), &round.layers[*layer]);
         round.log.record(*task, Event::Ran);
         if due.is_some_and(|due| round.clock.now() < due) {
@@ -66,6 +76,7 @@ impl Job {
             0..10 => (0..3).for_each(|_| drop(round.submit(*layer, random))),
             10..20 => drop(round.submit(random.usize(..round.layers.len()), random)),
             20..25 => drop(round.submit(*layer, random).inspect(|child| round.cancel(child))),
+            25..35 if round.joins_anywhere => round.join_child_on_any_layer(*layer, random),
             25..35 if round.layers[0].guarantee() == Guarantee::HelpsOnJoin => {
                 round.submit(0, random).into_iter().for_each(|child| round.join(child));
             }
@@ -98,7 +109,8 @@ impl Round {
         let record = |event| self.log.record(task, event);
         let timers = self.layers[layer].timers().filter(|_| random.bool());
         let due = timers.map(|_| self.clock.now() + random_duration(random));
-        let job = Job { round: Arc::clone(self), task, layer, seed: random.u64(..) };
+        let job =
+            Job { round: Arc::clone(self), task, layer, seed: random.u64(..), has_run: false };
         let (mut work, handle) = match (random.bool(), due) {
             (true, _) => {
                 let (work, handle) = Task::with_handle(move || job.run(due));
@@ -110,12 +122,12 @@ impl Round {
         };
         if random.u8(..4) == 0 {
             record(Event::Hooked);
-            let round = Arc::clone(self);
-            work = work.on_finish(move |outcome| match outcome {
-                Outcome::Completed | Outcome::Panicked(_) => {
-                    round.log.record(task, Event::HookSaidRan)
-                }
-                _ => round.log.record(task, Event::HookSaidDidNotRun),
+            let (round, seed) = (Arc::clone(self), random.u64(..));
+            work = work.on_finish(move |outcome| {
+                let has_run = matches!(outcome, Outcome::Completed | Outcome::Panicked(_));
+                let event = if has_run { Event::HookSaidRan } else { Event::HookSaidDidNotRun };
+                round.log.record(task, event);
+                round.block_or_submit(has_run, seed);
             });
         }
         if due.is_some() || self.shutdown_odds.is_some() {
@@ -134,6 +146,36 @@ impl Round {
         submitted.ok().and(handle).map(|handle| Pending { task, handle, is_delayed: due.is_some() })
     }
 
+    /// What a destructor or a hook does now and then. It does so more often for a task that has not
+    /// run, since those end in the middle of a pop, a push, a cancel or a shutdown.
+    fn block_or_submit(self: &Arc<Self>, has_run: bool, seed: u64) {
+        let random = &mut Rng::with_seed(seed);
+        match random.u16(..if has_run { 256 } else { 16 }) {
+            // Like a wait on a std channel, this takes any unpark that was meant for other code.
+            0 => thread::park_timeout(Duration::from_micros(random.u64(..200))),
+            1 => drop(self.submit(random.usize(..self.layers.len()), random)),
+            _ => {}
+        }
+    }
+
+    fn join_child_on_any_layer(self: &Arc<Self>, own_layer: usize, random: &mut Rng) {
+        if self.has_joiner.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let layer = random.usize(..self.layers.len());
+        if let Some(child) = self.submit(layer, random).filter(|child| !child.is_delayed) {
+            // The joiner and its child both need every layer from the lower of their two down.
+            if self.bottleneck.is_some_and(|bottleneck| bottleneck <= layer.min(own_layer)) {
+                self.log.record(child.task, Event::MayDeadlock);
+            }
+            if self.shutdown_odds.is_some() {
+                self.log.record(child.task, Event::MayBeInterrupted);
+            }
+            self.join(child);
+        }
+        self.has_joiner.store(false, Ordering::Relaxed);
+    }
+
     fn cancel(&self, pending: &Pending) {
         if pending.handle.cancel() {
             self.log.record(pending.task, Event::Cancelled);
@@ -146,6 +188,8 @@ impl Round {
             Err(JoinError::Panicked(_)) => Event::HandleSaidRan,
             Err(JoinError::Cancelled) => Event::HandleSaidCancelled,
             Err(JoinError::Discarded(_)) => Event::HandleSaidDiscarded,
+            Err(JoinError::Deadlock) => Event::HandleSaidDeadlock,
+            Err(JoinError::Interrupted) => Event::HandleSaidInterrupted,
             _ => Event::HandleWasWrong,
         };
         self.log.record(task, event);
@@ -228,7 +272,7 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
     let shutdown_odds = random.bool().then_some(threads * steps);
-    let layers = stack::build(random, &clock, shutdown_odds.is_some());
+    let Stack { layers, bottleneck, .. } = stack::build(random, &clock, shutdown_odds.is_some());
     let round = Arc::new(Round {
         is_running: layers.iter().map(|_| AtomicBool::new(false)).collect(),
         layers,
@@ -236,6 +280,9 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         log: EventLog::new(3 * threads * steps),
         shutdown_odds,
         has_untracked_work: random.bool(),
+        joins_anywhere: random.bool(),
+        has_joiner: AtomicBool::new(false),
+        bottleneck,
         watchdog: watchdog.clone(),
     });
     let held: Vec<_> = watchdog.scope(|scope| {
@@ -257,7 +304,7 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     held.into_iter().for_each(|pending| round.join(pending));
     // Every closure and hook holds the round, and a timed shutdown may have left some running.
     while Arc::strong_count(&round) > 1 {
-        std::thread::yield_now();
+        thread::yield_now();
     }
     let round = Arc::into_inner(round).expect("nothing else holds the round");
     round.verify();

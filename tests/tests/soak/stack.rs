@@ -1,6 +1,5 @@
 //! A random pool with random adaptors on top, each behind one trait.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +7,8 @@ use fastrand::Rng;
 use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
 use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
-use shiftwork_scheduler::{
-    DeadlineHandle, Executor, Importance, Late, ManualClock, Stats, Task, TimerHandle,
-};
+use shiftwork_scheduler::{DeadlineHandle, Executor, Importance, Late, ManualClock, TimerHandle};
+use shiftwork_tests::Owner;
 
 /// What a layer promises beyond what all do.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,16 +18,11 @@ pub(crate) enum Guarantee {
     OneAtATime,
 }
 
-pub(crate) trait Layer: Executor + Debug {
+pub(crate) trait Layer: Owner {
     /// A handle, or a view with a random key whose tasks are ready at once.
     fn view(&self, random: &mut Rng) -> Box<dyn Executor>;
     fn timers(&self) -> Option<&TimerHandle>;
     fn guarantee(&self) -> Guarantee;
-    fn stats(&self) -> Stats;
-    fn wait_idle(&self);
-    fn shutdown(&self);
-    fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task>;
-    fn shutdown_now(&self) -> Vec<Task>;
 }
 
 macro_rules! layer {
@@ -47,26 +40,6 @@ macro_rules! layer {
 
             fn guarantee(&self) -> Guarantee {
                 Guarantee::$guarantee
-            }
-
-            fn stats(&self) -> Stats {
-                (**self).stats()
-            }
-
-            fn wait_idle(&self) {
-                (**self).wait_idle();
-            }
-
-            fn shutdown(&self) {
-                self.shutdown();
-            }
-
-            fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task> {
-                self.shutdown_timeout(timeout).never_started
-            }
-
-            fn shutdown_now(&self) -> Vec<Task> {
-                self.shutdown_now()
             }
         }
     };
@@ -97,13 +70,22 @@ fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> impl Executor + use
     }
 }
 
-/// The pool first, and each later layer over the one before it. Unless it is `lossy`, no layer drops
-/// a task that it has accepted.
-pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<Arc<dyn Layer>> {
+pub(crate) struct Stack {
+    /// The pool first, and each later layer over the one before it.
+    pub(crate) layers: Vec<Arc<dyn Layer>>,
+    /// How many threads the pool has.
+    pub(crate) workers: usize,
+    /// The lowest layer that starts no task while one of its tasks waits in a join.
+    pub(crate) bottleneck: Option<usize>,
+}
+
+/// Unless it is `lossy`, no layer drops a task that it has accepted.
+pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack {
     let policies = [Late::Run, Late::DropExpired, Late::DropHopeless];
     let late = policies[if lossy { random.usize(..3) } else { 0 }];
     let most = 1 << random.u32(..=6);
-    let workers = random.usize(most / 2 + 1..=most);
+    let mut workers = random.usize(most / 2 + 1..=most);
+    let mut bottleneck = (workers == 1).then_some(0);
 
     macro_rules! finish {
         ($builder:expr $(, $host:expr)?) => {{
@@ -121,20 +103,28 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<A
         2 => finish!(ScheduledPool::builder().workers(workers).clock(clock.clone())),
         3 => finish!(DeadlinePool::builder(late).workers(workers).clock(clock.clone())),
         #[allow(unsafe_code)]
-        // SAFETY: no task of the soak uses a scoped thread-local.
-        4 => unsafe { finish!(FiberThread::builder()) },
+        4 => {
+            (workers, bottleneck) = (1, None);
+            // SAFETY: no task of the soak uses a scoped thread-local.
+            unsafe { finish!(FiberThread::builder()) }
+        }
         _ => finish!(ThreadPool::builder().workers(workers)),
     }];
     for below in 0..random.usize(..4) {
         let host = layers[below].view(random);
         layers.push(match random.u8(..3) {
-            0 => finish!(SerialExecutor::builder(), host),
+            0 => {
+                bottleneck.get_or_insert(below + 1);
+                finish!(SerialExecutor::builder(), host)
+            }
             1 => finish!(SchedulingAdaptor::builder().clock(clock.clone()), host),
             _ => {
-                let jobs = DeadlineAdaptor::builder(late).max_in_flight(1 << random.u32(..8));
+                let max_in_flight = 1 << random.u32(..8);
+                bottleneck = bottleneck.or((max_in_flight == 1).then_some(below + 1));
+                let jobs = DeadlineAdaptor::builder(late).max_in_flight(max_in_flight);
                 finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
             }
         });
     }
-    layers
+    Stack { layers, workers, bottleneck }
 }
