@@ -52,19 +52,21 @@ fn cancels(random: &mut Rng, watchdog: &Watchdog) {
     layers.iter().rev().for_each(|layer| layer.shutdown());
 }
 
-/// Moves timers back and forth, and replaces those that fire or are removed.
+/// Moves timers away from a resting time and mostly back, as timeouts that are set and cleared, and
+/// replaces those that fire or are removed.
 fn reschedules(random: &mut Rng, watchdog: &Watchdog) {
     let (clock, timers) = (ManualClock::new(), 1 << random.u32(..10));
     let delays = [Duration::MAX, HOUR, 1000 * random_duration(random), random_duration(random)];
-    let delays = &delays[..random.usize(2..=delays.len())];
+    let resting = delays[random.usize(..2)];
     let (meter, limit) = (HEAP.meter(), (64 << 10) + 256 * timers);
     let queue = DelayQueue::unbounded().with_clock(clock.clone());
-    let set = |timer| queue.push_after(Duration::MAX, timer).unwrap();
+    let set = |timer| queue.push_after(resting, timer).unwrap();
     let mut tickets: Vec<_> = (0..timers).map(set).collect();
     let other_steps = [0, 1, 10][random.usize(..3)];
-    for step in 0..4 * STEPS {
+    for step in 0..2 * STEPS {
         let (timer, delay) = (random.usize(..timers), delays[random.usize(..delays.len())]);
         assert!(queue.reschedule(tickets[timer], delay), "timer {timer} was lost");
+        assert!(random.u16(..1000) < other_steps || queue.reschedule(tickets[timer], resting));
         if random.u16(..1000) < other_steps {
             assert_eq!(queue.remove(tickets[timer]), Some(timer));
             tickets[timer] = set(timer);
