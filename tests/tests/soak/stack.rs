@@ -1,6 +1,5 @@
 //! A random pool with random adaptors on top, each behind one trait.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,32 +7,26 @@ use fastrand::Rng;
 use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
 use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
-use shiftwork_scheduler::{
-    DeadlineHandle, Executor, Importance, Late, ManualClock, Stats, Task, TimerHandle,
-};
+use shiftwork_scheduler::{DeadlineHandle, Executor, Importance, Late, ManualClock, TimerHandle};
+use shiftwork_tests::Owner;
 
 /// What a layer promises beyond what all do.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Talent {
+pub(crate) enum Guarantee {
     None,
     HelpsOnJoin,
     OneAtATime,
 }
 
-pub(crate) trait Layer: Executor + Debug {
+pub(crate) trait Layer: Owner {
     /// A handle, or a view with a random key whose tasks are ready at once.
     fn view(&self, random: &mut Rng) -> Box<dyn Executor>;
     fn timers(&self) -> Option<&TimerHandle>;
-    fn talent(&self) -> Talent;
-    fn stats(&self) -> Stats;
-    fn wait_idle(&self);
-    fn shutdown(&self);
-    fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task>;
-    fn shutdown_now(&self) -> Vec<Task>;
+    fn guarantee(&self) -> Guarantee;
 }
 
 macro_rules! layer {
-    ($Owner:ty, $talent:ident, $timers:expr, $view:expr) => {
+    ($Owner:ty, $guarantee:ident, $timers:expr, $view:expr) => {
         impl Layer for $Owner {
             fn view(&self, random: &mut Rng) -> Box<dyn Executor> {
                 let view: fn(&Self, &mut Rng) -> _ = $view;
@@ -45,28 +38,8 @@ macro_rules! layer {
                 timers(self)
             }
 
-            fn talent(&self) -> Talent {
-                Talent::$talent
-            }
-
-            fn stats(&self) -> Stats {
-                (**self).stats()
-            }
-
-            fn wait_idle(&self) {
-                (**self).wait_idle();
-            }
-
-            fn shutdown(&self) {
-                self.shutdown();
-            }
-
-            fn shutdown_timeout(&self, timeout: Duration) -> Vec<Task> {
-                self.shutdown_timeout(timeout).never_started
-            }
-
-            fn shutdown_now(&self) -> Vec<Task> {
-                self.shutdown_now()
+            fn guarantee(&self) -> Guarantee {
+                Guarantee::$guarantee
             }
         }
     };
@@ -76,34 +49,43 @@ layer!(ThreadPool, HelpsOnJoin, |_| None, |pool, _| pool.handle());
 layer!(FifoPool, None, |_| None, |pool, _| pool.handle());
 layer!(PriorityPool, None, |_| None, |pool, random| pool.priority(random.i32(-3..3)));
 layer!(ScheduledPool, None, |pool| Some(pool), |pool, _| pool.handle());
-layer!(DeadlinePool, None, |_| None, |pool, random| terms(pool, random));
+layer!(DeadlinePool, None, |_| None, |pool, random| deadline_view(pool, random));
 layer!(FiberThread, None, |_| None, |thread, _| thread.handle());
 layer!(SerialExecutor, OneAtATime, |_| None, |serial, _| serial.handle());
 layer!(SchedulingAdaptor, None, |adaptor| Some(adaptor), |adaptor, _| adaptor.handle());
-layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| terms(adaptor, random));
+layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| deadline_view(adaptor, random));
 
 /// From nothing to about a second, evenly over the orders of magnitude.
-pub(crate) fn span(random: &mut Rng) -> Duration {
+pub(crate) fn random_duration(random: &mut Rng) -> Duration {
     let most = 1 << random.u32(..20);
     Duration::from_micros(random.u64(..most))
 }
 
-fn terms(gate: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
-    let view = gate.within(span(random));
+fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
+    let view = jobs.within(random_duration(random));
     match random.u8(..4) {
         0 => view.importance(Importance::Low),
-        1 => view.cost(span(random) / 64),
+        1 => view.cost(random_duration(random) / 64),
         _ => view,
     }
 }
 
-/// The pool first, and each later layer over the one before it. Unless it is `lossy`, no layer drops
-/// a task that it has accepted.
-pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<Arc<dyn Layer>> {
+pub(crate) struct Stack {
+    /// The pool first, and each later layer over the one before it.
+    pub(crate) layers: Vec<Arc<dyn Layer>>,
+    /// How many threads the pool has.
+    pub(crate) workers: usize,
+    /// The lowest layer that starts no task while one of its tasks waits in a join.
+    pub(crate) bottleneck: Option<usize>,
+}
+
+/// Unless it is `lossy`, no layer drops a task that it has accepted.
+pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack {
     let policies = [Late::Run, Late::DropExpired, Late::DropHopeless];
     let late = policies[if lossy { random.usize(..3) } else { 0 }];
     let most = 1 << random.u32(..=6);
-    let workers = random.usize(most / 2 + 1..=most);
+    let mut workers = random.usize(most / 2 + 1..=most);
+    let mut bottleneck = (workers == 1).then_some(0);
 
     macro_rules! finish {
         ($builder:expr $(, $host:expr)?) => {{
@@ -121,20 +103,28 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Vec<A
         2 => finish!(ScheduledPool::builder().workers(workers).clock(clock.clone())),
         3 => finish!(DeadlinePool::builder(late).workers(workers).clock(clock.clone())),
         #[allow(unsafe_code)]
-        // SAFETY: no task of the soak uses a scoped thread-local.
-        4 => unsafe { finish!(FiberThread::builder()) },
+        4 => {
+            (workers, bottleneck) = (1, None);
+            // SAFETY: no task of the soak uses a scoped thread-local.
+            unsafe { finish!(FiberThread::builder()) }
+        }
         _ => finish!(ThreadPool::builder().workers(workers)),
     }];
     for below in 0..random.usize(..4) {
         let host = layers[below].view(random);
         layers.push(match random.u8(..3) {
-            0 => finish!(SerialExecutor::builder(), host),
+            0 => {
+                bottleneck.get_or_insert(below + 1);
+                finish!(SerialExecutor::builder(), host)
+            }
             1 => finish!(SchedulingAdaptor::builder().clock(clock.clone()), host),
             _ => {
-                let gate = DeadlineAdaptor::builder(late).max_in_flight(1 << random.u32(..8));
-                finish!(gate.shed_at(Importance::Low, 1).clock(clock.clone()), host)
+                let max_in_flight = 1 << random.u32(..8);
+                bottleneck = bottleneck.or((max_in_flight == 1).then_some(below + 1));
+                let jobs = DeadlineAdaptor::builder(late).max_in_flight(max_in_flight);
+                finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
             }
         });
     }
-    layers
+    Stack { layers, workers, bottleneck }
 }
