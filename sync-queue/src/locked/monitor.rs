@@ -19,8 +19,11 @@ use crate::internal::unwind::ignore_panic;
 use crate::wait::event_count::EventCount;
 use crate::{AnyClock, Clock, Context, DiscardHook, Discipline, Reason};
 
-/// The most items that are moved or discarded in one hold of the lock.
+/// The most items that are moved in one hold of the lock.
 pub(super) const STRIDE: usize = 256;
+
+/// The most items that one call should discard: a few tenths of a millisecond of work.
+const DISCARD_BUDGET: usize = 4096;
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
 
@@ -163,7 +166,7 @@ impl<D: Discipline> Monitor<D> {
         now: Option<Instant>,
         step: impl FnOnce(&mut State<D>, &mut Context<'_, D::Item>) -> R,
     ) -> R {
-        let cx = Context::on(&self.clock, now, Some(&self.finished), STRIDE);
+        let cx = Context::on(&self.clock, now, Some(&self.finished), DISCARD_BUDGET);
         let mut after = AfterUnlock { monitor: self, cx, done: false };
         let mut state = self.state.try_lock().unwrap_or_else(|| self.lock_contended());
         if state.tracks_finishes {

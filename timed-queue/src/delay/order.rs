@@ -3,7 +3,6 @@
 use std::fmt;
 use std::time::Instant;
 
-use crate::pages::PAGE;
 use crate::tick::{NEVER, Origin, Tick};
 use crate::timeline::Timeline;
 use crate::{Context, Discipline, Due, KeepTimers, Pop, Reason, Ticket};
@@ -124,14 +123,14 @@ impl<T> Discipline for Delay<T> {
             self.keep = Some(keep);
             (self.cutoff, self.next_page) = (self.horizon(cx), 0);
         }
-        let mut pages = cx.discard_budget().map_or(usize::MAX, |budget| budget / PAGE).max(1);
         while self.timeline.has_page(self.next_page) {
-            if pages == 0 {
-                return cx.retry();
-            }
             let discard = |item| cx.discard(item, Reason::Shutdown);
             self.timeline.remove_after(self.next_page, self.cutoff, discard);
-            (self.next_page, pages) = (self.next_page + 1, pages - 1);
+            self.next_page += 1;
+            // A page at a time, so that a timed shutdown can stop between any two.
+            if cx.discard_budget().is_some() && self.timeline.has_page(self.next_page) {
+                return cx.retry();
+            }
         }
         self.cutoff = NEVER;
     }
