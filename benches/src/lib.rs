@@ -8,6 +8,7 @@ mod cases;
 mod cli;
 mod compare;
 mod contenders;
+mod files;
 mod output;
 pub mod probe;
 mod replay;

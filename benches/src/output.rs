@@ -1,9 +1,7 @@
 //! What the commands' reports share: tables, numbers, JSON and the progress bar.
 
 use std::io::{self, Write};
-use std::path::Path;
 
-use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -47,11 +45,6 @@ pub(crate) fn figure(value: f64) -> String {
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     let text = serde_json::to_string_pretty(value)?;
     Ok(writeln!(io::stdout(), "{text}")?)
-}
-
-/// Writes a file, naming it in the error.
-pub(crate) fn save(path: &Path, text: &str) -> anyhow::Result<()> {
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A bar on standard error, if that is a terminal. It has no thread to disturb a measurement.

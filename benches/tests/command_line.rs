@@ -1,7 +1,9 @@
 //! The program, as a user runs it.
 
-use std::fs;
-use std::process::{Command, Output};
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -38,9 +40,18 @@ impl Folder {
         Self::with("trace.csv", TRACE)
     }
 
-    fn run(&self, args: &str) -> Output {
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shiftwork-bench"));
-        command.args(args.split(' ')).current_dir(&self.0).output().unwrap()
+        command.args(args.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, args: &str) -> Output {
+        self.command(args).output().unwrap()
     }
 
     fn text(&self, args: &str) -> String {
@@ -54,8 +65,18 @@ impl Folder {
     }
 
     fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+        fs::read_to_string(self.path(name)).unwrap()
     }
+}
+
+/// Checks that the program reports an error, and does not panic.
+#[track_caller]
+fn assert_fails(command: &mut Command, cause: &str) -> Output {
+    let output = command.output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    let is_reported = !output.status.success() && !error.contains("panicked");
+    assert!(is_reported && error.contains(cause), "{command:?}: {error}");
+    output
 }
 
 fn column<'a>(rows: &'a Value, key: &str) -> Vec<&'a Value> {
@@ -139,8 +160,52 @@ fn bad_input_fails_with_its_cause() {
         ("compare pools --case timer-fire", "no case in pools is named `timer-fire`"),
         ("compare --contender nobody", "named `nobody`"),
     ] {
-        let output = folder.run(args);
-        let error = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && error.contains(cause), "{args}: {error}");
+        assert_fails(&mut folder.command(args), cause);
+    }
+}
+
+#[test]
+fn the_trace_is_never_overwritten_under_any_of_its_names() {
+    let folder = Folder::new();
+    let trace = folder.path("trace.csv");
+    symlink("trace.csv", folder.path("soft.csv")).unwrap();
+    symlink(".", folder.path("here")).unwrap();
+    fs::hard_link(&trace, folder.path("hard.csv")).unwrap();
+    let names =
+        ["trace.csv", "./trace.csv", "here/trace.csv", "soft.csv", "hard.csv"].map(PathBuf::from);
+    for name in names.iter().chain([&trace]) {
+        let mut as_output = folder.command("replay trace.csv --simulate --html");
+        assert_fails(as_output.arg(name), "would overwrite the input trace.csv");
+        let mut as_input = folder.command("replay --simulate --html trace.csv");
+        assert_fails(as_input.arg(name), "would overwrite the input");
+    }
+    let mut from_stdin = folder.command("replay /dev/stdin --simulate --html trace.csv");
+    assert_fails(from_stdin.stdin(File::open(&trace).unwrap()), "would overwrite the input");
+    let appending = File::options().append(true).open(&trace).unwrap();
+    let mut to_stdout = folder.command("replay trace.csv --simulate");
+    assert_fails(to_stdout.stdout(appending), "standard output would overwrite the input");
+    assert_eq!(folder.read("trace.csv"), TRACE);
+}
+
+#[test]
+fn two_outputs_share_a_device_but_not_a_file() {
+    let folder = Folder::new();
+    for args in [
+        "replay trace.csv --simulate --json --html",
+        "compare --case priority-deep --scale 0.001 --rounds 1 --json --svg",
+    ] {
+        let file = File::create(folder.path("out")).unwrap();
+        assert_fails(folder.command(args).arg("out").stdout(file), "the same file");
+        assert!(folder.command(args).arg("out").stdout(Stdio::null()).status().unwrap().success());
+        let mut discarded = folder.command(args);
+        assert!(discarded.arg("/dev/null").stdout(Stdio::null()).status().unwrap().success());
+    }
+}
+
+#[test]
+fn an_output_with_nowhere_to_go_is_refused_before_any_work() {
+    for (path, cause) in [("absent/c.svg", "does not exist"), (".", "it is a directory")] {
+        let args = format!("compare --case priority-deep --scale 0.001 --svg {path}");
+        assert!(assert_fails(&mut Folder::new().command(&args), cause).stdout.is_empty());
     }
 }

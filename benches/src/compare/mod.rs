@@ -12,7 +12,7 @@ use serde::Serialize;
 use self::standings::Standings;
 use crate::cli::{MAX_THREADS, between, one_to};
 use crate::output::{self, counted};
-use crate::{Case, Group, Setup, Suite};
+use crate::{Case, Group, Setup, Suite, files};
 
 const QUICK_SCALE: f64 = 0.2;
 const QUICK_ROUNDS: usize = 3;
@@ -56,6 +56,7 @@ struct Report {
 }
 
 pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
+    files::check(None, args.svg.as_deref())?;
     let setup = Setup::new(args.workers, args.scale);
     let cases = select(suite.cases(setup), args)?;
     if args.list {
@@ -72,7 +73,7 @@ pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
         measure(&cases, setup, args.rounds, &mut io::stdout())?
     };
     match &args.svg {
-        Some(path) => output::save(path, &chart::draw(&report.cases)?),
+        Some(path) => files::save(path, &chart::draw(&report.cases)?),
         None => Ok(()),
     }
 }

@@ -25,6 +25,7 @@ use self::score::Score;
 use self::simulate::simulate;
 use self::trace::Trace;
 use crate::cli::{MAX_THREADS, between, one_to};
+use crate::files;
 use crate::output::{self, count};
 
 const MAX_SIMULATED_WORKERS: usize = 1_000_000;
@@ -81,12 +82,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         "real threads are limited to {} workers; --simulate allows more",
         count(MAX_THREADS)
     );
+    files::check(args.trace.as_deref(), args.html.as_deref())?;
     let (trace, mut report) = prepare(args)?;
     // Before the replay, so that a trace that cannot be plotted is refused at once.
     let curves = args.html.as_ref().map(|_| sweep(&trace, args)).transpose()?;
     replay(&trace, args, &mut report)?;
     if let Some((path, curves)) = args.html.as_ref().zip(curves) {
-        output::save(path, &page::render(&report, &curves)?)?;
+        files::save(path, &page::render(&report, &curves)?)?;
     }
     if args.json {
         return output::print_json(&report);

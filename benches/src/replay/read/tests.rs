@@ -4,6 +4,8 @@ use clap::Parser;
 
 use super::*;
 
+const LINE_ENDS: [&str; 3] = ["\n", "\r\n", "\r"];
+
 #[derive(Parser)]
 struct Flags {
     trace: String,
@@ -47,6 +49,7 @@ fn layout_makes_no_difference() {
         "arrival_ms,cost_ms,deadline_ms,importance\n0,5,50,MEDIUM\n1500,7,70,\n",
     ] {
         assert_eq!(trace(text, ""), clean(), "{text:?}");
+        assert_eq!(trace(&text.replace('\n', "\r"), ""), clean(), "{text:?} with CR");
     }
 }
 
@@ -112,12 +115,38 @@ fn a_bad_row_is_named_by_line_and_column() {
         ("01/02/2024,1,1,low", "line 4, column 1 (arrival_ms): \"01/02/2024\" is neither"),
         ("2024-02-01T00:00Z,1,1,low", "with a time zone, but the first arrival is a number"),
     ] {
-        for newline in ["\n", "\r\n"] {
+        for newline in LINE_ENDS {
             let header = "arrival_ms,cost_ms,deadline_ms,importance";
-            let text = [header, "0,1,1,low", "", row, "9,1,1,low"].join(newline);
+            let text =
+                [header, "0,1,1,low", "", row, "9,1,1,low"].join("\n").replace('\n', newline);
             assert_refused(text.as_bytes(), "", expected);
         }
     }
+}
+
+#[test]
+fn every_error_names_the_line_where_its_row_starts_whatever_the_line_ends() {
+    let long = format!("arrival_s,cost_s\n\n\n{}\n", "1".repeat(2 * MAX_ROW_BYTES));
+    let many = format!("arrival_s,cost_s\n{}", "0,1\n".repeat(101));
+    for (text, expected) in [
+        ("arrival_s,cost_s\n0,1\n1,x\n", "line 3, column 2 (cost_s)"),
+        ("\u{feff}\nA title\n\nwhen,cost_s\n0,1", "line 4: no column is named `arrival`"),
+        ("arrival_s,cost_s,path\n0,1,\"a\n\nb\"\n1,x,c", "line 5, column 2 (cost_s)"),
+        ("arrival_s,cost_s\n\n0,1\n\n1,\"x\n2,1\n", "line 5, column 2: a quote is never closed"),
+        (&long, "line 4: the row is longer than the limit"),
+        (&many, "line 102: the trace has more than the limit"),
+    ] {
+        for newline in LINE_ENDS {
+            assert_refused(text.replace('\n', newline).as_bytes(), "", expected);
+        }
+    }
+}
+
+#[test]
+fn mixed_line_ends_count_once_each_even_when_split_between_reads() {
+    let mut rows = Rows::new(BufReader::with_capacity(1, &b"a\r\nb\rc\n\rd\r\r\ne\r"[..]), b',');
+    let lines: Vec<_> = std::iter::from_fn(|| rows.next().unwrap().map(|row| row.line())).collect();
+    assert_eq!(lines, [1, 2, 3, 5, 7]);
 }
 
 #[test]
