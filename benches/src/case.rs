@@ -5,7 +5,7 @@ use std::fmt;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::probe;
+use crate::{probe, startup};
 
 /// The family that a case belongs to, as named on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -116,6 +116,8 @@ pub struct Contender {
     name: String,
     side: Side,
     run: Box<dyn Fn() -> f64>,
+    /// The seconds for which a run may leave the process idle. A user's own job has no limit.
+    pub(crate) idle_limit: Option<u32>,
 }
 
 impl Contender {
@@ -135,13 +137,24 @@ impl Contender {
     ///
     /// # Panics
     ///
-    /// If the contender loses or repeats any of the work.
+    /// If the contender loses or repeats any of the work, or if its threads cannot be started.
     pub fn measure(&self) -> f64 {
+        self.try_measure().unwrap_or_else(|error| panic!("{}: {error:#}", self.name))
+    }
+
+    /// Like [`measure`](Self::measure), but returns an error if the contender cannot be started.
+    pub(crate) fn try_measure(&self) -> anyhow::Result<f64> {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
-        // Some pools do not join their threads: let those of the last run end.
-        probe::settle();
-        (self.run)()
+        let run = || {
+            // Some pools do not join their threads: let those of the last run end.
+            probe::settle();
+            (self.run)()
+        };
+        startup::catch(|| match self.idle_limit {
+            Some(seconds) => probe::exit_if_idle(&self.name, seconds, run),
+            None => run(),
+        })
     }
 }
 
@@ -241,7 +254,12 @@ impl Case {
         name: impl Into<String>,
         run: impl Fn() -> f64 + 'static,
     ) -> Self {
-        self.contenders.push(Contender { name: name.into(), side, run: Box::new(run) });
+        self.contenders.push(Contender {
+            name: name.into(),
+            side,
+            run: Box::new(run),
+            idle_limit: None,
+        });
         self
     }
 }

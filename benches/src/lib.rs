@@ -12,6 +12,7 @@ mod files;
 mod output;
 pub mod probe;
 mod replay;
+mod startup;
 mod suite;
 
 pub use case::{Case, Contender, Group, Setup, Side, Unit};

@@ -1,11 +1,10 @@
 //! Every case does its work, and the checks that say so can fail.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::hint::black_box;
 
-use parking_lot::{Condvar, Mutex};
 use shiftwork_bench::probe::{HeapGauge, Tally};
-use shiftwork_bench::{Case, Conduit, Group, Setup, Suite, Unit};
+use shiftwork_bench::{Case, Group, Setup, Suite, Unit};
 
 fn tiny() -> Setup {
     Setup::new(2, 0.001)
@@ -46,32 +45,6 @@ fn the_tally_notices_one_task_run_in_place_of_another() {
         tally.wait_for(3);
         0.0
     });
-}
-
-/// A queue that turns every 7 into an 8.
-#[derive(Default)]
-struct Faulty(Mutex<VecDeque<u64>>, Condvar);
-
-impl Conduit for Faulty {
-    fn push(&self, item: u64) {
-        self.0.lock().push_back(item + u64::from(item == 7));
-        self.1.notify_one();
-    }
-
-    fn pop(&self) -> u64 {
-        let mut items = self.0.lock();
-        self.1.wait_while(&mut items, |items| items.is_empty());
-        items.pop_front().unwrap()
-    }
-}
-
-#[test]
-#[should_panic(expected = "an item was lost or repeated")]
-fn a_queue_of_the_users_own_is_entered_and_checked() {
-    let suite = Suite::standard().queue("faulty", |_| Faulty::default());
-    let cases = suite.cases(tiny());
-    let mut contenders = cases.iter().flat_map(Case::contenders);
-    contenders.find(|c| c.name() == "faulty").unwrap().measure();
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+use shiftwork_bench::{Setup, Suite};
 use tempfile::TempDir;
 
 const POLICIES: [&str; 8] = [
@@ -207,5 +208,39 @@ fn an_output_with_nowhere_to_go_is_refused_before_any_work() {
     for (path, cause) in [("absent/c.svg", "does not exist"), (".", "it is a directory")] {
         let args = format!("compare --case priority-deep --scale 0.001 --svg {path}");
         assert!(assert_fails(&mut Folder::new().command(&args), cause).stdout.is_empty());
+    }
+}
+
+/// Linux counts each thread's stack against the limit on address space, so huge stacks set a limit
+/// on threads.
+#[cfg(target_os = "linux")]
+#[test]
+fn threads_that_cannot_be_started_are_an_error_for_every_contender() {
+    const STACK: usize = 1 << 30;
+    let limited = |threads: usize, args: &[&str]| {
+        let script = format!("ulimit -v {} && exec \"$@\"", (threads * STACK + STACK / 2) / 1024);
+        let mut command = Command::new("sh");
+        command.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_shiftwork-bench")]).args(args);
+        // An allocator that reserves address space in bulk would take the stacks' share.
+        command.env("MALLOC_ARENA_MAX", "1").env("MIMALLOC_ARENA_RESERVE", "32MiB");
+        command.env("RUST_MIN_STACK", STACK.to_string());
+        command
+    };
+    assert_fails(&mut limited(0, &[]), "cannot start");
+    assert_fails(&mut limited(1, &["replay", "--seconds", "0.01"]), "could not be started");
+    let cases = Suite::standard().cases(Setup::default());
+    for name in
+        ["pool-round-trip", "pool-outside", "fifo-2x2-1024", "timer-fire", "deadline-outside"]
+    {
+        for contender in cases.iter().find(|case| case.name() == name).unwrap().contenders() {
+            // The watchdog takes one thread, and the second of the contender's is refused.
+            let args =
+                ["compare", "--workers", "2", "--case", name, "--contender", contender.name()];
+            assert_fails(&mut limited(2, &args), "cannot start");
+        }
+    }
+    for contender in ["shiftwork fibers", "may"] {
+        let args = ["compare", "--case", "fiber-yield", "--contender", contender];
+        assert_fails(&mut limited(1, &args), "cannot start");
     }
 }

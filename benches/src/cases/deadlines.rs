@@ -12,6 +12,7 @@ use crate::contenders::heap::BlockingHeap;
 use crate::contenders::pool::{Boxed, Crew};
 use crate::output::count;
 use crate::probe::{self, Tally, time_per};
+use crate::startup::require;
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
@@ -44,7 +45,7 @@ fn outside(jobs: usize, submit: impl Fn(Duration, usize)) -> f64 {
 }
 
 fn deadline_pool(late: Late, workers: usize, jobs: usize) -> f64 {
-    let pool = DeadlinePool::builder(late).workers(workers).build().expect("the pool starts");
+    let pool = require("a pool", DeadlinePool::builder(late).workers(workers).build());
     outside(jobs, |allowance, number| {
         pool.within(allowance).execute(move || Tally::mark(number)).expect("the pool is open");
     })

@@ -12,6 +12,7 @@ use super::MILLION;
 use crate::contenders::{Named, enter, named};
 use crate::output::count;
 use crate::probe::{checksum, nanos};
+use crate::startup::{require, require_threads};
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
@@ -192,7 +193,7 @@ impl Fibers {
     #[allow(unsafe_code)]
     fn run<T: 'static>(job: impl FnOnce() -> T + 'static) -> T {
         // SAFETY: no job uses a scoped thread-local.
-        unsafe { fiber::run(job) }.expect("the loop starts")
+        require("an event loop", unsafe { fiber::run(job) })
     }
 
     fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> fiber::Child<T> {
@@ -213,7 +214,7 @@ impl Fibers {
 impl Tokio {
     /// As a task, which tokio wakes sooner than it does the future in `block_on`.
     fn run<T: Send + 'static>(job: impl Future<Output = T> + Send + 'static) -> T {
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let runtime = require("tokio", tokio::runtime::Builder::new_current_thread().build());
         runtime.block_on(runtime.spawn(job)).unwrap()
     }
 
@@ -240,6 +241,8 @@ impl Smol {
 
 impl May {
     fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
+        // A worker and a timer thread.
+        require_threads(2);
         // Its worker lasts as long as the process, and must not disturb other cases by waking.
         may::config().set_workers(1).set_timeout_ns(60_000_000_000);
         Self::spawn(job).join().unwrap()

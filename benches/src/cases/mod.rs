@@ -29,7 +29,13 @@ pub(crate) fn all(setup: Setup, queues: &[Entrant]) -> Vec<Case> {
         memory::cases(setup),
         scaling::cases(setup),
     ];
-    families.into_iter().flatten().collect()
+    let mut cases: Vec<_> = families.into_iter().flatten().collect();
+    // The longest that a case sleeps on purpose is a second for each million timers.
+    let idle_limit = (20.0 + 2.0 * setup.scale) as u32;
+    for contender in cases.iter_mut().flat_map(|case| &mut case.contenders) {
+        contender.idle_limit = Some(idle_limit);
+    }
+    cases
 }
 
 /// The same random numbers for every contender and every run.

@@ -11,7 +11,7 @@ use crate::contenders::pool::{
     BOUND, Bounded, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
 use crate::output::count;
-use crate::probe::{Tally, checksum, cpu_time_per, median, time_per};
+use crate::probe::{SharedPtr, Tally, checksum, cpu_time_per, median, share, time_per};
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
@@ -94,24 +94,21 @@ fn time_tree(depth: u32, plant: impl FnOnce(usize)) -> f64 {
     })
 }
 
-/// Tasks reach their pool by plain reference, since cloning a handle for each would measure the
-/// contention on its reference count.
+/// Tasks reach their pool by pointer, since cloning a handle for each would measure the contention
+/// on its reference count.
 #[allow(unsafe_code)]
 fn tree<P: Pool>(workers: usize, depth: u32) -> f64 {
-    fn grow<P: Pool>(pool: &'static P, node: usize, nodes: usize) {
+    fn grow<P: Pool>(pool: SharedPtr<P>, node: usize, nodes: usize) {
         for child in children(node, nodes) {
             pool.execute(move || grow(pool, child, nodes));
         }
         Tally::mark(node);
     }
-    let owner = Box::into_raw(Box::new(P::ready(workers)));
-    // SAFETY: the pointer is a live box's, which is freed only below.
-    let pool: &'static P = unsafe { &*owner };
-    let cost = time_tree(depth, |nodes| pool.execute(move || grow(pool, 0, nodes)));
-    // SAFETY: marking the tally is the last thing that a task does, and every mark has been seen,
-    // so no task will use the reference again. Had the tally failed, the pool would have leaked.
-    drop(unsafe { Box::from_raw(owner) });
-    cost
+    let run =
+        |pool: SharedPtr<P>| time_tree(depth, |nodes| pool.execute(move || grow(pool, 0, nodes)));
+    // SAFETY: a task borrows the pool only for its calls to `execute`, which return before it marks
+    // the tally, and `time_tree` returns only when it has seen every mark.
+    unsafe { share(Box::new(P::ready(workers)), run) }
 }
 
 fn tree_in_rayon_scope(workers: usize, depth: u32) -> f64 {
@@ -150,4 +147,50 @@ fn trickle<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
     let pause = || thread::sleep(Duration::from_millis(1));
     cpu_time_per(tasks, || run_tasks(&pool, tasks, pause))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use super::*;
+
+    static SUBMITTING: AtomicUsize = AtomicUsize::new(0);
+    static DROPPED: AtomicUsize = AtomicUsize::new(0);
+
+    /// Runs each task on a thread of its own, and stays in `execute` until that has ended. With
+    /// `SPURIOUS`, it also marks tasks that were never submitted.
+    struct Lingering<const SPURIOUS: bool>;
+
+    impl<const SPURIOUS: bool> Pool for Lingering<SPURIOUS> {
+        fn start(_: usize) -> Self {
+            Self
+        }
+
+        fn execute(&self, task: impl FnOnce() + Send + 'static) {
+            SUBMITTING.fetch_add(1, SeqCst);
+            thread::spawn(task).join().unwrap();
+            if SPURIOUS {
+                Tally::mark(0);
+            }
+            SUBMITTING.fetch_sub(1, SeqCst);
+        }
+    }
+
+    impl<const SPURIOUS: bool> Drop for Lingering<SPURIOUS> {
+        fn drop(&mut self) {
+            assert_eq!(SUBMITTING.load(SeqCst), 0);
+            DROPPED.fetch_add(1, SeqCst);
+        }
+    }
+
+    #[test]
+    fn the_tree_frees_its_pool_only_when_every_task_is_accounted_for() {
+        assert!(panic::catch_unwind(|| tree::<Lingering<true>>(1, 2)).is_err());
+        assert_eq!(DROPPED.load(SeqCst), 0);
+        tree::<Lingering<false>>(1, 2);
+        assert_eq!(DROPPED.load(SeqCst), 1);
+    }
 }

@@ -1,12 +1,14 @@
 //! Priority queues held at a steady depth: pop one, push one.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 
 use super::{MILLION, seeded};
 use crate::contenders::enter;
 use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
 use crate::output::{count, counted};
-use crate::probe::{nanos, race};
+use crate::probe::{in_parallel, nanos};
 use crate::{Case, Group, Setup, Unit};
 
 /// How the keys that are pushed relate to those in the queue.
@@ -110,16 +112,17 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
 }
 
 fn hold<Q: Ordered>(pattern: Pattern, depth: usize, threads: usize, steps: usize) -> f64 {
-    let queue = Q::empty();
+    let queue = Arc::new(Q::empty());
     let depth = depth.max(threads);
     let steps = steps.div_ceil(threads);
-    let mut owner = Client::new(&queue, pattern);
+    let mut owner = Client::new(&*queue, pattern);
     (0..depth).for_each(|_| owner.push());
 
-    let (time, balance) = race(threads, |thread| {
-        let mut client = Client::new(&queue, pattern);
-        client.rng.seed(owner.rng.get_seed() + thread as u64);
-        client.pushes = owner.pushes;
+    let (shared, seed, pushes) = (Arc::clone(&queue), owner.rng.get_seed(), owner.pushes);
+    let (span, balance) = in_parallel(threads, steps * threads, move |thread| {
+        let mut client = Client::new(&*shared, pattern);
+        client.rng.seed(seed + thread as u64);
+        client.pushes = pushes;
         for _ in 0..steps {
             client.pop();
             client.push();
@@ -131,5 +134,5 @@ fn hold<Q: Ordered>(pattern: Pattern, depth: usize, threads: usize, steps: usize
     let in_order = (0..depth).map(|_| owner.pop()).is_sorted_by(|a, b| a >= b);
     assert!(in_order, "the keys came out in the wrong order");
     owner.finish();
-    nanos(time) / (steps * threads) as f64
+    nanos(span.end - span.start) / (steps * threads) as f64
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::MILLION;
 use crate::contenders::conduit::{self, BATCH, Entrant, LEVELS};
 use crate::output::count;
-use crate::probe::{checksum, nanos, race};
+use crate::probe::{SharedPtr, checksum, in_parallel, nanos, share};
 use crate::{Case, Conduit, Group, Setup, Unit};
 
 const DEPTH: usize = 1024;
@@ -71,26 +71,33 @@ impl Shape {
         let title = format!("{what}, {producers}→{consumers} threads, {depth}");
         let case = Case::new(Group::Queues, name, title, Unit::Ns);
         (field.iter().chain(guests).cloned()).fold(case, |case, Entrant { name, side, make }| {
-            case.enter(side, name, move || self.transfer(&*make(self.capacity)))
+            case.enter(side, name, move || self.measure(make(self.capacity)))
         })
     }
 
-    fn transfer(self, queue: &dyn Conduit) -> f64 {
-        let (time, sum) = race(self.producers + self.consumers, |thread| {
+    /// A user's queue need not be `Send`, so it cannot be shared through an `Arc`.
+    #[allow(unsafe_code)]
+    fn measure(self, queue: Box<dyn Conduit>) -> f64 {
+        // SAFETY: `transfer` returns only when it has joined every thread that has the pointer.
+        unsafe { share(queue, |queue| self.transfer(queue)) }
+    }
+
+    fn transfer(self, queue: SharedPtr<dyn Conduit>) -> f64 {
+        let (span, sum) = in_parallel(self.producers + self.consumers, self.items, move |thread| {
             match thread.checked_sub(self.producers) {
                 None => {
-                    let items = self.share(thread, self.producers);
+                    let items = self.part(thread, self.producers);
                     queue.produce(items.start as u64..items.end as u64);
                     0
                 }
-                Some(consumer) => queue.consume(self.share(consumer, self.consumers).len()),
+                Some(consumer) => queue.consume(self.part(consumer, self.consumers).len()),
             }
         });
         assert_eq!(sum, checksum(self.items), "an item was lost or repeated");
-        nanos(time) / self.items as f64
+        nanos(span.end - span.start) / self.items as f64
     }
 
-    fn share(self, index: usize, of: usize) -> Range<usize> {
+    fn part(self, index: usize, of: usize) -> Range<usize> {
         self.items * index / of..self.items * (index + 1) / of
     }
 }

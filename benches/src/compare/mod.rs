@@ -123,7 +123,7 @@ fn measure(
     setup: Setup,
     rounds: usize,
     out: &mut impl Write,
-) -> io::Result<Report> {
+) -> anyhow::Result<Report> {
     writeln!(
         out,
         "{}, medians of {}. A ratio is the best peer's cost over this one's: above 1 is ahead.\n",
@@ -135,7 +135,7 @@ fn measure(
     let mut all = Vec::new();
     for case in cases {
         bar.set_message(case.title.clone());
-        let standings = Standings::measure(case, rounds, || bar.inc(1));
+        let standings = Standings::measure(case, rounds, || bar.inc(1))?;
         bar.suspend(|| writeln!(out, "{standings}\n"))?;
         all.push(standings);
     }

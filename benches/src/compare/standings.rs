@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use anyhow::Context;
 use comfy_table::Table;
 use serde::Serialize;
 
@@ -36,16 +37,22 @@ pub(super) struct Score {
 impl Standings {
     /// Runs every contender once a round, so that a slow spell of the machine falls on all alike.
     /// Each round starts one contender further on, so that none always goes first.
-    pub(super) fn measure(case: &Case, rounds: usize, mut step: impl FnMut()) -> Self {
+    pub(super) fn measure(
+        case: &Case,
+        rounds: usize,
+        mut step: impl FnMut(),
+    ) -> anyhow::Result<Self> {
         let field = case.contenders.len();
         let mut samples = vec![Vec::new(); field];
         for round in 0..rounds {
             for index in (round..round + field).map(|turn| turn % field) {
-                samples[index].push(case.contenders[index].measure());
+                let contender = &case.contenders[index];
+                let place = || format!("{}, {}", case.name, contender.name());
+                samples[index].push(contender.try_measure().with_context(place)?);
                 step();
             }
         }
-        Self::from_samples(case, samples)
+        Ok(Self::from_samples(case, samples))
     }
 
     fn from_samples(case: &Case, samples: Vec<Vec<f64>>) -> Self {
@@ -169,9 +176,9 @@ mod tests {
     #[test]
     fn there_is_no_ratio_without_a_peer_or_to_a_cost_of_zero() {
         let alone = case().ours("a", || 1.0);
-        assert_eq!(Standings::measure(&alone, 1, || ()).ratio, None);
+        assert_eq!(Standings::measure(&alone, 1, || ()).unwrap().ratio, None);
         let free = case().ours("a", || 0.0).peer("b", || 1.0);
-        assert_eq!(Standings::measure(&free, 1, || ()).ratio, None);
+        assert_eq!(Standings::measure(&free, 1, || ()).unwrap().ratio, None);
     }
 
     #[test]
@@ -184,7 +191,7 @@ mod tests {
                 1.0
             })
         });
-        Standings::measure(&case, 3, || ());
+        Standings::measure(&case, 3, || ()).unwrap();
         assert_eq!(*order.borrow(), "abcbcacab");
     }
 }

@@ -7,7 +7,7 @@ use super::heap::StableHeap;
 use super::named;
 
 /// A shared queue that gives the greatest key first. Each item is a copy of its key.
-pub(crate) trait Ordered: Sync {
+pub(crate) trait Ordered: Send + Sync + 'static {
     fn empty() -> Self;
     fn put(&self, key: u64);
     fn take(&self) -> Option<u64>;

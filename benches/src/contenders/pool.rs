@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::named;
 use crate::probe;
+use crate::startup::{self, require, require_threads};
 
 /// The capacity of the bounded pools.
 pub(crate) const BOUND: usize = 1024;
@@ -66,7 +67,7 @@ macro_rules! ours {
 
         impl Pool for $pool {
             fn start($workers: usize) -> Self {
-                $start.expect("the pool starts")
+                require("a pool", $start)
             }
 
             #[inline(always)]
@@ -112,7 +113,7 @@ named!(Peer:
 impl Pool for Rayon {
     fn start(workers: usize) -> Self {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(workers);
-        builder.build().expect("rayon starts")
+        require("rayon", builder.build())
     }
 
     #[inline(always)]
@@ -123,6 +124,7 @@ impl Pool for Rayon {
 
 impl Pool for Threadpool {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         Self::new(workers)
     }
 
@@ -148,8 +150,9 @@ fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u
 
 impl Pool for Tokio {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        Self(builder.worker_threads(workers).build().expect("tokio starts"))
+        Self(require("tokio", builder.worker_threads(workers).build()))
     }
 
     #[inline(always)]
@@ -168,9 +171,10 @@ pub(crate) struct TokioBlocking(Runtime);
 
 impl Pool for TokioBlocking {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_current_thread();
         builder.max_blocking_threads(workers);
-        Self(builder.build().expect("tokio starts"))
+        Self(require("tokio", builder.build()))
     }
 
     #[inline(always)]
@@ -184,19 +188,19 @@ impl Pool for TokioBlocking {
     }
 }
 
-/// Threads that are joined when this is dropped.
+/// Threads that are joined when this is dropped, unless a failed run has left them waiting.
 pub(crate) struct Crew(Vec<JoinHandle<()>>);
 
 impl Crew {
     pub(crate) fn start(workers: usize, work: impl FnOnce() + Clone + Send + 'static) -> Self {
-        Self((0..workers).map(|_| thread::spawn(work.clone())).collect())
+        Self((0..workers).map(|_| startup::spawn(work.clone())).collect())
     }
 }
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        for thread in self.0.drain(..) {
-            thread.join().expect(RUNS);
+        if !thread::panicking() {
+            self.0.drain(..).for_each(|thread| thread.join().expect(RUNS));
         }
     }
 }
@@ -224,5 +228,18 @@ impl<const BOUNDED: bool> Pool for Channel<BOUNDED> {
     #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
         self.sender.send(Box::new(task)).expect(RUNS);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "a task was lost")]
+    fn a_failed_run_does_not_wait_for_threads_that_were_never_told_to_stop() {
+        let (_stop, stopped) = crossbeam_channel::bounded::<()>(0);
+        let _crew = Crew::start(1, move || _ = stopped.recv());
+        panic!("a task was lost");
     }
 }

@@ -11,6 +11,7 @@ use tokio::runtime::Runtime;
 use tokio_util::time::delay_queue;
 
 use super::named;
+use crate::startup::{require, require_threads};
 
 /// A queue of pending items, any of which can be taken back.
 pub(crate) trait Delays {
@@ -72,7 +73,7 @@ impl Delays for TokioDelayQueue {
 
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
         let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = builder.enable_time().build().expect("tokio starts");
+        let runtime = require("tokio", builder.enable_time().build());
         runtime.block_on(async { job(&mut Self::new()) })
     }
 
@@ -89,7 +90,7 @@ impl Timers for ScheduledPool {
     type Handle = JoinHandle<()>;
 
     fn start(workers: usize) -> Self {
-        Self::builder().workers(workers).build().expect("the pool starts")
+        require("a pool", Self::builder().workers(workers).build())
     }
 
     fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
@@ -109,9 +110,10 @@ impl Timers for TokioSleep {
     type Handle = tokio::task::JoinHandle<()>;
 
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         builder.worker_threads(workers).enable_time();
-        Self(builder.build().expect("tokio starts"))
+        Self(require("tokio", builder.build()))
     }
 
     fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
@@ -130,6 +132,7 @@ impl Timers for ScheduledThreadPool {
     type Handle = scheduled_thread_pool::JobHandle;
 
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let builder = scheduled_thread_pool::ScheduledThreadPool::builder().num_threads(workers);
         Self(Some(builder.on_drop_behavior(OnPoolDropBehavior::DiscardPendingScheduled).build()))
     }

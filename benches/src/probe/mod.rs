@@ -1,16 +1,21 @@
 //! Instruments for cases: stopwatches, a check that work was done, and a gauge of the heap.
 
 mod heap;
+mod parallel;
+mod shared;
 mod tally;
+mod watchdog;
 
-use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
 pub use self::heap::HeapGauge;
+pub(crate) use self::parallel::in_parallel;
+pub(crate) use self::shared::{SharedPtr, share};
 pub use self::tally::Tally;
+pub(crate) use self::watchdog::exit_if_idle;
 
 /// Runs `job` and returns the nanoseconds that it took for each of its `items`.
 pub fn time_per(items: usize, job: impl FnOnce()) -> f64 {
@@ -24,24 +29,6 @@ pub fn cpu_time_per(items: usize, job: impl FnOnce()) -> f64 {
     let start = ProcessTime::now();
     job();
     nanos(start.elapsed()) / items as f64
-}
-
-/// Runs `job(index)` on `threads` threads at once. Returns the time from the first start to the
-/// last finish, and the wrapping sum of the results.
-pub(crate) fn race(threads: usize, job: impl Fn(usize) -> u64 + Sync) -> (Duration, u64) {
-    let ready = Barrier::new(threads);
-    let lap = |index| {
-        ready.wait();
-        (Instant::now(), job(index), Instant::now())
-    };
-    let (start, sum, finish) = thread::scope(|scope| {
-        let runners: Vec<_> = (0..threads).map(|index| scope.spawn(move || lap(index))).collect();
-        (runners.into_iter())
-            .map(|runner| runner.join().expect("a contender panicked"))
-            .reduce(|a, b| (a.0.min(b.0), a.1.wrapping_add(b.1), a.2.max(b.2)))
-            .expect("a race has at least one thread")
-    });
-    (finish - start, sum)
 }
 
 /// Pauses while threads that were just started or stopped get there.

@@ -25,8 +25,8 @@ use self::score::Score;
 use self::simulate::simulate;
 use self::trace::Trace;
 use crate::cli::{MAX_THREADS, between, one_to};
-use crate::files;
 use crate::output::{self, count};
+use crate::{files, startup};
 
 const MAX_SIMULATED_WORKERS: usize = 1_000_000;
 
@@ -159,7 +159,7 @@ fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()>
         })?;
     }
     for &(name, run) in peers {
-        record(name, &|| Ok(run(&pace)))?;
+        record(name, &|| startup::catch(|| run(&pace)))?;
     }
     if !args.simulate {
         report.notes.extend(pace.notes());
