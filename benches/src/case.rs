@@ -101,13 +101,13 @@ impl Default for Setup {
     }
 }
 
-/// Whom a contender plays for.
+/// Whether a contender is being evaluated or is a baseline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
     /// It is measured against the best peer.
     Ours,
-    /// It sets the mark.
+    /// It is a baseline.
     Peer,
 }
 
@@ -126,14 +126,14 @@ impl Contender {
         &self.name
     }
 
-    /// Whom it plays for.
+    /// Whether it is ours or a peer.
     pub fn side(&self) -> Side {
         self.side
     }
 
     /// Does the job once and returns what it cost, in the case's unit.
     ///
-    /// Calls take turns, since processor time, the heap and the tally belong to the whole process.
+    /// Calls are serialized, since processor time, the heap and the tally belong to the whole process.
     ///
     /// # Panics
     ///
@@ -144,11 +144,11 @@ impl Contender {
 
     /// Like [`measure`](Self::measure), but returns an error if the contender cannot be started.
     pub(crate) fn try_measure(&self) -> anyhow::Result<f64> {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
+        static RUN_LOCK: Mutex<()> = Mutex::new(());
+        let _guard = RUN_LOCK.lock();
         let run = || {
             // Some pools do not join their threads: let those of the last run end.
-            probe::settle();
+            probe::pause_for_threads();
             (self.run)()
         };
         startup::catch(|| match self.idle_limit {
@@ -204,12 +204,12 @@ impl Case {
 
     /// Adds a contender to be measured against the best peer. The first gives the case its ratio.
     pub fn ours(self, name: impl Into<String>, run: impl Fn() -> f64 + 'static) -> Self {
-        self.enter(Side::Ours, name, run)
+        self.contender(Side::Ours, name, run)
     }
 
-    /// Adds a contender that sets the mark.
+    /// Adds a contender as a baseline.
     pub fn peer(self, name: impl Into<String>, run: impl Fn() -> f64 + 'static) -> Self {
-        self.enter(Side::Peer, name, run)
+        self.contender(Side::Peer, name, run)
     }
 
     /// Marks the case as a variation on another, which keeps it out of the quick run and the chart.
@@ -248,7 +248,7 @@ impl Case {
         self.group == group || self.also_in == Some(group)
     }
 
-    pub(crate) fn enter(
+    pub(crate) fn contender(
         mut self,
         side: Side,
         name: impl Into<String>,

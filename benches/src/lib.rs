@@ -1,7 +1,7 @@
 //! Compares Shiftwork with its peers and replays traces through its queues.
 //!
 //! The program is [`Suite::standard`] and [`Suite::main`]. One of your own can add a queue to it, as
-//! a [`Conduit`], or a job, as a [`Case`] measured with the instruments in [`probe`].
+//! a [`Conduit`], or a job, as a [`Case`] measured with the functions in [`probe`].
 
 mod case;
 mod cases;

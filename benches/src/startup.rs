@@ -50,5 +50,5 @@ pub(crate) fn require_threads(threads: usize) {
         std::io::Result::Ok(())
     });
     require("a thread", started);
-    probe::settle();
+    probe::pause_for_threads();
 }

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::process::ExitCode;
 
-use crate::contenders::conduit::Entrant;
+use crate::contenders::conduit::QueueFactory;
 use crate::{Case, Conduit, Setup, Side, cases, cli};
 
 /// Every case that the tool knows, and any that were added.
 #[must_use]
 pub struct Suite {
-    queues: Vec<Entrant>,
+    queues: Vec<QueueFactory>,
     cases: Vec<Box<dyn Fn(Setup) -> Case>>,
 }
 
@@ -19,7 +19,7 @@ impl Suite {
         Self { queues: Vec::new(), cases: Vec::new() }
     }
 
-    /// Enters a queue in every case that moves items from producers to consumers.
+    /// Adds a queue to every case that moves items from producers to consumers.
     ///
     /// `make` is given the capacity, or `None` for an unbounded queue.
     pub fn queue<Q: Conduit + 'static>(
@@ -27,7 +27,7 @@ impl Suite {
         name: &str,
         make: impl Fn(Option<usize>) -> Q + 'static,
     ) -> Self {
-        self.queues.push(Entrant::new(Side::Ours, name, make));
+        self.queues.push(QueueFactory::new(Side::Ours, name, make));
         self
     }
 

@@ -108,7 +108,7 @@ fn the_bursty_workload_depends_on_its_seed_alone() {
 
 #[test]
 fn real_threads_run_live_jobs_and_drop_those_that_cannot_be_on_time() {
-    // No delay of the machine's can change either job's fate.
+    // No delay of the machine's can change either job's outcome.
     let folder = Folder::with("t.csv", "arrival_ms,cost_ms,deadline_s\n0,2,0\n1,2,3600\n");
     let policies = &folder.json("replay t.csv --workers 1")["policies"];
     assert_eq!(column(policies, "name"), [&POLICIES[..], &["rayon", "tokio"]].concat());

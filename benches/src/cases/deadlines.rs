@@ -9,7 +9,7 @@ use shiftwork_pool::{DeadlinePool, Late};
 
 use super::{MILLION, seeded};
 use crate::contenders::heap::BlockingHeap;
-use crate::contenders::pool::{Boxed, Crew};
+use crate::contenders::pool::{Boxed, WorkerThreads};
 use crate::output::count;
 use crate::probe::{self, Tally, time_per};
 use crate::startup::require;
@@ -35,7 +35,7 @@ fn outside(jobs: usize, submit: impl Fn(Duration, usize)) -> f64 {
     let allowances = [10, 40, 200].map(|minutes| Duration::from_secs(60 * minutes));
     let mut rng = seeded();
     let tally = Tally::start();
-    probe::settle();
+    probe::pause_for_threads();
     time_per(jobs, || {
         for number in 0..jobs {
             submit(allowances[rng.usize(..allowances.len())], number);
@@ -51,11 +51,11 @@ fn deadline_pool(late: Late, workers: usize, jobs: usize) -> f64 {
     })
 }
 
-/// Threads on a heap of boxes, which keep no account of who was on time.
+/// Threads on a heap of boxes, which keep no statistics of jobs on time.
 fn locked_heap(workers: usize, jobs: usize) -> f64 {
     let heap = Arc::new(BlockingHeap::<_, Option<Boxed>>::new(None));
     let shared = Arc::clone(&heap);
-    let _crew = Crew::start(workers, move || {
+    let _threads = WorkerThreads::start(workers, move || {
         while let Some(job) = shared.pop() {
             job();
         }

@@ -9,7 +9,7 @@ use async_executor::LocalExecutor;
 use shiftwork_fiber as fiber;
 
 use super::MILLION;
-use crate::contenders::{Named, enter, named};
+use crate::contenders::{Named, named, with_contenders};
 use crate::output::count;
 use crate::probe::{checksum, nanos};
 use crate::startup::{require, require_threads};
@@ -20,10 +20,10 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let case = |name, title: &str| Case::new(Group::Fibers, name, title, Unit::Ns);
     let yielding = |name, fibers| {
         let case = case(name, &format!("a yield among {} fibers", count(fibers)));
-        enter!(case, yields(fibers, many), [Fibers, Tokio, Smol, May])
+        with_contenders!(case, yields(fibers, many), [Fibers, Tokio, Smol, May])
     };
     let spawning = |name, title, batch| {
-        enter!(case(name, title), spawns(batch, few), [Fibers, Tokio, Smol, May])
+        with_contenders!(case(name, title), spawns(batch, few), [Fibers, Tokio, Smol, May])
     };
     // may spends two mappings on each stack, of the 65,530 that Linux usually allows.
     let parked = setup.size(10_000).min(20_000);
@@ -33,7 +33,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         yielding("fiber-yield-1000", 1000),
         spawning("fiber-spawn", "spawn a fiber and join it", 1),
         spawning("fiber-spawn-1000", "spawn 1,000 fibers, then join them", 1000).variation(),
-        enter!(
+        with_contenders!(
             case("fiber-channel", "a round trip between two fibers, over two channels"),
             round_trips(few),
             [Fibers, Tokio, Smol, May]
@@ -258,16 +258,17 @@ impl May {
 
     fn bytes_each(fibers: usize) -> f64 {
         Self::run(move || {
-            let (before, gate) = (resident(), Arc::new(may::sync::SyncFlag::new()));
+            let (before, latch) = (resident(), Arc::new(may::sync::SyncFlag::new()));
             let (arrive, arrivals) = may::sync::mpsc::channel();
-            let wait = |(arrive, gate): (may::sync::mpsc::Sender<()>, Arc<may::sync::SyncFlag>)| {
-                Self::spawn(move || arrive.send(()).map(|()| gate.wait()).unwrap())
-            };
+            let wait =
+                |(arrive, latch): (may::sync::mpsc::Sender<()>, Arc<may::sync::SyncFlag>)| {
+                    Self::spawn(move || arrive.send(()).map(|()| latch.wait()).unwrap())
+                };
             let parked: Vec<_> =
-                iter::repeat_n((arrive, Arc::clone(&gate)), fibers).map(wait).collect();
+                iter::repeat_n((arrive, Arc::clone(&latch)), fibers).map(wait).collect();
             assert_eq!(arrivals.iter().take(fibers).count(), fibers, "a fiber did not start");
             let bytes = resident().saturating_sub(before);
-            gate.fire();
+            latch.fire();
             parked.into_iter().for_each(|handle| handle.join().unwrap());
             bytes as f64 / fibers as f64
         })

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use parking_lot::RwLock;
 use shiftwork_pool::{FifoPool, ScheduledPool, ThreadPool};
 
-use super::timers::{far_off, set_and_fire};
+use super::timers::{distant_delay, set_and_fire};
 use super::{MILLION, seeded};
-use crate::contenders::enter;
 use crate::contenders::pool::{Channel, Pool, Rayon, Threadpool, Tokio};
 use crate::contenders::timer::{ScheduledThreadPool, Timers, TokioSleep};
+use crate::contenders::with_contenders;
 use crate::output::count;
 use crate::probe::{HeapGauge, Tally, checksum};
 use crate::{Case, Group, Setup, Unit};
@@ -35,38 +35,38 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         case(name, Group::Pools, format!("{verb} of a 40-byte closure"), Unit::Allocations)
     };
     vec![
-        enter!(
+        with_contenders!(
             allocations("allocations-execute", "execute"),
             execute_allocations(workers, few),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             allocations("allocations-spawn", "spawn and join"),
             spawn_allocations(workers, few),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             pending("timer-bytes", ""),
             timer_bytes(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
-        enter!(
+        with_contenders!(
             pending("timer-bytes-handle", ", with its handle"),
             timer_and_handle_bytes(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
-        enter!(
+        with_contenders!(
             left("left-after-tasks", Group::Pools, "queued tasks have run"),
             left_after_tasks(workers, many),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             left("left-after-firing", Group::Timers, "timers have fired"),
             left_after_firing(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         )
         .variation(),
-        enter!(
+        with_contenders!(
             left("left-after-cancelling", Group::Timers, "timers were cancelled"),
             left_after_cancelling(workers, many),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
@@ -94,12 +94,12 @@ fn execute_allocations<P: Pool>(workers: usize, tasks: usize) -> f64 {
 fn spawn_allocations<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
     let heap = HeapGauge::start();
-    assert_eq!(pool.gather((0..tasks).map(forty_bytes)), checksum(tasks));
+    assert_eq!(pool.spawn_and_sum((0..tasks).map(forty_bytes)), checksum(tasks));
     heap.allocations() as f64 / tasks as f64
 }
 
 /// What is held once workers have caught up with whatever they do in the background.
-fn held_at_rest(heap: &HeapGauge) -> f64 {
+fn held_when_idle(heap: &HeapGauge) -> f64 {
     let mut before = None;
     while before.replace(heap.held()) != before {
         thread::sleep(Duration::from_millis(20));
@@ -108,34 +108,34 @@ fn held_at_rest(heap: &HeapGauge) -> f64 {
 }
 
 fn percent_left(heap: &HeapGauge) -> f64 {
-    100.0 * held_at_rest(heap) / heap.peak() as f64
+    100.0 * held_when_idle(heap) / heap.peak() as f64
 }
 
 /// Sixteen bytes for a closure to capture, whose count shows that the closure still exists.
-type Witness = (usize, Arc<()>);
+type Capture = (usize, Arc<()>);
 
-/// Calls `set(due, witness)` for each timer, with a time that is far off.
-fn set_far_off(timers: usize, mut set: impl FnMut(Instant, Witness)) {
-    let (mut rng, now, witness) = (seeded(), Instant::now(), Arc::new(()));
+/// Calls `set(due, capture)` for each timer, with a time that is far off.
+fn set_distant(timers: usize, mut set: impl FnMut(Instant, Capture)) {
+    let (mut rng, now, capture) = (seeded(), Instant::now(), Arc::new(()));
     for number in 0..timers {
-        set(now + far_off(&mut rng), (number, Arc::clone(&witness)));
+        set(now + distant_delay(&mut rng), (number, Arc::clone(&capture)));
     }
-    assert_eq!(Arc::strong_count(&witness) - 1, timers, "a timer was lost");
+    assert_eq!(Arc::strong_count(&capture) - 1, timers, "a timer was lost");
 }
 
 fn timer_bytes<T: Timers>(workers: usize, timers: usize) -> f64 {
     let executor = T::start(workers);
     let heap = HeapGauge::start();
-    set_far_off(timers, |due, witness| {
-        executor.execute_at(due, move || drop(witness));
+    set_distant(timers, |due, capture| {
+        executor.execute_at(due, move || drop(capture));
     });
-    held_at_rest(&heap) / timers as f64
+    held_when_idle(&heap) / timers as f64
 }
 
-fn spawn_far_off<T: Timers>(executor: &T, timers: usize) -> Vec<T::Handle> {
+fn spawn_distant<T: Timers>(executor: &T, timers: usize) -> Vec<T::Handle> {
     let mut handles = Vec::with_capacity(timers);
-    set_far_off(timers, |due, witness| {
-        handles.push(executor.spawn_at(due, move || drop(witness)));
+    set_distant(timers, |due, capture| {
+        handles.push(executor.spawn_at(due, move || drop(capture)));
     });
     handles
 }
@@ -143,15 +143,15 @@ fn spawn_far_off<T: Timers>(executor: &T, timers: usize) -> Vec<T::Handle> {
 fn timer_and_handle_bytes<T: Timers>(workers: usize, timers: usize) -> f64 {
     let executor = T::start(workers);
     let heap = HeapGauge::start();
-    let _handles = spawn_far_off(&executor, timers);
-    held_at_rest(&heap) / timers as f64
+    let _handles = spawn_distant(&executor, timers);
+    held_when_idle(&heap) / timers as f64
 }
 
 fn left_after_cancelling<T: Timers>(workers: usize, timers: usize) -> f64 {
     let executor = T::start(workers);
     let heap = HeapGauge::start();
-    let handles = spawn_far_off(&executor, timers);
-    held_at_rest(&heap);
+    let handles = spawn_distant(&executor, timers);
+    held_when_idle(&heap);
     handles.into_iter().for_each(T::cancel);
     percent_left(&heap)
 }
@@ -172,13 +172,13 @@ fn left_after_tasks<P: Pool>(workers: usize, tasks: usize) -> f64 {
 
 /// Runs tasks that are all held back until the last has been queued.
 pub(super) fn burst(pool: &impl Pool, tasks: usize) {
-    static GATE: RwLock<()> = RwLock::new(());
+    static LATCH: RwLock<()> = RwLock::new(());
     let tally = Tally::start();
-    let closed = GATE.write();
+    let closed = LATCH.write();
     for number in 0..tasks {
         pool.execute(move || {
-            if GATE.is_locked_exclusive() {
-                drop(GATE.read());
+            if LATCH.is_locked_exclusive() {
+                drop(LATCH.read());
             }
             Tally::mark(number);
         });

@@ -10,14 +10,14 @@ mod scaling;
 mod timers;
 mod transfers;
 
-use crate::contenders::conduit::Entrant;
+use crate::contenders::conduit::QueueFactory;
 use crate::{Case, Setup};
 
 /// The usual size of a case.
 const MILLION: usize = 1_000_000;
 
-/// Every case, with the user's `queues` entered where they fit.
-pub(crate) fn all(setup: Setup, queues: &[Entrant]) -> Vec<Case> {
+/// Every case, with the user's `queues` added where they fit.
+pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
     let families = [
         pools::cases(setup),
         transfers::cases(setup, queues),

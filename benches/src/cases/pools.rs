@@ -6,10 +6,10 @@ use std::time::Duration;
 use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
 
 use super::MILLION;
-use crate::contenders::enter;
 use crate::contenders::pool::{
     BOUND, Bounded, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
+use crate::contenders::with_contenders;
 use crate::output::count;
 use crate::probe::{SharedPtr, Tally, checksum, cpu_time_per, median, share, time_per};
 use crate::{Case, Group, Setup, Unit};
@@ -29,33 +29,33 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let trip_title = "round trip to a pool idle for 2 ms, median".to_owned();
     let trickle_title = "processor time at one task a millisecond".to_owned();
     vec![
-        enter!(
+        with_contenders!(
             case("pool-outside", outside_title, Unit::Ns),
             outside(workers, tasks),
             [ThreadPool, FifoPool, PriorityPool, Channel, Rayon, Tokio, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             case("pool-bounded", bounded_title, Unit::Ns),
             outside(workers, tasks),
             [Bounded<ThreadPool>, Bounded<FifoPool>, BoundedChannel]
         ),
-        enter!(
+        with_contenders!(
             case("pool-tree", tree_title, Unit::Ns),
             tree(workers, depth),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         )
         .peer("rayon scope", move || tree_in_rayon_scope(workers, depth)),
-        enter!(
+        with_contenders!(
             case("pool-join", join_title, Unit::Ns),
             spawn_and_join(workers, handles),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             case("pool-round-trip", trip_title, Unit::Ns),
             round_trip(workers, wakes),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             case("pool-trickle", trickle_title, Unit::CpuNs),
             trickle(workers, wakes),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
@@ -84,12 +84,12 @@ fn children(node: usize, nodes: usize) -> impl Iterator<Item = usize> {
     2 * node + 1..(2 * node + 3).min(nodes)
 }
 
-/// Times a tree of tasks, which `plant` starts when given the number of nodes.
-fn time_tree(depth: u32, plant: impl FnOnce(usize)) -> f64 {
+/// Times a tree of tasks, which `spawn_root` starts when given the number of nodes.
+fn time_tree(depth: u32, spawn_root: impl FnOnce(usize)) -> f64 {
     let nodes = (2 << depth) - 1;
     let tally = Tally::start();
     time_per(nodes, || {
-        plant(nodes);
+        spawn_root(nodes);
         tally.wait_for(nodes);
     })
 }
@@ -98,37 +98,37 @@ fn time_tree(depth: u32, plant: impl FnOnce(usize)) -> f64 {
 /// on its reference count.
 #[allow(unsafe_code)]
 fn tree<P: Pool>(workers: usize, depth: u32) -> f64 {
-    fn grow<P: Pool>(pool: SharedPtr<P>, node: usize, nodes: usize) {
+    fn visit<P: Pool>(pool: SharedPtr<P>, node: usize, nodes: usize) {
         for child in children(node, nodes) {
-            pool.execute(move || grow(pool, child, nodes));
+            pool.execute(move || visit(pool, child, nodes));
         }
         Tally::mark(node);
     }
     let run =
-        |pool: SharedPtr<P>| time_tree(depth, |nodes| pool.execute(move || grow(pool, 0, nodes)));
+        |pool: SharedPtr<P>| time_tree(depth, |nodes| pool.execute(move || visit(pool, 0, nodes)));
     // SAFETY: a task borrows the pool only for its calls to `execute`, which return before it marks
     // the tally, and `time_tree` returns only when it has seen every mark.
     unsafe { share(Box::new(P::ready(workers)), run) }
 }
 
 fn tree_in_rayon_scope(workers: usize, depth: u32) -> f64 {
-    fn grow(scope: &rayon::Scope<'_>, node: usize, nodes: usize) {
+    fn visit(scope: &rayon::Scope<'_>, node: usize, nodes: usize) {
         for child in children(node, nodes) {
-            scope.spawn(move |scope| grow(scope, child, nodes));
+            scope.spawn(move |scope| visit(scope, child, nodes));
         }
         Tally::mark(node);
     }
     let pool = Rayon::ready(workers);
-    time_tree(depth, |nodes| pool.scope(|scope| grow(scope, 0, nodes)))
+    time_tree(depth, |nodes| pool.scope(|scope| visit(scope, 0, nodes)))
 }
 
 fn spawn_and_join<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
-    time_per(tasks, || gather(&pool, tasks))
+    time_per(tasks, || spawn_and_check(&pool, tasks))
 }
 
-fn gather(pool: &impl Pool, tasks: usize) {
-    let sum = pool.gather((0..tasks as u64).map(|number| move || number));
+fn spawn_and_check(pool: &impl Pool, tasks: usize) {
+    let sum = pool.spawn_and_sum((0..tasks as u64).map(|number| move || number));
     assert_eq!(sum, checksum(tasks), "a handle gave the wrong result");
 }
 
@@ -137,7 +137,7 @@ fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {
     median((0..trips as u64).map(|number| {
         thread::sleep(Duration::from_millis(2));
         time_per(1, || {
-            assert_eq!(pool.gather(std::iter::once(move || number)), number);
+            assert_eq!(pool.spawn_and_sum(std::iter::once(move || number)), number);
         })
     }))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::{MILLION, seeded};
-use crate::contenders::enter;
 use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
+use crate::contenders::with_contenders;
 use crate::output::{count, counted};
 use crate::probe::{in_parallel, nanos};
 use crate::{Case, Group, Setup, Unit};
@@ -15,7 +15,7 @@ use crate::{Case, Group, Setup, Unit};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pattern {
     /// A random distance behind the key last popped: the "hold" model of event queues. Fresh
-    /// uniform keys would not do, since the queue silts up with low ones and only its top moves.
+    /// uniform keys would not do, since the queue fills with low ones and only its top changes.
     Random,
     /// Ahead of all others.
     Rising,
@@ -92,7 +92,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
                 counted(threads, "thread")
             );
             let name = format!("priority-{label}{suffix}");
-            let case = enter!(
+            let case = with_contenders!(
                 Case::new(Group::Queues, name, title, Unit::Ns),
                 hold(pattern, depth, threads, steps),
                 [OurPriorityQueue, LockedHeap]

@@ -1,4 +1,4 @@
-//! Cliffs: the longest single operation on a large queue, and what ten times the items cost.
+//! Scaling: the longest single operation on a large queue, and what ten times the items cost.
 
 use std::time::{Duration, Instant};
 
@@ -6,12 +6,12 @@ use shiftwork_pool::ThreadPool;
 
 use super::memory::burst;
 use super::priorities::{Client, Pattern};
-use super::timers::{far_off, remove};
+use super::timers::{distant_delay, remove};
 use super::{MILLION, seeded};
-use crate::contenders::enter;
 use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
 use crate::contenders::pool::{Channel, Pool, Rayon};
 use crate::contenders::timer::{Delays, OurDelayQueue, TokioDelayQueue};
+use crate::contenders::with_contenders;
 use crate::output::count;
 use crate::probe::{HeapGauge, nanos, time_per};
 use crate::{Case, Group, Setup, Unit};
@@ -23,14 +23,14 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         let title = format!("the longest operation, up to {} {what}", count(items));
         Case::new(Group::Memory, format!("stall-{name}"), title, Unit::Ns)
     };
-    let mut cases = vec![enter!(
+    let mut cases = vec![with_contenders!(
         stall("delay", "delays").also_in(Group::Timers),
         delay_stall(items),
         [OurDelayQueue, TokioDelayQueue]
     )];
     for pattern in Pattern::ALL {
         let keys = pattern.name();
-        let case = enter!(
+        let case = with_contenders!(
             stall(&format!("priority-{keys}"), &format!("{keys} keys")).also_in(Group::Queues),
             priority_stall(pattern, items),
             [OurPriorityQueue, LockedHeap]
@@ -50,17 +50,17 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             Case::new(Group::Memory, name, title, Unit::Times).variation()
         };
         cases.extend([
-            enter!(
+            with_contenders!(
                 growth("pool", "queued tasks"),
                 pool_growth(cost, workers, few),
                 [ThreadPool, Channel, Rayon]
             ),
-            enter!(
+            with_contenders!(
                 growth("priority", "random keys"),
                 priority_growth(cost, few),
                 [OurPriorityQueue, LockedHeap]
             ),
-            enter!(
+            with_contenders!(
                 growth("delay", "delays"),
                 delay_growth(cost, few),
                 [OurDelayQueue, TokioDelayQueue]
@@ -70,43 +70,43 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     cases
 }
 
-/// Fills a priority queue, turns its contents over, and empties it, calling `lap` at each step.
-fn cycle_keys<Q: Ordered>(pattern: Pattern, items: usize, mut lap: impl FnMut()) {
+/// Fills a priority queue, replaces its contents, and empties it, calling `on_step` at each step.
+fn fill_and_drain_keys<Q: Ordered>(pattern: Pattern, items: usize, mut on_step: impl FnMut()) {
     let queue = Q::empty();
     let mut client = Client::new(&queue, pattern);
     for (pop, push) in [(false, true), (true, true), (true, false)] {
         for _ in 0..items {
             if pop {
                 client.pop();
-                lap();
+                on_step();
             }
             if push {
                 client.push();
-                lap();
+                on_step();
             }
         }
     }
     client.finish();
 }
 
-/// Fills a delay queue and removes every item, calling `lap` at each step.
-fn cycle_delays<Q: Delays>(queue: &mut Q, items: usize, mut lap: impl FnMut()) {
+/// Fills a delay queue and removes every item, calling `on_step` at each step.
+fn fill_and_drain_delays<Q: Delays>(queue: &mut Q, items: usize, mut on_step: impl FnMut()) {
     let mut rng = seeded();
     let mut tickets = Vec::with_capacity(items);
     for item in 0..items as u64 {
-        tickets.push(queue.insert(far_off(&mut rng), item));
-        lap();
+        tickets.push(queue.insert(distant_delay(&mut rng), item));
+        on_step();
     }
     for (item, &ticket) in tickets.iter().enumerate() {
         remove(queue, ticket, item);
-        lap();
+        on_step();
     }
 }
 
 /// The longest time between two of the calls that `job` makes to its argument.
 ///
-/// This is time on the wall clock, so it includes any spell for which the thread was not running.
-fn longest_lap(job: impl FnOnce(&mut dyn FnMut())) -> f64 {
+/// This is time on the wall clock, so it includes any period for which the thread was not running.
+fn longest_interval(job: impl FnOnce(&mut dyn FnMut())) -> f64 {
     let (mut last, mut longest) = (Instant::now(), Duration::ZERO);
     job(&mut || {
         let now = Instant::now();
@@ -117,11 +117,11 @@ fn longest_lap(job: impl FnOnce(&mut dyn FnMut())) -> f64 {
 }
 
 fn priority_stall<Q: Ordered>(pattern: Pattern, items: usize) -> f64 {
-    longest_lap(|lap| cycle_keys::<Q>(pattern, items, lap))
+    longest_interval(|on_step| fill_and_drain_keys::<Q>(pattern, items, on_step))
 }
 
 fn delay_stall<Q: Delays>(items: usize) -> f64 {
-    Q::with(|queue| longest_lap(|lap| cycle_delays(queue, items, lap)))
+    Q::with(|queue| longest_interval(|on_step| fill_and_drain_delays(queue, items, on_step)))
 }
 
 #[derive(Clone, Copy)]
@@ -156,9 +156,9 @@ fn pool_growth<P: Pool>(cost: Cost, workers: usize, tasks: usize) -> f64 {
 }
 
 fn priority_growth<Q: Ordered>(cost: Cost, items: usize) -> f64 {
-    tenfold(items, |items| cost.of(|| cycle_keys::<Q>(Pattern::Random, items, || ())))
+    tenfold(items, |items| cost.of(|| fill_and_drain_keys::<Q>(Pattern::Random, items, || ())))
 }
 
 fn delay_growth<Q: Delays>(cost: Cost, items: usize) -> f64 {
-    tenfold(items, |items| Q::with(|queue| cost.of(|| cycle_delays(queue, items, || ()))))
+    tenfold(items, |items| Q::with(|queue| cost.of(|| fill_and_drain_delays(queue, items, || ()))))
 }

@@ -8,10 +8,10 @@ use fastrand::Rng;
 use shiftwork_pool::ScheduledPool;
 
 use super::{MILLION, seeded};
-use crate::contenders::enter;
 use crate::contenders::timer::{
     Delays, OurDelayQueue, ScheduledThreadPool, Timers, TokioDelayQueue, TokioSleep,
 };
+use crate::contenders::with_contenders;
 use crate::output::count;
 use crate::probe::{self, Tally, cpu_time_per, median, nanos, time_per};
 use crate::{Case, Group, Setup, Unit};
@@ -27,22 +27,22 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let fire_title = format!("processor time to set and fire {} timers", count(timers));
     let late_title = "how late a timer fires, median".to_owned();
     vec![
-        enter!(
+        with_contenders!(
             case("delay-cancel", cancel_title, Unit::Ns),
             insert_then_remove(timers),
             [OurDelayQueue, TokioDelayQueue]
         ),
-        enter!(
+        with_contenders!(
             case("delay-churn", churn_title, Unit::Ns),
             churn(timers),
             [OurDelayQueue, TokioDelayQueue]
         ),
-        enter!(
+        with_contenders!(
             case("timer-fire", fire_title, Unit::CpuNs),
             fire(workers, timers),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
         ),
-        enter!(
+        with_contenders!(
             case("timer-lateness", late_title, Unit::Ns),
             lateness(workers, samples),
             [ScheduledPool, TokioSleep, ScheduledThreadPool]
@@ -51,7 +51,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
 }
 
 /// A timeout that will not fall due during a run: from ten minutes to an hour.
-pub(super) fn far_off(rng: &mut Rng) -> Duration {
+pub(super) fn distant_delay(rng: &mut Rng) -> Duration {
     Duration::from_micros(rng.u64(600_000_000..3_600_000_000))
 }
 
@@ -64,7 +64,8 @@ fn insert_then_remove<Q: Delays>(items: usize) -> f64 {
     let mut tickets = Vec::with_capacity(items);
     Q::with(|queue| {
         time_per(items, || {
-            tickets.extend((0..items as u64).map(|item| queue.insert(far_off(&mut rng), item)));
+            tickets
+                .extend((0..items as u64).map(|item| queue.insert(distant_delay(&mut rng), item)));
             for (item, &ticket) in tickets.iter().enumerate() {
                 remove(queue, ticket, item);
             }
@@ -76,12 +77,12 @@ fn churn<Q: Delays>(items: usize) -> f64 {
     let mut rng = seeded();
     Q::with(|queue| {
         let mut tickets: Vec<_> =
-            (0..items as u64).map(|item| queue.insert(far_off(&mut rng), item)).collect();
+            (0..items as u64).map(|item| queue.insert(distant_delay(&mut rng), item)).collect();
         time_per(items, || {
             for _ in 0..items {
                 let item = rng.usize(..items);
                 remove(queue, tickets[item], item);
-                tickets[item] = queue.insert(far_off(&mut rng), item as u64);
+                tickets[item] = queue.insert(distant_delay(&mut rng), item as u64);
             }
         })
     })
@@ -89,7 +90,7 @@ fn churn<Q: Delays>(items: usize) -> f64 {
 
 fn fire<T: Timers>(workers: usize, timers: usize) -> f64 {
     let executor = T::start(workers);
-    probe::settle();
+    probe::pause_for_threads();
     cpu_time_per(timers, || set_and_fire(&executor, timers))
 }
 

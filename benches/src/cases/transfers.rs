@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::MILLION;
-use crate::contenders::conduit::{self, BATCH, Entrant, LEVELS};
+use crate::contenders::conduit::{self, BATCH, LEVELS, QueueFactory};
 use crate::output::count;
 use crate::probe::{SharedPtr, checksum, in_parallel, nanos, share};
 use crate::{Case, Conduit, Group, Setup, Unit};
@@ -18,7 +18,7 @@ struct Shape {
     items: usize,
 }
 
-pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
+pub(super) fn cases(setup: Setup, user_queues: &[QueueFactory]) -> Vec<Case> {
     let shape = |producers, consumers, capacity| Shape {
         producers,
         consumers,
@@ -30,16 +30,16 @@ pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
         }),
     };
     let fifo = |shape: Shape| {
-        let field = [conduit::fifos(), conduit::channels(shape.consumers)].concat();
-        shape.case("fifo", "in order", &field, guests)
+        let queues = [conduit::fifos(), conduit::channels(shape.consumers)].concat();
+        shape.case("fifo", "in order", &queues, user_queues)
     };
     let batches = |shape: Shape| {
-        let field = [vec![conduit::batched()], conduit::channels(shape.consumers)].concat();
-        shape.case("batch", &format!("{BATCH} a call (peers 1)"), &field, guests)
+        let queues = [vec![conduit::batched()], conduit::channels(shape.consumers)].concat();
+        shape.case("batch", &format!("{BATCH} a call (peers 1)"), &queues, user_queues)
     };
     let lanes = |shape: Shape| {
-        let field = conduit::levelled();
-        shape.case("lanes", &format!("{LEVELS} priorities"), &field, guests)
+        let queues = conduit::prioritized();
+        shape.case("lanes", &format!("{LEVELS} priorities"), &queues, user_queues)
     };
     vec![
         fifo(shape(1, 1, Some(DEPTH))),
@@ -61,7 +61,13 @@ pub(super) fn cases(setup: Setup, guests: &[Entrant]) -> Vec<Case> {
 }
 
 impl Shape {
-    fn case(self, family: &str, what: &str, field: &[Entrant], guests: &[Entrant]) -> Case {
+    fn case(
+        self,
+        family: &str,
+        what: &str,
+        queues: &[QueueFactory],
+        user_queues: &[QueueFactory],
+    ) -> Case {
         let (producers, consumers) = (self.producers, self.consumers);
         let (suffix, depth) = match self.capacity {
             Some(capacity) => (capacity.to_string(), format!("bounded at {}", count(capacity))),
@@ -70,9 +76,12 @@ impl Shape {
         let name = format!("{family}-{producers}x{consumers}-{suffix}");
         let title = format!("{what}, {producers}→{consumers} threads, {depth}");
         let case = Case::new(Group::Queues, name, title, Unit::Ns);
-        (field.iter().chain(guests).cloned()).fold(case, |case, Entrant { name, side, make }| {
-            case.enter(side, name, move || self.measure(make(self.capacity)))
-        })
+        (queues.iter().chain(user_queues).cloned()).fold(
+            case,
+            |case, QueueFactory { name, side, make }| {
+                case.contender(side, name, move || self.measure(make(self.capacity)))
+            },
+        )
     }
 
     /// A user's queue need not be `Send`, so it cannot be shared through an `Arc`.

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::standings::{self, Standings};
+use super::results::{self, CaseResult};
 use crate::{Group, Unit};
 
 const WIDTH: u32 = 1000;
@@ -15,12 +15,12 @@ const BEHIND: RGBColor = RGBColor(213, 94, 0);
 /// Draws a bar for each headline case of speed, or for every case if none is one of those.
 ///
 /// The axis is logarithmic and bars grow from 1, so that a loss looks as large as the same gain.
-pub(super) fn draw(cases: &[Standings]) -> anyhow::Result<String> {
-    let is_speed = |case: &Standings| {
+pub(super) fn draw(cases: &[CaseResult]) -> anyhow::Result<String> {
+    let is_speed = |case: &CaseResult| {
         case.headline && case.group != Group::Memory && matches!(case.unit, Unit::Ns | Unit::CpuNs)
     };
     let only_speed = cases.iter().any(is_speed);
-    let bars: Vec<(&Standings, f64)> = (cases.iter().rev())
+    let bars: Vec<(&CaseResult, f64)> = (cases.iter().rev())
         .filter(|case| !only_speed || is_speed(case))
         .filter_map(|case| Some((case, case.ratio?.log2())))
         .filter(|(_, length)| length.is_finite())
@@ -67,7 +67,7 @@ pub(super) fn draw(cases: &[Standings]) -> anyhow::Result<String> {
             page.draw_text(&job, &font(HPos::Right), (x - 6, y))?;
             let (x, y) = chart.backend_coord(&(length.max(0.0), middle));
             let peer = case.best_peer.as_deref().unwrap_or_default();
-            let label = format!("{} {peer}", standings::ratio(case.ratio));
+            let label = format!("{} {peer}", results::ratio(case.ratio));
             page.draw_text(&label, &font(HPos::Left), (x + 6, y))?;
         }
         chart.draw_series(LineSeries::new([(0.0, 0.0), (0.0, rows)], BLACK))?;

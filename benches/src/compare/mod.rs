@@ -1,7 +1,7 @@
 //! The `compare` command: choose cases, measure them, report.
 
 mod chart;
-mod standings;
+mod results;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::Serialize;
 
-use self::standings::Standings;
+use self::results::CaseResult;
 use crate::cli::{MAX_THREADS, between, one_to};
 use crate::output::{self, counted};
 use crate::{Case, Group, Setup, Suite, files};
@@ -52,7 +52,7 @@ struct Report {
     #[serde(flatten)]
     setup: Setup,
     rounds: usize,
-    cases: Vec<Standings>,
+    cases: Vec<CaseResult>,
 }
 
 pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
@@ -135,13 +135,13 @@ fn measure(
     let mut all = Vec::new();
     for case in cases {
         bar.set_message(case.title.clone());
-        let standings = Standings::measure(case, rounds, || bar.inc(1))?;
-        bar.suspend(|| writeln!(out, "{standings}\n"))?;
-        all.push(standings);
+        let result = CaseResult::measure(case, rounds, || bar.inc(1))?;
+        bar.suspend(|| writeln!(out, "{result}\n"))?;
+        all.push(result);
     }
     drop(bar);
     if all.len() > 1 {
-        writeln!(out, "{}\n", standings::summary(&all))?;
+        writeln!(out, "{}\n", results::summary(&all))?;
     }
     Ok(Report { setup, rounds, cases: all })
 }

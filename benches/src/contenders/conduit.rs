@@ -46,13 +46,13 @@ fn sum_of(count: usize, mut next: impl FnMut() -> u64) -> u64 {
 
 /// A named way to make a [`Conduit`] of some capacity, or of none.
 #[derive(Clone)]
-pub(crate) struct Entrant {
+pub(crate) struct QueueFactory {
     pub(crate) name: String,
     pub(crate) side: Side,
     pub(crate) make: Rc<dyn Fn(Option<usize>) -> Box<dyn Conduit>>,
 }
 
-impl Entrant {
+impl QueueFactory {
     pub(crate) fn new<Q: Conduit + 'static>(
         side: Side,
         name: &str,
@@ -71,10 +71,10 @@ fn fifo_queue(capacity: Option<usize>) -> FifoQueue<u64> {
 }
 
 /// Our first-in, first-out queues.
-pub(crate) fn fifos() -> Vec<Entrant> {
+pub(crate) fn fifos() -> Vec<QueueFactory> {
     vec![
-        Entrant::new(Side::Ours, "FifoQueue", fifo_queue),
-        Entrant::new(Side::Ours, "SyncQueue<Fifo>", |capacity| match capacity {
+        QueueFactory::new(Side::Ours, "FifoQueue", fifo_queue),
+        QueueFactory::new(Side::Ours, "SyncQueue<Fifo>", |capacity| match capacity {
             Some(capacity) => SyncQueue::bounded(Fifo::new(), capacity),
             None => SyncQueue::new(Fifo::new()),
         }),
@@ -82,27 +82,27 @@ pub(crate) fn fifos() -> Vec<Entrant> {
 }
 
 /// Our first-in, first-out queue, used [`BATCH`] items at a time.
-pub(crate) fn batched() -> Entrant {
-    Entrant::new(Side::Ours, "FifoQueue in batches", |capacity| Batched(fifo_queue(capacity)))
+pub(crate) fn batched() -> QueueFactory {
+    QueueFactory::new(Side::Ours, "FifoQueue in batches", |capacity| Batched(fifo_queue(capacity)))
 }
 
 /// Our queues with priorities and the locked heap, with items spread over [`LEVELS`] of them.
-pub(crate) fn levelled() -> Vec<Entrant> {
+pub(crate) fn prioritized() -> Vec<QueueFactory> {
     fn lanes(queue: LaneQueue<u64>, capacity: Option<usize>) -> LaneQueue<u64> {
         capacity.into_iter().fold(queue, LaneQueue::bounded)
     }
     const WEIGHTS: [u32; LEVELS] = [4, 2, 1];
     vec![
-        Entrant::new(Side::Ours, "LaneQueue", |capacity| {
+        QueueFactory::new(Side::Ours, "LaneQueue", |capacity| {
             lanes(LaneQueue::strict(LEVELS).expect("there are a few lanes"), capacity)
         }),
-        Entrant::new(Side::Ours, "LaneQueue, weighted", |capacity| {
+        QueueFactory::new(Side::Ours, "LaneQueue, weighted", |capacity| {
             lanes(LaneQueue::weighted(&WEIGHTS).expect("no weight is zero"), capacity)
         }),
-        Entrant::new(Side::Ours, "PriorityQueue", |capacity| {
+        QueueFactory::new(Side::Ours, "PriorityQueue", |capacity| {
             capacity.map_or_else(PriorityQueue::unbounded, PriorityQueue::bounded)
         }),
-        Entrant::new(Side::Peer, "Mutex<BinaryHeap>", BlockingHeap::new),
+        QueueFactory::new(Side::Peer, "Mutex<BinaryHeap>", BlockingHeap::new),
     ]
 }
 
@@ -173,7 +173,7 @@ impl<S: Fn(u64) + Sync, R: Fn() -> u64 + Sync> Conduit for Ends<S, R> {
 /// A crate whose channels are made by `bounded` and `unbounded`, and used by `send` and `recv`.
 macro_rules! channel {
     ($name:literal, $krate:ident) => {
-        Entrant::new(Side::Peer, $name, |capacity| {
+        QueueFactory::new(Side::Peer, $name, |capacity| {
             let (sender, receiver) = capacity.map_or_else($krate::unbounded, $krate::bounded);
             Ends(
                 move |item: u64| sender.send(item).expect(OPEN),
@@ -184,14 +184,14 @@ macro_rules! channel {
 }
 
 /// The channels that allow `consumers` receivers.
-pub(crate) fn channels(consumers: usize) -> Vec<Entrant> {
+pub(crate) fn channels(consumers: usize) -> Vec<QueueFactory> {
     let mut all = vec![
         channel!("crossbeam-channel", crossbeam_channel),
         channel!("kanal", kanal),
         channel!("flume", flume),
     ];
     if consumers == 1 {
-        all.push(Entrant::new(Side::Peer, "std mpsc", StdChannel::new));
+        all.push(QueueFactory::new(Side::Peer, "std mpsc", StdChannel::new));
     }
     all
 }

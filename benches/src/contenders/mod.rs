@@ -24,10 +24,11 @@ macro_rules! named {
     )+};
 }
 
-/// Enters `job::<C>(args)` in a case for each contender `C`: `enter!(case, job(args), [A, B])`.
-macro_rules! enter {
+/// Adds `job::<C>(args)` to a case for each contender `C`:
+/// `with_contenders!(case, job(args), [A, B])`.
+macro_rules! with_contenders {
     ($case:expr, $job:ident $args:tt, [$($contender:ty),+ $(,)?]) => {
-        $case$(.enter(
+        $case$(.contender(
             <$contender as $crate::contenders::Named>::SIDE,
             <$contender as $crate::contenders::Named>::NAME,
             move || $job::<$contender> $args,
@@ -35,4 +36,4 @@ macro_rules! enter {
     };
 }
 
-pub(crate) use {enter, named};
+pub(crate) use {named, with_contenders};

@@ -29,7 +29,7 @@ pub(crate) trait Pool: Sized + Sync + 'static {
     /// Spawns every task with a handle of its own, then joins them all and adds up the results.
     ///
     /// A pool without handles gets a one-shot channel for each task.
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let spawn = |task| {
             let (sender, receiver) = oneshot::channel();
             self.execute(move || sender.send(call(task)).expect("the handle is kept"));
@@ -42,7 +42,7 @@ pub(crate) trait Pool: Sized + Sync + 'static {
     /// A pool whose threads are up and idle.
     fn ready(workers: usize) -> Self {
         let pool = Self::start(workers);
-        probe::settle();
+        probe::pause_for_threads();
         pool
     }
 }
@@ -75,7 +75,7 @@ macro_rules! ours {
                 shiftwork_pool::ExecutorExt::execute(&(*self)$(.$field)?, task).expect(RUNS);
             }
 
-            fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+            fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
                 let spawn = |task| shiftwork_pool::ExecutorExt::spawn(&(*self)$(.$field)?, task);
                 let handles: Vec<_> = tasks.map(|task| spawn(task).expect(RUNS)).collect();
                 handles.into_iter().map(|handle| handle.join().expect(RUNS)).sum()
@@ -160,7 +160,7 @@ impl Pool for Tokio {
         self.0.spawn(async { task() });
     }
 
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let handles = tasks.map(|task| self.0.spawn(async { task() }));
         await_all(&self.0, handles.collect())
     }
@@ -182,22 +182,22 @@ impl Pool for TokioBlocking {
         self.0.spawn_blocking(task);
     }
 
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let handles = tasks.map(|task| self.0.spawn_blocking(task));
         await_all(&self.0, handles.collect())
     }
 }
 
 /// Threads that are joined when this is dropped, unless a failed run has left them waiting.
-pub(crate) struct Crew(Vec<JoinHandle<()>>);
+pub(crate) struct WorkerThreads(Vec<JoinHandle<()>>);
 
-impl Crew {
+impl WorkerThreads {
     pub(crate) fn start(workers: usize, work: impl FnOnce() + Clone + Send + 'static) -> Self {
         Self((0..workers).map(|_| startup::spawn(work.clone())).collect())
     }
 }
 
-impl Drop for Crew {
+impl Drop for WorkerThreads {
     fn drop(&mut self) {
         if !thread::panicking() {
             self.0.drain(..).for_each(|thread| thread.join().expect(RUNS));
@@ -209,7 +209,7 @@ impl Drop for Crew {
 pub(crate) struct Channel<const BOUNDED: bool = false> {
     // Dropped first, which is what ends the threads.
     sender: crossbeam_channel::Sender<Boxed>,
-    _crew: Crew,
+    _threads: WorkerThreads,
 }
 
 pub(crate) type BoundedChannel = Channel<true>;
@@ -221,8 +221,9 @@ impl<const BOUNDED: bool> Pool for Channel<BOUNDED> {
         } else {
             crossbeam_channel::unbounded()
         };
-        let _crew = Crew::start(workers, move || receiver.iter().for_each(|task| task()));
-        Self { sender, _crew }
+        let _threads =
+            WorkerThreads::start(workers, move || receiver.iter().for_each(|task| task()));
+        Self { sender, _threads }
     }
 
     #[inline(always)]
@@ -239,7 +240,7 @@ mod tests {
     #[should_panic(expected = "a task was lost")]
     fn a_failed_run_does_not_wait_for_threads_that_were_never_told_to_stop() {
         let (_stop, stopped) = crossbeam_channel::bounded::<()>(0);
-        let _crew = Crew::start(1, move || _ = stopped.recv());
+        let _threads = WorkerThreads::start(1, move || _ = stopped.recv());
         panic!("a task was lost");
     }
 }

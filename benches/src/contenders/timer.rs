@@ -17,7 +17,7 @@ use crate::startup::{require, require_threads};
 pub(crate) trait Delays {
     type Ticket: Copy;
 
-    /// Lends an empty queue to `job`, in whatever surroundings the queue needs.
+    /// Calls `job` with an empty queue, inside a runtime if the queue needs one.
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R;
     fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket;
     fn cancel(&mut self, ticket: Self::Ticket) -> u64;

@@ -54,7 +54,7 @@ impl Drop for HeapGauge {
 }
 
 #[inline]
-fn note(old_size: usize, new_size: usize) {
+fn record(old_size: usize, new_size: usize) {
     #[cold]
     fn count(old_size: usize, new_size: usize) {
         ALLOCATIONS.fetch_add(usize::from(new_size > 0), Relaxed);
@@ -66,37 +66,37 @@ fn note(old_size: usize, new_size: usize) {
     }
 }
 
-struct Gauged;
+struct CountingAllocator;
 
 #[global_allocator]
-static ALLOCATOR: Gauged = Gauged;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
-// SAFETY: every call goes to `System` unchanged, and `note` neither allocates nor unwinds.
-unsafe impl GlobalAlloc for Gauged {
+// SAFETY: every call goes to `System` unchanged, and `record` neither allocates nor unwinds.
+unsafe impl GlobalAlloc for CountingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        note(0, layout.size());
+        record(0, layout.size());
         // SAFETY: our caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        note(0, layout.size());
+        record(0, layout.size());
         // SAFETY: our caller keeps the same contract.
         unsafe { System.alloc_zeroed(layout) }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        note(layout.size(), new_size);
+        record(layout.size(), new_size);
         // SAFETY: our caller keeps the same contract, and the block came from `System`.
         unsafe { System.realloc(block, layout, new_size) }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        note(layout.size(), 0);
+        record(layout.size(), 0);
         // SAFETY: our caller keeps the same contract, and the block came from `System`.
         unsafe { System.dealloc(block, layout) }
     }

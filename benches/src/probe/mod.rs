@@ -1,4 +1,4 @@
-//! Instruments for cases: stopwatches, a check that work was done, and a gauge of the heap.
+//! Measurement for cases: timing, a check that work was done, and a gauge of the heap.
 
 mod heap;
 mod parallel;
@@ -31,8 +31,8 @@ pub fn cpu_time_per(items: usize, job: impl FnOnce()) -> f64 {
     nanos(start.elapsed()) / items as f64
 }
 
-/// Pauses while threads that were just started or stopped get there.
-pub(crate) fn settle() {
+/// Pauses while threads that were just started or stopped finish doing so.
+pub(crate) fn pause_for_threads() {
     thread::sleep(Duration::from_millis(2));
 }
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::checksum;
 
 const POLL: Duration = Duration::from_micros(200);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// One thread's totals. Only that thread writes them, so it needs no read-modify-write.
 #[derive(Default)]
@@ -33,7 +33,7 @@ thread_local! {
 
 /// Checks that tasks numbered from 0 each ran once.
 ///
-/// There is one tally in a process, so use it inside a contender, where runs take turns.
+/// There is one tally in a process, so use it inside a contender, where runs are serialized.
 #[derive(Debug)]
 #[must_use]
 pub struct Tally {
@@ -75,7 +75,7 @@ impl Tally {
             } else if count > progress.0 {
                 progress = (count, Instant::now());
             }
-            assert!(progress.1.elapsed() < PATIENCE, "only {count} of {tasks} tasks ran");
+            assert!(progress.1.elapsed() < TIMEOUT, "only {count} of {tasks} tasks ran");
             thread::sleep(POLL);
         };
         assert!((count, sum) == (tasks as u64, checksum(tasks)), "a task ran more than once");

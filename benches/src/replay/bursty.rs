@@ -12,8 +12,8 @@ const JOBS: usize = 10_000;
 const MEAN_COST: Duration = Duration::from_millis(10);
 /// In mean costs.
 const ALLOWANCES: [u32; 3] = [5, 25, 100];
-/// How many jobs a calm spell or a burst lasts, on average.
-const SPELL: usize = 100;
+/// How many jobs a calm period or a burst lasts, on average.
+const PHASE_JOBS: usize = 100;
 /// How many times faster jobs arrive in a burst.
 const BURST: f64 = 8.0;
 
@@ -29,7 +29,7 @@ pub(super) fn generate(seed: u64) -> Trace {
             allowance: MEAN_COST * ALLOWANCES[rng.usize(..ALLOWANCES.len())],
             importance: IMPORTANCES[rng.usize(..IMPORTANCES.len())].0,
         };
-        bursting ^= rng.usize(..SPELL) == 0;
+        bursting ^= rng.usize(..PHASE_JOBS) == 0;
         now += exponential(&mut rng).div_f64(if bursting { BURST } else { 1.0 });
         job
     });

@@ -21,16 +21,16 @@ const SPIN: Duration = Duration::from_micros(150);
 /// Jobs shorter than this on average are too short for the threads to keep time.
 const SHORT: Duration = Duration::from_micros(200);
 
-type Peer = (&'static str, fn(&Pace<'_>) -> Finishes);
+type Peer = (&'static str, fn(&Playback<'_>) -> Finishes);
 
 /// Each runs every job, in whatever order it likes.
 pub(super) const PEERS: [Peer; 2] = [
-    (Rayon::NAME, |pace| pace.run_peer::<Rayon>()),
-    ("tokio", |pace| pace.run_peer::<TokioBlocking>()),
+    (Rayon::NAME, |playback| playback.run_peer::<Rayon>()),
+    ("tokio", |playback| playback.run_peer::<TokioBlocking>()),
 ];
 
-/// A trace, and how much faster than life it is played.
-pub(super) struct Pace<'a> {
+/// A trace, and how much faster than real time it is played.
+pub(super) struct Playback<'a> {
     trace: &'a Trace,
     workers: usize,
     speed: f64,
@@ -65,7 +65,7 @@ impl Work {
     }
 }
 
-impl<'a> Pace<'a> {
+impl<'a> Playback<'a> {
     /// Fits the arrivals and the work into `length`. A trace that fits already is not slowed down.
     pub(super) fn new(trace: &'a Trace, workers: usize, length: Duration) -> Self {
         let longest = trace.jobs().iter().map(|job| job.cost).fold(trace.span(), Duration::max);
@@ -132,7 +132,7 @@ impl<'a> Pace<'a> {
         let jobs = self.trace.jobs();
         let finishes: Arc<[_]> = jobs.iter().map(|_| OnceLock::new()).collect();
         let pending = WaitGroup::new();
-        probe::settle();
+        probe::pause_for_threads();
         let start = Instant::now();
         for (index, job) in jobs.iter().enumerate() {
             let work = Work {

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use self::live::Pace;
+use self::live::Playback;
 use self::page::{Curve, LOADS};
 use self::policy::Policy;
 use self::report::Report;
@@ -142,7 +142,7 @@ fn open(path: &Path, format: &read::Format) -> anyhow::Result<(Trace, Option<Str
 
 fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()> {
     let workers = args.workers;
-    let pace = Pace::new(trace, workers, Duration::from_secs_f64(args.seconds));
+    let playback = Playback::new(trace, workers, Duration::from_secs_f64(args.seconds));
     let policies = Policy::all(args.bound);
     let peers = if args.simulate { &[][..] } else { &live::PEERS };
     let bar = output::progress(policies.len() + peers.len());
@@ -155,14 +155,14 @@ fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()>
     for (name, policy) in policies {
         record(name, &|| match args.simulate {
             true => Ok(simulate(trace, policy, workers)),
-            false => pace.run(policy),
+            false => playback.run(policy),
         })?;
     }
     for &(name, run) in peers {
-        record(name, &|| startup::catch(|| run(&pace)))?;
+        record(name, &|| startup::catch(|| run(&playback)))?;
     }
     if !args.simulate {
-        report.notes.extend(pace.notes());
+        report.notes.extend(playback.notes());
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::score::{Fates, Score};
+use super::score::{Outcomes, Score};
 use crate::output::{self, count, counted, figure};
 
 #[derive(Debug, Serialize)]
@@ -31,18 +31,18 @@ pub(super) struct Grid {
 impl Grid {
     fn new<'a, const N: usize>(
         labels: [&'static str; N],
-        rows: impl Iterator<Item = ([&'a str; N], &'a Fates)>,
+        rows: impl Iterator<Item = ([&'a str; N], &'a Outcomes)>,
     ) -> Self {
         let figures = ["on time", "share", "late", "dropped", "useful", "p50", "p99"];
-        let row = |(labels, fates): ([&str; N], &Fates)| {
+        let row = |(labels, outcomes): ([&str; N], &Outcomes)| {
             let figures = [
-                count(fates.on_time).to_string(),
-                format!("{:.1}%", fates.percent_on_time()),
-                count(fates.late).to_string(),
-                count(fates.dropped).to_string(),
-                format!("{:.1}%", 100.0 * fates.useful_capacity),
-                time(fates.p50_response_ms),
-                time(fates.p99_response_ms),
+                count(outcomes.on_time).to_string(),
+                format!("{:.1}%", outcomes.percent_on_time()),
+                count(outcomes.late).to_string(),
+                count(outcomes.dropped).to_string(),
+                format!("{:.1}%", 100.0 * outcomes.useful_capacity),
+                time(outcomes.p50_response_ms),
+                time(outcomes.p99_response_ms),
             ];
             labels.map(str::to_owned).into_iter().chain(figures).collect()
         };
@@ -87,8 +87,8 @@ impl Report {
     /// There is none if all jobs are of one importance.
     pub(super) fn by_importance(&self) -> Option<Grid> {
         let rows = self.policies.iter().flat_map(|score| {
-            let classes = score.by_importance.iter().filter(|(_, fates)| fates.jobs() > 0);
-            classes.map(|(importance, fates)| ([score.name, importance], fates))
+            let classes = score.by_importance.iter().filter(|(_, outcomes)| outcomes.jobs() > 0);
+            classes.map(|(importance, outcomes)| ([score.name, importance], outcomes))
         });
         let grid = Grid::new(["policy", "importance"], rows);
         (grid.rows.len() > self.policies.len()).then_some(grid)

@@ -1,4 +1,4 @@
-//! How the jobs of a trace fared under one policy.
+//! The outcomes of a trace's jobs under one policy.
 
 use std::time::Duration;
 
@@ -13,13 +13,13 @@ pub(super) type Finishes = Vec<Option<Duration>>;
 pub(super) struct Score {
     pub(super) name: &'static str,
     #[serde(flatten)]
-    pub(super) all: Fates,
+    pub(super) all: Outcomes,
     #[serde(serialize_with = "as_map")]
-    pub(super) by_importance: [(&'static str, Fates); 3],
+    pub(super) by_importance: [(&'static str, Outcomes); 3],
 }
 
 #[derive(Debug, Default, PartialEq, Serialize)]
-pub(super) struct Fates {
+pub(super) struct Outcomes {
     pub(super) on_time: usize,
     pub(super) late: usize,
     pub(super) dropped: usize,
@@ -30,8 +30,8 @@ pub(super) struct Fates {
     pub(super) p99_response_ms: Option<f64>,
 }
 
-fn as_map<S: Serializer>(pairs: &[(&str, Fates); 3], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, fates)| (name, fates)))
+fn as_map<S: Serializer>(pairs: &[(&str, Outcomes); 3], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(name, outcomes)| (name, outcomes)))
 }
 
 impl Score {
@@ -46,23 +46,24 @@ impl Score {
         let on_time = jobs().filter_map(|(job, finish)| finish.filter(|&t| t <= job.deadline()));
         let capacity = on_time.fold(trace.span(), Duration::max).as_secs_f64() * workers as f64;
         let by_importance = IMPORTANCES.map(|(importance, name)| {
-            (name, Fates::new(jobs().filter(|(job, _)| job.importance == importance), capacity))
+            (name, Outcomes::new(jobs().filter(|(job, _)| job.importance == importance), capacity))
         });
-        Self { name, all: Fates::new(jobs(), capacity), by_importance }
+        Self { name, all: Outcomes::new(jobs(), capacity), by_importance }
     }
 }
 
-impl Fates {
+impl Outcomes {
     fn new<'a>(jobs: impl Iterator<Item = (&'a Job, Option<Duration>)>, capacity: f64) -> Self {
-        let (mut fates, mut useful, mut responses) = (Self::default(), Duration::ZERO, Vec::new());
+        let (mut outcomes, mut useful, mut responses) =
+            (Self::default(), Duration::ZERO, Vec::new());
         for (job, finish) in jobs {
             match finish {
                 Some(finish) if finish <= job.deadline() => {
-                    fates.on_time += 1;
+                    outcomes.on_time += 1;
                     useful += job.cost;
                 }
-                Some(_) => fates.late += 1,
-                None => fates.dropped += 1,
+                Some(_) => outcomes.late += 1,
+                None => outcomes.dropped += 1,
             }
             responses.extend(finish.map(|finish| finish.saturating_sub(job.arrival)));
         }
@@ -74,7 +75,7 @@ impl Fates {
             useful_capacity: if useful.is_zero() { 0.0 } else { useful.as_secs_f64() / capacity },
             p50_response_ms: percentile(50),
             p99_response_ms: percentile(99),
-            ..fates
+            ..outcomes
         }
     }
 
@@ -96,7 +97,7 @@ mod tests {
         let trace = Trace::of_millis(&[[0, 1000, 1000], [1000, 500, 600], [2000, 500, 9000]]);
         let finishes = [Some(1000), Some(1601), None].map(|ms| ms.map(Duration::from_millis));
         let score = Score::new("policy", &trace, 2, &finishes.into());
-        let expected = Fates {
+        let expected = Outcomes {
             on_time: 1,
             late: 1,
             dropped: 1,
@@ -105,7 +106,7 @@ mod tests {
             p99_response_ms: Some(1000.0),
         };
         assert_eq!(score.all, expected);
-        let nothing = Fates::default;
+        let nothing = Outcomes::default;
         let classes = [("high", nothing()), ("medium", expected), ("low", nothing())];
         assert_eq!(score.by_importance, classes);
     }

@@ -15,7 +15,7 @@ type Taken = (usize, Option<Receipt>);
 
 /// Runs `trace` on `workers` that take no time between jobs.
 ///
-/// A job that ends just as another arrives makes way first.
+/// A job that ends just as another arrives frees its worker first.
 pub(super) fn simulate(trace: &Trace, policy: Policy, workers: usize) -> Finishes {
     let simulation = Simulation { jobs: trace.jobs(), policy, workers, start: Instant::now() };
     match policy {

@@ -68,8 +68,8 @@ fn find_header(head: &[u8], format: &Format) -> (u8, usize) {
         let mut rows = Rows::new(head, delimiter);
         for preamble in 0..HEADER_WITHIN {
             let Ok(Some(row)) = rows.next() else { break };
-            let merit = (format.recognizes(&row.fields()), row.width());
-            candidates.push((Reverse(merit), preamble, delimiter));
+            let rank = (format.recognizes(&row.fields()), row.width());
+            candidates.push((Reverse(rank), preamble, delimiter));
         }
     }
     let best = candidates.into_iter().min();

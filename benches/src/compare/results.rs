@@ -1,4 +1,4 @@
-//! How a case's contenders fared, from medians of interleaved rounds.
+//! The results of a case's contenders, from medians of interleaved rounds.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ use crate::probe::median;
 use crate::{Case, Group, Side, Unit};
 
 #[derive(Debug, Serialize)]
-pub(super) struct Standings {
+pub(super) struct CaseResult {
     pub(super) group: Group,
     pub(super) name: String,
     pub(super) title: String,
@@ -21,11 +21,11 @@ pub(super) struct Standings {
     /// The ratio of the first contender of ours.
     pub(super) ratio: Option<f64>,
     pub(super) best_peer: Option<String>,
-    contenders: Vec<Score>,
+    contenders: Vec<ContenderResult>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Score {
+pub(super) struct ContenderResult {
     pub(super) name: String,
     side: Side,
     median: f64,
@@ -34,18 +34,18 @@ pub(super) struct Score {
     samples: Vec<f64>,
 }
 
-impl Standings {
-    /// Runs every contender once a round, so that a slow spell of the machine falls on all alike.
+impl CaseResult {
+    /// Runs every contender once a round, so that a slow period of the machine affects all alike.
     /// Each round starts one contender further on, so that none always goes first.
     pub(super) fn measure(
         case: &Case,
         rounds: usize,
         mut step: impl FnMut(),
     ) -> anyhow::Result<Self> {
-        let field = case.contenders.len();
-        let mut samples = vec![Vec::new(); field];
+        let count = case.contenders.len();
+        let mut samples = vec![Vec::new(); count];
         for round in 0..rounds {
-            for index in (round..round + field).map(|turn| turn % field) {
+            for index in (round..round + count).map(|turn| turn % count) {
                 let contender = &case.contenders[index];
                 let place = || format!("{}, {}", case.name, contender.name());
                 samples[index].push(contender.try_measure().with_context(place)?);
@@ -56,8 +56,8 @@ impl Standings {
     }
 
     fn from_samples(case: &Case, samples: Vec<Vec<f64>>) -> Self {
-        let mut scores: Vec<Score> = (case.contenders.iter().zip(samples))
-            .map(|(contender, samples)| Score {
+        let mut entries: Vec<ContenderResult> = (case.contenders.iter().zip(samples))
+            .map(|(contender, samples)| ContenderResult {
                 name: contender.name().to_owned(),
                 side: contender.side(),
                 median: median(samples.iter().copied()),
@@ -65,37 +65,38 @@ impl Standings {
                 samples,
             })
             .collect();
-        let (best_peer, mark) = (scores.iter())
-            .filter(|score| score.side == Side::Peer)
+        let (best_peer, baseline) = (entries.iter())
+            .filter(|entry| entry.side == Side::Peer)
             .min_by(|a, b| a.median.total_cmp(&b.median))
             .map(|best| (best.name.clone(), best.median))
             .unzip();
         // What is left of a whole is next to nothing for most, and a ratio of those says nothing.
-        let mark = mark.filter(|_| case.unit != Unit::Percent);
-        for score in &mut scores {
-            score.ratio = (mark.map(|mark| mark / score.median)).filter(|ratio| ratio.is_finite());
+        let baseline = baseline.filter(|_| case.unit != Unit::Percent);
+        for entry in &mut entries {
+            entry.ratio = (baseline.map(|baseline| baseline / entry.median))
+                .filter(|ratio| ratio.is_finite());
         }
-        scores.sort_by_key(|score| score.side == Side::Peer);
+        entries.sort_by_key(|entry| entry.side == Side::Peer);
         Self {
             group: case.group,
             name: case.name.clone(),
             title: case.title.clone(),
             unit: case.unit,
             headline: case.headline,
-            ratio: (scores.iter().find(|score| score.side == Side::Ours)).and_then(|s| s.ratio),
+            ratio: (entries.iter().find(|entry| entry.side == Side::Ours)).and_then(|s| s.ratio),
             best_peer,
-            contenders: scores,
+            contenders: entries,
         }
     }
 
     /// The first contender of ours.
-    pub(super) fn ours(&self) -> Option<&Score> {
-        self.contenders.iter().find(|score| score.side == Side::Ours)
+    pub(super) fn ours(&self) -> Option<&ContenderResult> {
+        self.contenders.iter().find(|entry| entry.side == Side::Ours)
     }
 
     /// The multiple of the unit that suits the lowest median, so that a table needs only one.
     fn scale(&self) -> (f64, &'static str) {
-        let medians = self.contenders.iter().map(|score| score.median);
+        let medians = self.contenders.iter().map(|entry| entry.median);
         self.unit.scale(medians.fold(f64::INFINITY, f64::min))
     }
 
@@ -105,23 +106,23 @@ impl Standings {
     }
 }
 
-impl fmt::Display for Standings {
+impl fmt::Display for CaseResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (divisor, _) = self.scale();
-        let rows = self.contenders.iter().map(|score| {
-            let samples = || score.samples.iter().map(|sample| sample / divisor);
+        let rows = self.contenders.iter().map(|entry| {
+            let samples = || entry.samples.iter().map(|sample| sample / divisor);
             let least = samples().fold(f64::INFINITY, f64::min);
             let most = samples().fold(f64::NEG_INFINITY, f64::max);
-            let side = match score.side {
+            let side = match entry.side {
                 Side::Ours => "ours",
                 Side::Peer => "peer",
             };
             vec![
                 side.to_owned(),
-                score.name.clone(),
-                self.cost(score.median),
+                entry.name.clone(),
+                self.cost(entry.median),
                 format!("{} – {}", figure(least), figure(most)),
-                ratio(score.ratio),
+                ratio(entry.ratio),
             ]
         });
         let table = output::table(&["", "contender", "median", "range", "ratio"], 2, rows);
@@ -130,11 +131,13 @@ impl fmt::Display for Standings {
 }
 
 /// One line for each case: our first contender beside the best peer.
-pub(super) fn summary(all: &[Standings]) -> Table {
+pub(super) fn summary(all: &[CaseResult]) -> Table {
     let rows = all.iter().map(|case| {
-        let cost = |score: Option<&Score>| score.map_or_else(String::new, |s| case.cost(s.median));
+        let cost = |entry: Option<&ContenderResult>| {
+            entry.map_or_else(String::new, |s| case.cost(s.median))
+        };
         let peer =
-            case.contenders.iter().find(|score| Some(&score.name) == case.best_peer.as_ref());
+            case.contenders.iter().find(|entry| Some(&entry.name) == case.best_peer.as_ref());
         vec![
             case.name.clone(),
             case.best_peer.clone().unwrap_or_default(),
@@ -167,18 +170,18 @@ mod tests {
             .ours("winner", || 0.0)
             .ours("loser", || 0.0);
         let samples = [[90., 1., 80.], [40., 41., 39.], [10., 900., 9.], [50.; 3]];
-        let standings = Standings::from_samples(&case, samples.map(Vec::from).into());
-        assert_eq!(standings.best_peer.as_deref(), Some("fast"));
-        assert_eq!(standings.ratio, Some(4.0));
-        assert!(standings.to_string().contains("0.80×"), "{standings}");
+        let result = CaseResult::from_samples(&case, samples.map(Vec::from).into());
+        assert_eq!(result.best_peer.as_deref(), Some("fast"));
+        assert_eq!(result.ratio, Some(4.0));
+        assert!(result.to_string().contains("0.80×"), "{result}");
     }
 
     #[test]
     fn there_is_no_ratio_without_a_peer_or_to_a_cost_of_zero() {
         let alone = case().ours("a", || 1.0);
-        assert_eq!(Standings::measure(&alone, 1, || ()).unwrap().ratio, None);
+        assert_eq!(CaseResult::measure(&alone, 1, || ()).unwrap().ratio, None);
         let free = case().ours("a", || 0.0).peer("b", || 1.0);
-        assert_eq!(Standings::measure(&free, 1, || ()).unwrap().ratio, None);
+        assert_eq!(CaseResult::measure(&free, 1, || ()).unwrap().ratio, None);
     }
 
     #[test]
@@ -191,7 +194,7 @@ mod tests {
                 1.0
             })
         });
-        Standings::measure(&case, 3, || ()).unwrap();
+        CaseResult::measure(&case, 3, || ()).unwrap();
         assert_eq!(*order.borrow(), "abcbcacab");
     }
 }
