@@ -3,12 +3,12 @@
 use std::fmt;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{probe, startup};
 
 /// The family that a case belongs to, as named on the command line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Group {
@@ -35,13 +35,13 @@ impl fmt::Display for Group {
 }
 
 /// What a case's figures count. Less is better in every unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Unit {
     /// Nanoseconds on the wall clock.
     Ns,
-    /// Nanoseconds of processor time, summed over the threads of the process.
+    /// Nanoseconds of processor time, summed over the threads that do the job.
     CpuNs,
     /// Bytes.
     Bytes,
@@ -73,7 +73,7 @@ impl Unit {
 }
 
 /// The settings that every case is built from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Setup {
     /// How many threads each pool gets.
@@ -102,7 +102,7 @@ impl Default for Setup {
 }
 
 /// Whether a contender is being evaluated or is a baseline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
     /// It is measured against the best peer.
@@ -212,7 +212,8 @@ impl Case {
         self.contender(Side::Peer, name, run)
     }
 
-    /// Marks the case as a variation on another, which keeps it out of the quick run and the chart.
+    /// Marks the case as a variation on another, which keeps it out of the quick run, and out of
+    /// the chart unless it loses.
     pub fn variation(mut self) -> Self {
         self.headline = false;
         self

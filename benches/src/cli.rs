@@ -25,6 +25,8 @@ struct Cli {
 enum Command {
     /// Measures Shiftwork and its peers on the same jobs
     Compare(compare::Args),
+    /// Draws the ratios of saved comparisons as one chart
+    Chart(compare::chart::Args),
     /// Runs a trace of jobs through each queueing policy
     Replay(Box<replay::Args>),
 }
@@ -32,6 +34,7 @@ enum Command {
 pub(crate) fn main(suite: &Suite) -> ExitCode {
     let done = match Cli::parse().command {
         Some(Command::Compare(args)) => compare::run(suite, &args),
+        Some(Command::Chart(args)) => compare::chart::run(&args),
         Some(Command::Replay(args)) => replay::run(&args),
         None => compare::quick(suite).and_then(|()| replay::quick()),
     };

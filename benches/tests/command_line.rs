@@ -134,10 +134,29 @@ fn compare_reports_a_chosen_case_and_draws_its_ratio() {
     let report = folder.json("compare --case priority-deep --scale 0.001 --rounds 3 --svg c.svg");
     assert_eq!(column(&report["cases"], "name"), ["priority-deep"]);
     let case = &report["cases"][0];
-    assert_eq!(column(&case["contenders"], "side"), ["ours", "peer"]);
+    assert_eq!(column(&case["contenders"], "side"), ["ours", "peer", "peer"]);
+    assert_eq!(case["allocator"], if cfg!(feature = "mimalloc") { "mimalloc" } else { "system" });
     assert_eq!(case["contenders"][0]["samples"].as_array().unwrap().len(), 3);
     let label = format!("{:.2}×", case["ratio"].as_f64().unwrap());
     assert!(folder.read("c.svg").contains(&label));
+}
+
+#[test]
+fn chart_draws_saved_reports_together_and_names_another_allocator() {
+    let folder = Folder::new();
+    let mut report = folder.json("compare --case priority-deep --scale 0.001 --rounds 1");
+    for (allocator, ratio) in [("system", 7.25), ("mimalloc", 0.75)] {
+        report["cases"][0]["allocator"] = allocator.into();
+        report["cases"][0]["ratio"] = ratio.into();
+        fs::write(folder.path(allocator), report.to_string()).unwrap();
+    }
+    folder.text("chart system mimalloc --svg c.svg");
+    let chart = folder.read("c.svg");
+    for label in ["7.25×", "0.75×", ", mimalloc"] {
+        assert_eq!(chart.matches(label).count(), 1, "{label}");
+    }
+    let mut onto_input = folder.command("chart system mimalloc --svg mimalloc");
+    assert_fails(&mut onto_input, "would overwrite the input");
 }
 
 #[test]
@@ -160,6 +179,7 @@ fn bad_input_fails_with_its_cause() {
         ("compare sprockets", "possible values: pools"),
         ("compare pools --case timer-fire", "no case in pools is named `timer-fire`"),
         ("compare --contender nobody", "named `nobody`"),
+        ("chart bad.csv --svg c.svg", "cannot read bad.csv as a report"),
     ] {
         assert_fails(&mut folder.command(args), cause);
     }
@@ -232,15 +252,23 @@ fn threads_that_cannot_be_started_are_an_error_for_every_contender() {
     for name in
         ["pool-round-trip", "pool-outside", "fifo-2x2-1024", "timer-fire", "deadline-outside"]
     {
-        for contender in cases.iter().find(|case| case.name() == name).unwrap().contenders() {
+        let contenders = cases.iter().find(|case| case.name() == name).unwrap().contenders();
+        // That one runs on the calling thread.
+        for contender in contenders.iter().filter(|found| found.name() != "tokio-util DelayQueue") {
             // The watchdog takes one thread, and the second of the contender's is refused.
             let args =
                 ["compare", "--workers", "2", "--case", name, "--contender", contender.name()];
             assert_fails(&mut limited(2, &args), "cannot start");
         }
     }
-    for contender in ["shiftwork fibers", "may"] {
-        let args = ["compare", "--case", "fiber-yield", "--contender", contender];
-        assert_fails(&mut limited(1, &args), "cannot start");
+    for (threads, name, contender) in [
+        (1, "fiber-yield", "shiftwork fibers"),
+        (1, "fiber-yield", "may"),
+        (1, "fiber-echo", "tokio current-thread"),
+        (2, "fiber-echo", "shiftwork fibers"),
+        (4, "pool-outside-x4", "ThreadPool"),
+    ] {
+        let args = ["compare", "--case", name, "--contender", contender];
+        assert_fails(&mut limited(threads, &args), "cannot start");
     }
 }

@@ -66,3 +66,9 @@ fn repeated_items_do_not_hang_on_their_producer() {
 fn a_panic_in_a_producer_does_not_hang_on_its_consumer() {
     measure("batch-1x1-1024", |_| panic!("the push failed"));
 }
+
+#[test]
+#[should_panic(expected = "an item was lost or repeated: only 0 of 2 threads finished")]
+fn a_lost_item_does_not_hang_a_round_trip() {
+    measure("fifo-round-trip", |item| if item == 7 { vec![] } else { vec![item] });
+}

@@ -1,19 +1,21 @@
 //! Executors that borrow another's threads.
 
-use super::MILLION;
-use super::pools::outside;
+use super::submitters::{Load, small_closures};
 use crate::contenders::Named;
-use crate::contenders::pool::{Channel, Serial};
+use crate::contenders::channel_pool::{Channel, Crossfire, Kanal};
+use crate::contenders::pool::Serial;
 use crate::output::count;
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
-    let tasks = setup.size(MILLION);
-    let title = format!("{} tasks, one at a time and in order", count(tasks));
+    let load = Load::new(setup, 1, 0);
+    let title = format!("{} tasks, one at a time and in order", count(load.tasks));
     vec![
         Case::new(Group::Adaptors, "serial", title, Unit::Ns)
             .also_in(Group::Timers)
-            .ours(Serial::NAME, move || outside::<Serial>(setup.workers, tasks))
-            .peer("crossbeam-channel + a thread", move || outside::<Channel>(1, tasks)),
+            .ours(Serial::NAME, move || small_closures::<Serial>(setup.workers, load))
+            .peer("crossbeam-channel + a thread", move || small_closures::<Channel>(1, load))
+            .peer("kanal + a thread", move || small_closures::<Kanal>(1, load))
+            .peer("crossfire + a thread", move || small_closures::<Crossfire>(1, load)),
     ]
 }

@@ -7,63 +7,79 @@ use std::time::{Duration, Instant};
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{DeadlinePool, Late};
 
-use super::{MILLION, seeded};
-use crate::contenders::heap::BlockingHeap;
-use crate::contenders::pool::{Boxed, WorkerThreads};
+use super::seeded;
+use super::submitters::Load;
+use crate::contenders::channel_pool::WorkerThreads;
+use crate::contenders::locked::{Blocking, StableBinaryHeap};
+use crate::contenders::pool::Boxed;
 use crate::output::count;
-use crate::probe::{self, Tally, time_per};
+use crate::probe::{self, Tally, Work};
 use crate::startup::require;
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let workers = setup.workers;
-    let jobs = setup.size(MILLION);
-    let title = format!("{} jobs with deadlines, from outside", count(jobs));
-    vec![
-        Case::new(Group::Deadlines, "deadline-outside", title, Unit::Ns)
-            .ours("DeadlinePool, Run", move || deadline_pool(Late::Run, workers, jobs))
+    let case = |name, what, load: Load| {
+        Case::new(Group::Deadlines, name, format!("{} {what}", count(load.tasks)), Unit::Ns)
+            .ours("DeadlinePool, Run", move || deadline_pool(Late::Run, workers, load))
             .ours("DeadlinePool, DropHopeless", move || {
-                deadline_pool(Late::DropHopeless, workers, jobs)
+                deadline_pool(Late::DropHopeless, workers, load)
             })
-            .peer("Mutex<BinaryHeap> + threads", move || locked_heap(workers, jobs)),
+            .peer("Mutex<BinaryHeap> + threads", move || locked_heap(workers, load))
+    };
+    vec![
+        case("deadline-outside", "jobs with deadlines, from outside", Load::new(setup, 1, 0)),
+        case("deadline-outside-x4-1000ns", "jobs of 1 µs, 4 submitters", Load::new(setup, 4, 1000)),
     ]
 }
 
-/// Times `submit(allowance, number)` for each job, until all have run. The allowances are of three
+#[derive(Clone, Copy)]
+struct Job {
+    number: usize,
+    work: Work,
+}
+
+impl Job {
+    fn run(self) {
+        self.work.run();
+        Tally::mark(self.number);
+    }
+}
+
+/// Times `submit(allowance, job)` for each job, until all have run. The allowances are of three
 /// classes, mixed at random, and too long for any job to expire.
-fn outside(jobs: usize, submit: impl Fn(Duration, usize)) -> f64 {
-    let allowances = [10, 40, 200].map(|minutes| Duration::from_secs(60 * minutes));
-    let mut rng = seeded();
-    let tally = Tally::start();
+fn outside(load: Load, submit: impl Fn(Duration, Job) + Send + Sync + 'static) -> f64 {
+    let allowances = [10, 40, 200].map(Duration::from_mins);
     probe::pause_for_threads();
-    time_per(jobs, || {
-        for number in 0..jobs {
-            submit(allowances[rng.usize(..allowances.len())], number);
+    load.time(move |numbers, work| {
+        let mut rng = seeded();
+        for number in numbers {
+            submit(allowances[rng.usize(..allowances.len())], Job { number, work });
         }
-        tally.wait_for(jobs);
     })
 }
 
-fn deadline_pool(late: Late, workers: usize, jobs: usize) -> f64 {
-    let pool = require("a pool", DeadlinePool::builder(late).workers(workers).build());
-    outside(jobs, |allowance, number| {
-        pool.within(allowance).execute(move || Tally::mark(number)).expect("the pool is open");
+fn deadline_pool(late: Late, workers: usize, load: Load) -> f64 {
+    let pool = Arc::new(require("a pool", DeadlinePool::builder(late).workers(workers).build()));
+    let shared = Arc::clone(&pool);
+    outside(load, move |allowance, job| {
+        shared.within(allowance).execute(move || job.run()).expect("the pool is open");
     })
 }
 
 /// Threads on a heap of boxes, which keep no statistics of jobs on time.
-fn locked_heap(workers: usize, jobs: usize) -> f64 {
-    let heap = Arc::new(BlockingHeap::<_, Option<Boxed>>::new(None));
-    let shared = Arc::clone(&heap);
+fn locked_heap(workers: usize, load: Load) -> f64 {
+    let heap = Arc::new(Blocking::<StableBinaryHeap<_, Option<Boxed>>>::new(None));
+    let (for_workers, for_submitters) = (Arc::clone(&heap), Arc::clone(&heap));
     let _threads = WorkerThreads::start(workers, move || {
-        while let Some(job) = shared.pop() {
+        while let (_, Some(job)) = for_workers.pop() {
             job();
         }
     });
-    let cost = outside(jobs, |allowance, number| {
-        let job = Box::new(move || Tally::mark(number));
-        heap.push(Reverse(Instant::now() + allowance), Some(job));
+    let cost = outside(load, move |allowance, job| {
+        let job = Box::new(move || job.run());
+        for_submitters.push((Reverse(Instant::now() + allowance), Some(job)));
     });
-    (0..workers).for_each(|_| heap.push(Reverse(Instant::now()), None));
+    (0..workers).for_each(|_| heap.push((Reverse(Instant::now()), None)));
     cost
 }

@@ -6,11 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use shiftwork_pool::{FifoPool, ScheduledPool, ThreadPool};
+use shiftwork_pool::{FifoPool, ScheduledPool, ScopeExt, ThreadPool};
 
-use super::timers::{distant_delay, set_and_fire};
+use super::delays::distant_delay;
+use super::timers::set_and_fire;
 use super::{MILLION, seeded};
-use crate::contenders::pool::{Channel, Pool, Rayon, Threadpool, Tokio};
+use crate::contenders::channel_pool::Channel;
+use crate::contenders::pool::{Pool, Rayon, Threadpool, Tokio};
 use crate::contenders::timer::{ScheduledThreadPool, Timers, TokioSleep};
 use crate::contenders::with_contenders;
 use crate::output::count;
@@ -34,6 +36,9 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let allocations = |name, verb| {
         case(name, Group::Pools, format!("{verb} of a 40-byte closure"), Unit::Allocations)
     };
+    // The number of forks grows by the golden ratio with each step.
+    let fib = (25.0 + setup.scale.log(1.618)).round().clamp(2.0, 30.0) as u64;
+    let fib_title = format!("the peak of fib({fib}), with a scope for each fork");
     vec![
         with_contenders!(
             allocations("allocations-execute", "execute"),
@@ -45,6 +50,12 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             spawn_allocations(workers, few),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
         ),
+        with_contenders!(
+            case("scope-bytes", Group::Pools, fib_title, Unit::Bytes),
+            scope_bytes(workers, fib),
+            [ThreadPool, Rayon]
+        )
+        .variation(),
         with_contenders!(
             pending("timer-bytes", ""),
             timer_bytes(workers, many),
@@ -96,6 +107,45 @@ fn spawn_allocations<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let heap = HeapGauge::start();
     assert_eq!(pool.spawn_and_sum((0..tasks).map(forty_bytes)), checksum(tasks));
     heap.allocations() as f64 / tasks as f64
+}
+
+/// A pool that can run two closures in a scope: one as a task, and the other on this thread.
+trait Fork: Pool {
+    fn fork(&self, task: impl FnOnce() + Send, here: impl FnOnce() + Send);
+}
+
+impl Fork for ThreadPool {
+    fn fork(&self, task: impl FnOnce() + Send, here: impl FnOnce() + Send) {
+        self.scope(|scope| {
+            scope.execute(task);
+            here();
+        });
+    }
+}
+
+impl Fork for Rayon {
+    fn fork(&self, task: impl FnOnce() + Send, here: impl FnOnce() + Send) {
+        self.scope(|scope| {
+            scope.spawn(|_| task());
+            here();
+        });
+    }
+}
+
+fn scope_bytes<P: Fork>(workers: usize, n: u64) -> f64 {
+    fn fib(pool: &impl Fork, n: u64) -> u64 {
+        if n < 2 {
+            return n;
+        }
+        let (mut first, mut second) = (0, 0);
+        pool.fork(|| first = fib(pool, n - 1), || second = fib(pool, n - 2));
+        first + second
+    }
+    let (expected, _) = (0..n).fold((0, 1), |(this, next), _| (next, this + next));
+    let pool = P::ready(workers);
+    let heap = HeapGauge::start();
+    assert_eq!(fib(&pool, n), expected, "a fork was lost");
+    heap.peak() as f64
 }
 
 /// What is held once workers have caught up with whatever they do in the background.

@@ -2,13 +2,18 @@
 
 mod adaptors;
 mod deadlines;
+mod delays;
 mod fibers;
 mod memory;
 mod pools;
 mod priorities;
 mod scaling;
+mod sockets;
+mod submitters;
 mod timers;
 mod transfers;
+
+use std::ops::Range;
 
 use crate::contenders::conduit::QueueFactory;
 use crate::{Case, Setup};
@@ -18,14 +23,19 @@ const MILLION: usize = 1_000_000;
 
 /// Every case, with the user's `queues` added where they fit.
 pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
+    // crossfire asks that a program do this first.
+    crossfire::detect_backoff_cfg();
     let families = [
+        submitters::cases(setup),
         pools::cases(setup),
         transfers::cases(setup, queues),
         priorities::cases(setup),
+        delays::cases(setup),
         timers::cases(setup),
         deadlines::cases(setup),
         adaptors::cases(setup),
         fibers::cases(setup),
+        sockets::cases(setup),
         memory::cases(setup),
         scaling::cases(setup),
     ];
@@ -36,6 +46,11 @@ pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
         contender.idle_limit = Some(idle_limit);
     }
     cases
+}
+
+/// The numbers in part `index` of `0..items`, when that is split evenly into `parts`.
+fn part(items: usize, index: usize, parts: usize) -> Range<usize> {
+    items * index / parts..items * (index + 1) / parts
 }
 
 /// The same random numbers for every contender and every run.

@@ -1,13 +1,13 @@
-//! Thread pools: throughput, latency, and the cost of waking.
+//! Thread pools: nested tasks, handles, and the cost of waking.
 
 use std::thread;
 use std::time::Duration;
 
-use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
+use shiftwork_pool::{FifoPool, ThreadPool};
 
-use super::MILLION;
+use crate::contenders::channel_pool::{Channel, Crossfire, Kanal};
 use crate::contenders::pool::{
-    BOUND, Bounded, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
+    ExecutorsChannel, ExecutorsStealing, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
 use crate::contenders::with_contenders;
 use crate::output::count;
@@ -16,39 +16,37 @@ use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let workers = setup.workers;
-    let tasks = setup.size(MILLION);
     let depth = setup.size(1 << 18).ilog2();
     let handles = setup.size(100_000);
     let wakes = setup.size(200);
     let case = |name, title: String, unit| Case::new(Group::Pools, name, title, unit);
 
-    let outside_title = format!("{} small closures from outside", count(tasks));
-    let bounded_title = format!("{outside_title}, bounded at {}", count(BOUND));
     let tree_title = format!("tasks that spawn tasks, a tree of depth {depth}");
     let join_title = format!("spawn {} with handles, then join all", count(handles));
     let trip_title = "round trip to a pool idle for 2 ms, median".to_owned();
     let trickle_title = "processor time at one task a millisecond".to_owned();
     vec![
         with_contenders!(
-            case("pool-outside", outside_title, Unit::Ns),
-            outside(workers, tasks),
-            [ThreadPool, FifoPool, PriorityPool, Channel, Rayon, Tokio, Threadpool]
-        ),
-        with_contenders!(
-            case("pool-bounded", bounded_title, Unit::Ns),
-            outside(workers, tasks),
-            [Bounded<ThreadPool>, Bounded<FifoPool>, BoundedChannel]
-        ),
-        with_contenders!(
             case("pool-tree", tree_title, Unit::Ns),
             tree(workers, depth),
-            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, ExecutorsStealing, Rayon, Tokio, Threadpool]
         )
         .peer("rayon scope", move || tree_in_rayon_scope(workers, depth)),
         with_contenders!(
             case("pool-join", join_title, Unit::Ns),
             spawn_and_join(workers, handles),
-            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
+            [
+                ThreadPool,
+                FifoPool,
+                Channel,
+                Kanal,
+                Crossfire,
+                ExecutorsChannel,
+                ExecutorsStealing,
+                Rayon,
+                Tokio,
+                Threadpool
+            ]
         ),
         with_contenders!(
             case("pool-round-trip", trip_title, Unit::Ns),
@@ -61,22 +59,6 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
         ),
     ]
-}
-
-/// One thread submits every task. The time runs until the last has finished.
-pub(super) fn outside<P: Pool>(workers: usize, tasks: usize) -> f64 {
-    let pool = P::ready(workers);
-    time_per(tasks, || run_tasks(&pool, tasks, || ()))
-}
-
-/// Submits tasks that only mark the tally, calling `between` after each, and waits for them.
-pub(super) fn run_tasks(pool: &impl Pool, tasks: usize, between: impl Fn()) {
-    let tally = Tally::start();
-    for number in 0..tasks {
-        pool.execute(move || Tally::mark(number));
-        between();
-    }
-    tally.wait_for(tasks);
 }
 
 /// The children of `node` in a complete binary tree of `nodes`, numbered level by level.
@@ -145,8 +127,14 @@ fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {
 /// The figure includes the submitter's own sleeping and waking, which is the same for all.
 fn trickle<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
-    let pause = || thread::sleep(Duration::from_millis(1));
-    cpu_time_per(tasks, || run_tasks(&pool, tasks, pause))
+    let tally = Tally::start();
+    cpu_time_per(tasks, || {
+        for number in 0..tasks {
+            pool.execute(move || Tally::mark(number));
+            thread::sleep(Duration::from_millis(1));
+        }
+        tally.wait_for(tasks);
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::{MILLION, seeded};
-use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
+use crate::contenders::ordered::{LockedHeap, LockedQuaternaryHeap, Ordered, OurPriorityQueue};
 use crate::contenders::with_contenders;
 use crate::output::{count, counted};
 use crate::probe::{in_parallel, nanos};
@@ -95,7 +95,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             let case = with_contenders!(
                 Case::new(Group::Queues, name, title, Unit::Ns),
                 hold(pattern, depth, threads, steps),
-                [OurPriorityQueue, LockedHeap]
+                [OurPriorityQueue, LockedHeap, LockedQuaternaryHeap]
             );
             cases.push(match pattern {
                 Pattern::Random => case,

@@ -3,17 +3,20 @@
 use std::time::{Duration, Instant};
 
 use shiftwork_pool::ThreadPool;
+use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late, ManualClock};
 
+use super::delays::{distant_delay, remove};
 use super::memory::burst;
 use super::priorities::{Client, Pattern};
-use super::timers::{distant_delay, remove};
 use super::{MILLION, seeded};
+use crate::contenders::channel_pool::Channel;
 use crate::contenders::ordered::{LockedHeap, Ordered, OurPriorityQueue};
-use crate::contenders::pool::{Channel, Pool, Rayon};
+use crate::contenders::pool::{Pool, Rayon};
 use crate::contenders::timer::{Delays, OurDelayQueue, TokioDelayQueue};
 use crate::contenders::with_contenders;
 use crate::output::count;
-use crate::probe::{HeapGauge, nanos, time_per};
+use crate::probe::{HeapGauge, Tally, nanos, time_per};
+use crate::startup::require;
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
@@ -28,6 +31,8 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         delay_stall(items),
         [OurDelayQueue, TokioDelayQueue]
     )];
+    let expiry = stall("expiry", "jobs that expire together").also_in(Group::Deadlines);
+    cases.push(expiry.ours("DeadlineQueue", move || expiry_stall(items)).variation());
     for pattern in Pattern::ALL {
         let keys = pattern.name();
         let case = with_contenders!(
@@ -122,6 +127,32 @@ fn priority_stall<Q: Ordered>(pattern: Pattern, items: usize) -> f64 {
 
 fn delay_stall<Q: Delays>(items: usize) -> f64 {
     Q::with(|queue| longest_interval(|on_step| fill_and_drain_delays(queue, items, on_step)))
+}
+
+/// Lets every job expire, and then passes live jobs through until all of those have been discarded.
+fn expiry_stall(jobs: usize) -> f64 {
+    const LIVE: usize = usize::MAX;
+    let (clock, mut rng) = (ManualClock::new(), seeded());
+    let queue = require("a queue", DeadlineQueue::builder(Late::DropExpired).build())
+        .with_clock(clock.clone())
+        .on_discard(|number, _| Tally::mark(number));
+    let push = |allowance, number| {
+        queue.push(Deadline::within(allowance), number).expect("the queue stays open");
+    };
+    let tally = Tally::start();
+    (0..jobs).for_each(|number| push(Duration::from_micros(rng.u64(1000..1_000_000)), number));
+    clock.advance(Duration::from_secs(1));
+    let longest = longest_interval(|on_step| {
+        // Enough pops for a queue that discards only one job in each.
+        for _ in 0..jobs {
+            push(Duration::from_secs(1), LIVE);
+            on_step();
+            assert!(queue.try_pop().ok().is_none_or(|(job, _)| job == LIVE), "a late job ran");
+            on_step();
+        }
+    });
+    tally.wait_for(jobs);
+    longest
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The `compare` command: choose cases, measure them, report.
 
-mod chart;
+pub(crate) mod chart;
 mod results;
 
 use std::io::{self, Write};
@@ -12,6 +12,7 @@ use serde::Serialize;
 use self::results::CaseResult;
 use crate::cli::{MAX_THREADS, between, one_to};
 use crate::output::{self, counted};
+use crate::probe::ALLOCATOR_NAME;
 use crate::{Case, Group, Setup, Suite, files};
 
 const QUICK_SCALE: f64 = 0.2;
@@ -126,7 +127,8 @@ fn measure(
 ) -> anyhow::Result<Report> {
     writeln!(
         out,
-        "{}, medians of {}. A ratio is the best peer's cost over this one's: above 1 is ahead.\n",
+        "{}, {ALLOCATOR_NAME} allocator, medians of {}.\n\
+         A ratio is the best peer's cost over this one's: above 1 is ahead.\n",
         counted(setup.workers, "worker"),
         counted(rounds, "interleaved round"),
     )?;

@@ -4,27 +4,27 @@ use std::fmt;
 
 use anyhow::Context;
 use comfy_table::Table;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::output::{self, figure};
-use crate::probe::median;
+use crate::probe::{ALLOCATOR_NAME, median};
 use crate::{Case, Group, Side, Unit};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CaseResult {
     pub(super) group: Group,
     pub(super) name: String,
     pub(super) title: String,
     pub(super) unit: Unit,
-    #[serde(skip)]
     pub(super) headline: bool,
+    pub(super) allocator: String,
     /// The ratio of the first contender of ours.
     pub(super) ratio: Option<f64>,
     pub(super) best_peer: Option<String>,
     contenders: Vec<ContenderResult>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct ContenderResult {
     pub(super) name: String,
     side: Side,
@@ -83,6 +83,7 @@ impl CaseResult {
             title: case.title.clone(),
             unit: case.unit,
             headline: case.headline,
+            allocator: ALLOCATOR_NAME.to_owned(),
             ratio: (entries.iter().find(|entry| entry.side == Side::Ours)).and_then(|s| s.ratio),
             best_peer,
             contenders: entries,

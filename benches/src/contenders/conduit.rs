@@ -1,13 +1,12 @@
 //! Blocking queues, as seen by producers and consumers.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::mpsc;
 
-use parking_lot::Mutex;
 use shiftwork_sync_queue::{Fifo, FifoQueue, LaneQueue, PriorityQueue, SyncQueue};
 
-use super::heap::BlockingHeap;
+use super::locked::{Blocking, StableBinaryHeap};
 use crate::Side;
 
 /// How many priorities the items of a priority queue are spread over.
@@ -16,12 +15,13 @@ pub(crate) const LEVELS: usize = 3;
 /// The most items that one call moves, for a queue used in batches.
 pub(crate) const BATCH: usize = 64;
 
-const OPEN: &str = "the queue stays open";
+pub(super) const OPEN: &str = "the queue stays open";
 
 /// A queue that can carry numbers from some threads to others, in any order.
 ///
 /// Each thread makes one call to [`produce`](Self::produce) or [`consume`](Self::consume), so no
-/// dynamic dispatch is measured. Override those two to use batches or per-thread handles.
+/// dynamic dispatch is measured. Override those two to use batches or per-thread handles. A round
+/// trip, and a case with work between items, call [`push`](Self::push) and [`pop`](Self::pop).
 pub trait Conduit: Sync {
     /// Adds an item, waiting for room.
     fn push(&self, item: u64);
@@ -40,16 +40,48 @@ pub trait Conduit: Sync {
     }
 }
 
-fn sum_of(count: usize, mut next: impl FnMut() -> u64) -> u64 {
+/// The wrapping sum of `count` calls to `next`.
+pub(crate) fn sum_of(count: usize, mut next: impl FnMut() -> u64) -> u64 {
     (0..count).fold(0, |sum, _| sum.wrapping_add(next()))
 }
 
-/// A named way to make a [`Conduit`] of some capacity, or of none.
+/// A queue as the cases see it. Each thread makes one call, so it can be given a handle of its own.
+pub(crate) trait Transport: Sync {
+    fn produce(&self, items: Range<u64>);
+    fn consume(&self, count: usize) -> u64;
+
+    /// A way to push, for a case that does something else between items.
+    fn sender(&self) -> Box<dyn Fn(u64) + '_>;
+    fn receiver(&self) -> Box<dyn Fn() -> u64 + '_>;
+}
+
+/// One queue that every thread uses by reference.
+struct Shared<Q>(Q);
+
+impl<Q: Conduit> Transport for Shared<Q> {
+    fn produce(&self, items: Range<u64>) {
+        self.0.produce(items);
+    }
+
+    fn consume(&self, count: usize) -> u64 {
+        self.0.consume(count)
+    }
+
+    fn sender(&self) -> Box<dyn Fn(u64) + '_> {
+        Box::new(|item| self.0.push(item))
+    }
+
+    fn receiver(&self) -> Box<dyn Fn() -> u64 + '_> {
+        Box::new(|| self.0.pop())
+    }
+}
+
+/// A named way to make a queue of some capacity, or of none.
 #[derive(Clone)]
 pub(crate) struct QueueFactory {
     pub(crate) name: String,
     pub(crate) side: Side,
-    pub(crate) make: Rc<dyn Fn(Option<usize>) -> Box<dyn Conduit>>,
+    pub(crate) make: Rc<dyn Fn(Option<usize>) -> Box<dyn Transport>>,
 }
 
 impl QueueFactory {
@@ -58,11 +90,15 @@ impl QueueFactory {
         name: &str,
         make: impl Fn(Option<usize>) -> Q + 'static,
     ) -> Self {
-        Self {
-            name: name.to_owned(),
-            side,
-            make: Rc::new(move |capacity| Box::new(make(capacity))),
-        }
+        Self::of_transport(side, name, move |capacity| Box::new(Shared(make(capacity))))
+    }
+
+    pub(crate) fn of_transport(
+        side: Side,
+        name: &str,
+        make: impl Fn(Option<usize>) -> Box<dyn Transport> + 'static,
+    ) -> Self {
+        Self { name: name.to_owned(), side, make: Rc::new(make) }
     }
 }
 
@@ -70,15 +106,22 @@ fn fifo_queue(capacity: Option<usize>) -> FifoQueue<u64> {
     capacity.map_or_else(FifoQueue::unbounded, FifoQueue::bounded)
 }
 
+fn sync_queue() -> QueueFactory {
+    QueueFactory::new(Side::Ours, "SyncQueue<Fifo>", |capacity| match capacity {
+        Some(capacity) => SyncQueue::bounded(Fifo::new(), capacity),
+        None => SyncQueue::new(Fifo::new()),
+    })
+}
+
 /// Our first-in, first-out queues.
 pub(crate) fn fifos() -> Vec<QueueFactory> {
-    vec![
-        QueueFactory::new(Side::Ours, "FifoQueue", fifo_queue),
-        QueueFactory::new(Side::Ours, "SyncQueue<Fifo>", |capacity| match capacity {
-            Some(capacity) => SyncQueue::bounded(Fifo::new(), capacity),
-            None => SyncQueue::new(Fifo::new()),
-        }),
-    ]
+    vec![QueueFactory::new(Side::Ours, "FifoQueue", fifo_queue), sync_queue()]
+}
+
+/// Our queue with a lock, and one made of parking_lot's `Mutex` and `Condvar`.
+pub(crate) fn locked() -> Vec<QueueFactory> {
+    let peer = QueueFactory::new(Side::Peer, "Mutex<VecDeque>", Blocking::<VecDeque<u64>>::new);
+    vec![sync_queue(), peer]
 }
 
 /// Our first-in, first-out queue, used [`BATCH`] items at a time.
@@ -102,7 +145,7 @@ pub(crate) fn prioritized() -> Vec<QueueFactory> {
         QueueFactory::new(Side::Ours, "PriorityQueue", |capacity| {
             capacity.map_or_else(PriorityQueue::unbounded, PriorityQueue::bounded)
         }),
-        QueueFactory::new(Side::Peer, "Mutex<BinaryHeap>", BlockingHeap::new),
+        QueueFactory::new(Side::Peer, "Mutex<BinaryHeap>", Blocking::<StableBinaryHeap<_, _>>::new),
     ]
 }
 
@@ -157,94 +200,22 @@ impl Conduit for Batched {
     }
 }
 
-/// A way to push and a way to pop.
-struct Ends<S, R>(S, R);
-
-impl<S: Fn(u64) + Sync, R: Fn() -> u64 + Sync> Conduit for Ends<S, R> {
+impl Conduit for Blocking<VecDeque<u64>> {
     fn push(&self, item: u64) {
-        self.0(item);
-    }
-
-    fn pop(&self) -> u64 {
-        self.1()
-    }
-}
-
-/// A crate whose channels are made by `bounded` and `unbounded`, and used by `send` and `recv`.
-macro_rules! channel {
-    ($name:literal, $krate:ident) => {
-        QueueFactory::new(Side::Peer, $name, |capacity| {
-            let (sender, receiver) = capacity.map_or_else($krate::unbounded, $krate::bounded);
-            Ends(
-                move |item: u64| sender.send(item).expect(OPEN),
-                move || receiver.recv().expect(OPEN),
-            )
-        })
-    };
-}
-
-/// The channels that allow `consumers` receivers.
-pub(crate) fn channels(consumers: usize) -> Vec<QueueFactory> {
-    let mut all = vec![
-        channel!("crossbeam-channel", crossbeam_channel),
-        channel!("kanal", kanal),
-        channel!("flume", flume),
-    ];
-    if consumers == 1 {
-        all.push(QueueFactory::new(Side::Peer, "std mpsc", StdChannel::new));
-    }
-    all
-}
-
-enum StdSender {
-    Bounded(mpsc::SyncSender<u64>),
-    Unbounded(mpsc::Sender<u64>),
-}
-
-struct StdChannel {
-    sender: StdSender,
-    /// Locked once for a whole run, by the only consumer.
-    receiver: Mutex<mpsc::Receiver<u64>>,
-}
-
-impl StdChannel {
-    fn new(capacity: Option<usize>) -> Self {
-        let (sender, receiver) = match capacity.map(mpsc::sync_channel) {
-            Some((sender, receiver)) => (StdSender::Bounded(sender), receiver),
-            None => {
-                let (sender, receiver) = mpsc::channel();
-                (StdSender::Unbounded(sender), receiver)
-            }
-        };
-        let receiver = Mutex::new(receiver);
-        Self { sender, receiver }
-    }
-}
-
-impl Conduit for StdChannel {
-    fn push(&self, item: u64) {
-        match &self.sender {
-            StdSender::Bounded(sender) => sender.send(item).expect(OPEN),
-            StdSender::Unbounded(sender) => sender.send(item).expect(OPEN),
-        }
-    }
-
-    fn pop(&self) -> u64 {
-        self.consume(1)
-    }
-
-    fn consume(&self, count: usize) -> u64 {
-        let receiver = self.receiver.lock();
-        sum_of(count, || receiver.recv().expect(OPEN))
-    }
-}
-
-impl Conduit for BlockingHeap<usize, u64> {
-    fn push(&self, item: u64) {
-        self.push(level(item), item);
+        self.push(item);
     }
 
     fn pop(&self) -> u64 {
         self.pop()
+    }
+}
+
+impl Conduit for Blocking<StableBinaryHeap<usize, u64>> {
+    fn push(&self, item: u64) {
+        self.push((level(item), item));
+    }
+
+    fn pop(&self) -> u64 {
+        self.pop().1
     }
 }

@@ -1,9 +1,13 @@
 //! Shiftwork's types and the peer crates behind common traits, so that each job is written once.
 
+pub(crate) mod channel;
+pub(crate) mod channel_pool;
 pub(crate) mod conduit;
-pub(crate) mod heap;
+pub(crate) mod locked;
 pub(crate) mod ordered;
 pub(crate) mod pool;
+pub(crate) mod runtime;
+pub(crate) mod socket;
 pub(crate) mod timer;
 
 use crate::Side;

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use shiftwork_sync_queue::PriorityQueue;
 
-use super::heap::StableHeap;
+use super::locked::{StableBinaryHeap, StableQuaternaryHeap, Store};
 use super::named;
 
 /// A shared queue that gives the greatest key first. Each item is a copy of its key.
@@ -14,10 +14,11 @@ pub(crate) trait Ordered: Send + Sync + 'static {
 }
 
 pub(crate) type OurPriorityQueue = PriorityQueue<u64, u64>;
-pub(crate) type LockedHeap = Mutex<StableHeap<u64, u64>>;
+pub(crate) type LockedHeap = Mutex<StableBinaryHeap<u64, u64>>;
+pub(crate) type LockedQuaternaryHeap = Mutex<StableQuaternaryHeap<u64, u64>>;
 
 named!(Ours: OurPriorityQueue = "PriorityQueue");
-named!(Peer: LockedHeap = "Mutex<BinaryHeap>");
+named!(Peer: LockedHeap = "Mutex<BinaryHeap>", LockedQuaternaryHeap = "Mutex<4-ary heap>");
 
 impl Ordered for OurPriorityQueue {
     fn empty() -> Self {
@@ -33,16 +34,16 @@ impl Ordered for OurPriorityQueue {
     }
 }
 
-impl Ordered for LockedHeap {
+impl<S: Store<Item = (u64, u64)> + Send + 'static> Ordered for Mutex<S> {
     fn empty() -> Self {
-        Mutex::new(StableHeap::new())
+        Self::default()
     }
 
     fn put(&self, key: u64) {
-        self.lock().push(key, key);
+        self.lock().put((key, key));
     }
 
     fn take(&self) -> Option<u64> {
-        self.lock().pop()
+        self.lock().take().map(|(_, item)| item)
     }
 }

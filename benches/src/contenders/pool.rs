@@ -1,8 +1,10 @@
 //! Thread pools.
 
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
+use executors::crossbeam_workstealing_pool as stealing;
+use executors::parker::{DynParker, SmallThreadData, StaticParker};
 use shiftwork_adaptor::SerialExecutor;
 use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
 use tokio::runtime::Runtime;
@@ -10,17 +12,17 @@ use tokio::sync::oneshot;
 
 use super::named;
 use crate::probe;
-use crate::startup::{self, require, require_threads};
+use crate::startup::{require, require_threads};
 
 /// The capacity of the bounded pools.
 pub(crate) const BOUND: usize = 1024;
 
-const RUNS: &str = "the task runs to its end";
+pub(super) const RUNS: &str = "the task runs to its end";
 
 pub(crate) type Boxed = Box<dyn FnOnce() + Send>;
 
 /// Something that runs closures on other threads.
-pub(crate) trait Pool: Sized + Sync + 'static {
+pub(crate) trait Pool: Sized + Send + Sync + 'static {
     fn start(workers: usize) -> Self;
 
     /// Every contender inlines this, so that what is timed is the call that a user would write.
@@ -106,8 +108,8 @@ named!(Peer:
     Tokio = "tokio",
     TokioBlocking = "tokio spawn_blocking",
     Threadpool = "threadpool",
-    Channel = "crossbeam-channel + threads",
-    BoundedChannel = "crossbeam-channel + threads",
+    ExecutorsChannel = "executors channel pool",
+    ExecutorsStealing = "executors work-stealing",
 );
 
 impl Pool for Rayon {
@@ -188,59 +190,53 @@ impl Pool for TokioBlocking {
     }
 }
 
-/// Threads that are joined when this is dropped, unless a failed run has left them waiting.
-pub(crate) struct WorkerThreads(Vec<JoinHandle<()>>);
+/// The `executors` crate's pool with one queue, which it advises for tasks from outside.
+pub(crate) type ExecutorsChannel = executors::crossbeam_channel_pool::ThreadPool;
 
-impl WorkerThreads {
-    pub(crate) fn start(workers: usize, work: impl FnOnce() + Clone + Send + 'static) -> Self {
-        Self((0..workers).map(|_| startup::spawn(work.clone())).collect())
-    }
-}
-
-impl Drop for WorkerThreads {
-    fn drop(&mut self) {
-        if !thread::panicking() {
-            self.0.drain(..).for_each(|thread| thread.join().expect(RUNS));
-        }
-    }
-}
-
-/// Threads that receive boxed closures from one crossbeam channel.
-pub(crate) struct Channel<const BOUNDED: bool = false> {
-    // Dropped first, which is what ends the threads.
-    sender: crossbeam_channel::Sender<Boxed>,
-    _threads: WorkerThreads,
-}
-
-pub(crate) type BoundedChannel = Channel<true>;
-
-impl<const BOUNDED: bool> Pool for Channel<BOUNDED> {
+impl Pool for ExecutorsChannel {
     fn start(workers: usize) -> Self {
-        let (sender, receiver) = if BOUNDED {
-            crossbeam_channel::bounded::<Boxed>(BOUND)
-        } else {
-            crossbeam_channel::unbounded()
-        };
-        let _threads =
-            WorkerThreads::start(workers, move || receiver.iter().for_each(|task| task()));
-        Self { sender, _threads }
+        require_threads(workers);
+        Self::new(workers)
     }
 
     #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
-        self.sender.send(Box::new(task)).expect(RUNS);
+        executors::Executor::execute(self, task);
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// The `executors` crate's work-stealing pool, with its fastest parker if that has room.
+pub(crate) enum ExecutorsStealing {
+    Small(stealing::ThreadPool<StaticParker<SmallThreadData>>),
+    Large(stealing::ThreadPool<DynParker>),
+}
 
-    #[test]
-    #[should_panic(expected = "a task was lost")]
-    fn a_failed_run_does_not_wait_for_threads_that_were_never_told_to_stop() {
-        let (_stop, stopped) = crossbeam_channel::bounded::<()>(0);
-        let _threads = WorkerThreads::start(1, move || _ = stopped.recv());
-        panic!("a task was lost");
+impl Pool for ExecutorsStealing {
+    fn start(workers: usize) -> Self {
+        require_threads(workers);
+        if workers <= SmallThreadData::MAX_THREADS {
+            Self::Small(stealing::small_pool(workers))
+        } else {
+            Self::Large(stealing::pool_with_auto_parker(workers))
+        }
+    }
+
+    #[inline(always)]
+    fn execute(&self, task: impl FnOnce() + Send + 'static) {
+        match self {
+            Self::Small(pool) => executors::Executor::execute(pool, task),
+            Self::Large(pool) => executors::Executor::execute(pool, task),
+        }
+    }
+}
+
+impl Drop for ExecutorsStealing {
+    /// Waits for its threads, which would otherwise run on into the next contender's time.
+    fn drop(&mut self) {
+        let stopped = match self {
+            Self::Small(pool) => executors::Executor::shutdown_borrowed(pool),
+            Self::Large(pool) => executors::Executor::shutdown_borrowed(pool),
+        };
+        assert!(stopped.is_ok() || thread::panicking(), "{stopped:?}");
     }
 }

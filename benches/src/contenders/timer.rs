@@ -17,10 +17,14 @@ use crate::startup::{require, require_threads};
 pub(crate) trait Delays {
     type Ticket: Copy;
 
+    /// The delay of an item that is not meant to fall due.
+    const NEVER: Duration;
+
     /// Calls `job` with an empty queue, inside a runtime if the queue needs one.
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R;
     fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket;
     fn cancel(&mut self, ticket: Self::Ticket) -> u64;
+    fn reschedule(&mut self, ticket: Self::Ticket, delay: Duration);
 }
 
 /// An executor of delayed closures.
@@ -34,6 +38,17 @@ pub(crate) trait Timers: Sized {
     fn execute_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) {
         self.spawn_at(due, task);
     }
+}
+
+/// An executor whose shutdown can be given a time limit.
+pub(crate) trait TimedShutdown: Timers {
+    /// Returns whatever outlives the call, so that dropping it is not timed.
+    fn shutdown_within(self, timeout: Duration) -> impl Sized;
+}
+
+/// Tokio's current-thread runtime, with its timers on.
+pub(crate) fn tokio_with_timers() -> Runtime {
+    require("tokio", tokio::runtime::Builder::new_current_thread().enable_time().build())
 }
 
 pub(crate) type OurDelayQueue = DelayQueue<u64>;
@@ -55,6 +70,8 @@ named!(Peer:
 impl Delays for OurDelayQueue {
     type Ticket = Ticket;
 
+    const NEVER: Duration = Duration::MAX;
+
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
         job(&mut Self::unbounded())
     }
@@ -66,15 +83,20 @@ impl Delays for OurDelayQueue {
     fn cancel(&mut self, ticket: Ticket) -> u64 {
         self.remove(ticket).expect("the item is pending")
     }
+
+    fn reschedule(&mut self, ticket: Ticket, delay: Duration) {
+        assert!(Self::reschedule(self, ticket, delay), "the item is pending");
+    }
 }
 
 impl Delays for TokioDelayQueue {
     type Ticket = delay_queue::Key;
 
+    /// A year, since it panics at a delay of more than about two.
+    const NEVER: Duration = Duration::from_hours(365 * 24);
+
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
-        let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = require("tokio", builder.enable_time().build());
-        runtime.block_on(async { job(&mut Self::new()) })
+        tokio_with_timers().block_on(async { job(&mut Self::new()) })
     }
 
     fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket {
@@ -83,6 +105,10 @@ impl Delays for TokioDelayQueue {
 
     fn cancel(&mut self, ticket: Self::Ticket) -> u64 {
         self.remove(&ticket).into_inner()
+    }
+
+    fn reschedule(&mut self, ticket: Self::Ticket, delay: Duration) {
+        self.reset(&ticket, delay);
     }
 }
 
@@ -106,6 +132,12 @@ impl Timers for ScheduledPool {
     }
 }
 
+impl TimedShutdown for ScheduledPool {
+    fn shutdown_within(self, timeout: Duration) -> impl Sized {
+        (self.shutdown_timeout(timeout), self)
+    }
+}
+
 impl Timers for TokioSleep {
     type Handle = tokio::task::JoinHandle<()>;
 
@@ -125,6 +157,12 @@ impl Timers for TokioSleep {
 
     fn cancel(handle: Self::Handle) {
         handle.abort();
+    }
+}
+
+impl TimedShutdown for TokioSleep {
+    fn shutdown_within(self, timeout: Duration) -> impl Sized {
+        self.0.shutdown_timeout(timeout);
     }
 }
 

@@ -1,11 +1,19 @@
-//! The system allocator, behind a gauge that is off except in memory cases.
+//! The system's allocator or mimalloc, behind a gauge that is off except in memory cases.
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
+#[cfg(not(feature = "mimalloc"))]
+use std::alloc::System as Inner;
+use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
+#[cfg(feature = "mimalloc")]
+use mimalloc::MiMalloc as Inner;
+
+/// What reports call the allocator.
+pub(crate) const ALLOCATOR_NAME: &str =
+    if cfg!(feature = "mimalloc") { "mimalloc" } else { "system" };
 
 /// Alone on its cache line, so that a gauge that is off costs one load that always hits.
 static ON: CachePadded<AtomicBool> = CachePadded::new(AtomicBool::new(false));
@@ -71,33 +79,33 @@ struct CountingAllocator;
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
 
-// SAFETY: every call goes to `System` unchanged, and `record` neither allocates nor unwinds.
+// SAFETY: every call goes to `Inner` unchanged, and `record` neither allocates nor unwinds.
 unsafe impl GlobalAlloc for CountingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         record(0, layout.size());
         // SAFETY: our caller keeps the same contract.
-        unsafe { System.alloc(layout) }
+        unsafe { Inner.alloc(layout) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         record(0, layout.size());
         // SAFETY: our caller keeps the same contract.
-        unsafe { System.alloc_zeroed(layout) }
+        unsafe { Inner.alloc_zeroed(layout) }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         record(layout.size(), new_size);
-        // SAFETY: our caller keeps the same contract, and the block came from `System`.
-        unsafe { System.realloc(block, layout, new_size) }
+        // SAFETY: our caller keeps the same contract, and the block came from `Inner`.
+        unsafe { Inner.realloc(block, layout, new_size) }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         record(layout.size(), 0);
-        // SAFETY: our caller keeps the same contract, and the block came from `System`.
-        unsafe { System.dealloc(block, layout) }
+        // SAFETY: our caller keeps the same contract, and the block came from `Inner`.
+        unsafe { Inner.dealloc(block, layout) }
     }
 }

@@ -3,19 +3,24 @@
 mod heap;
 mod parallel;
 mod shared;
+mod slack;
 mod tally;
 mod watchdog;
+mod work;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
+pub(crate) use self::heap::ALLOCATOR_NAME;
 pub use self::heap::HeapGauge;
 pub(crate) use self::parallel::in_parallel;
 pub(crate) use self::shared::{SharedPtr, share};
+pub(crate) use self::slack::with_least_timer_slack;
 pub use self::tally::Tally;
 pub(crate) use self::watchdog::exit_if_idle;
+pub(crate) use self::work::Work;
 
 /// Runs `job` and returns the nanoseconds that it took for each of its `items`.
 pub fn time_per(items: usize, job: impl FnOnce()) -> f64 {
