@@ -3,12 +3,12 @@
 use std::fmt;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::probe;
+use crate::{probe, startup};
 
 /// The family that a case belongs to, as named on the command line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Group {
@@ -35,13 +35,13 @@ impl fmt::Display for Group {
 }
 
 /// What a case's figures count. Less is better in every unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Unit {
     /// Nanoseconds on the wall clock.
     Ns,
-    /// Nanoseconds of processor time, summed over the threads of the process.
+    /// Nanoseconds of processor time, summed over the threads that do the job.
     CpuNs,
     /// Bytes.
     Bytes,
@@ -73,7 +73,7 @@ impl Unit {
 }
 
 /// The settings that every case is built from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Setup {
     /// How many threads each pool gets.
@@ -101,13 +101,13 @@ impl Default for Setup {
     }
 }
 
-/// Whom a contender plays for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Whether a contender is being evaluated or is a baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
     /// It is measured against the best peer.
     Ours,
-    /// It sets the mark.
+    /// It is a baseline.
     Peer,
 }
 
@@ -116,6 +116,8 @@ pub struct Contender {
     name: String,
     side: Side,
     run: Box<dyn Fn() -> f64>,
+    /// The seconds for which a run may leave the process idle. A user's own job has no limit.
+    pub(crate) idle_limit: Option<u32>,
 }
 
 impl Contender {
@@ -124,24 +126,35 @@ impl Contender {
         &self.name
     }
 
-    /// Whom it plays for.
+    /// Whether it is ours or a peer.
     pub fn side(&self) -> Side {
         self.side
     }
 
     /// Does the job once and returns what it cost, in the case's unit.
     ///
-    /// Calls take turns, since processor time, the heap and the tally belong to the whole process.
+    /// Calls are serialized, since processor time, the heap and the tally belong to the whole process.
     ///
     /// # Panics
     ///
-    /// If the contender loses or repeats any of the work.
+    /// If the contender loses or repeats any of the work, or if its threads cannot be started.
     pub fn measure(&self) -> f64 {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
-        // Some pools do not join their threads: let those of the last run end.
-        probe::settle();
-        (self.run)()
+        self.try_measure().unwrap_or_else(|error| panic!("{}: {error:#}", self.name))
+    }
+
+    /// Like [`measure`](Self::measure), but returns an error if the contender cannot be started.
+    pub(crate) fn try_measure(&self) -> anyhow::Result<f64> {
+        static RUN_LOCK: Mutex<()> = Mutex::new(());
+        let _guard = RUN_LOCK.lock();
+        let run = || {
+            // Some pools do not join their threads: let those of the last run end.
+            probe::pause_for_threads();
+            (self.run)()
+        };
+        startup::catch(|| match self.idle_limit {
+            Some(seconds) => probe::exit_if_idle(&self.name, seconds, run),
+            None => run(),
+        })
     }
 }
 
@@ -191,15 +204,16 @@ impl Case {
 
     /// Adds a contender to be measured against the best peer. The first gives the case its ratio.
     pub fn ours(self, name: impl Into<String>, run: impl Fn() -> f64 + 'static) -> Self {
-        self.enter(Side::Ours, name, run)
+        self.contender(Side::Ours, name, run)
     }
 
-    /// Adds a contender that sets the mark.
+    /// Adds a contender as a baseline.
     pub fn peer(self, name: impl Into<String>, run: impl Fn() -> f64 + 'static) -> Self {
-        self.enter(Side::Peer, name, run)
+        self.contender(Side::Peer, name, run)
     }
 
-    /// Marks the case as a variation on another, which keeps it out of the quick run and the chart.
+    /// Marks the case as a variation on another, which keeps it out of the quick run, and out of
+    /// the chart unless it loses.
     pub fn variation(mut self) -> Self {
         self.headline = false;
         self
@@ -235,13 +249,18 @@ impl Case {
         self.group == group || self.also_in == Some(group)
     }
 
-    pub(crate) fn enter(
+    pub(crate) fn contender(
         mut self,
         side: Side,
         name: impl Into<String>,
         run: impl Fn() -> f64 + 'static,
     ) -> Self {
-        self.contenders.push(Contender { name: name.into(), side, run: Box::new(run) });
+        self.contenders.push(Contender {
+            name: name.into(),
+            side,
+            run: Box::new(run),
+            idle_limit: None,
+        });
         self
     }
 }

@@ -1,9 +1,12 @@
 //! The program, as a user runs it.
 
-use std::fs;
-use std::process::{Command, Output};
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+use shiftwork_bench::{Setup, Suite};
 use tempfile::TempDir;
 
 const POLICIES: [&str; 8] = [
@@ -38,9 +41,18 @@ impl Folder {
         Self::with("trace.csv", TRACE)
     }
 
-    fn run(&self, args: &str) -> Output {
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shiftwork-bench"));
-        command.args(args.split(' ')).current_dir(&self.0).output().unwrap()
+        command.args(args.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, args: &str) -> Output {
+        self.command(args).output().unwrap()
     }
 
     fn text(&self, args: &str) -> String {
@@ -54,8 +66,18 @@ impl Folder {
     }
 
     fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+        fs::read_to_string(self.path(name)).unwrap()
     }
+}
+
+/// Checks that the program reports an error, and does not panic.
+#[track_caller]
+fn assert_fails(command: &mut Command, cause: &str) -> Output {
+    let output = command.output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    let is_reported = !output.status.success() && !error.contains("panicked");
+    assert!(is_reported && error.contains(cause), "{command:?}: {error}");
+    output
 }
 
 fn column<'a>(rows: &'a Value, key: &str) -> Vec<&'a Value> {
@@ -86,7 +108,7 @@ fn the_bursty_workload_depends_on_its_seed_alone() {
 
 #[test]
 fn real_threads_run_live_jobs_and_drop_those_that_cannot_be_on_time() {
-    // No delay of the machine's can change either job's fate.
+    // No delay of the machine's can change either job's outcome.
     let folder = Folder::with("t.csv", "arrival_ms,cost_ms,deadline_s\n0,2,0\n1,2,3600\n");
     let policies = &folder.json("replay t.csv --workers 1")["policies"];
     assert_eq!(column(policies, "name"), [&POLICIES[..], &["rayon", "tokio"]].concat());
@@ -112,10 +134,29 @@ fn compare_reports_a_chosen_case_and_draws_its_ratio() {
     let report = folder.json("compare --case priority-deep --scale 0.001 --rounds 3 --svg c.svg");
     assert_eq!(column(&report["cases"], "name"), ["priority-deep"]);
     let case = &report["cases"][0];
-    assert_eq!(column(&case["contenders"], "side"), ["ours", "peer"]);
+    assert_eq!(column(&case["contenders"], "side"), ["ours", "peer", "peer"]);
+    assert_eq!(case["allocator"], if cfg!(feature = "mimalloc") { "mimalloc" } else { "system" });
     assert_eq!(case["contenders"][0]["samples"].as_array().unwrap().len(), 3);
     let label = format!("{:.2}×", case["ratio"].as_f64().unwrap());
     assert!(folder.read("c.svg").contains(&label));
+}
+
+#[test]
+fn chart_draws_saved_reports_together_and_names_another_allocator() {
+    let folder = Folder::new();
+    let mut report = folder.json("compare --case priority-deep --scale 0.001 --rounds 1");
+    for (allocator, ratio) in [("system", 7.25), ("mimalloc", 0.75)] {
+        report["cases"][0]["allocator"] = allocator.into();
+        report["cases"][0]["ratio"] = ratio.into();
+        fs::write(folder.path(allocator), report.to_string()).unwrap();
+    }
+    folder.text("chart system mimalloc --svg c.svg");
+    let chart = folder.read("c.svg");
+    for label in ["7.25×", "0.75×", ", mimalloc"] {
+        assert_eq!(chart.matches(label).count(), 1, "{label}");
+    }
+    let mut onto_input = folder.command("chart system mimalloc --svg mimalloc");
+    assert_fails(&mut onto_input, "would overwrite the input");
 }
 
 #[test]
@@ -138,9 +179,96 @@ fn bad_input_fails_with_its_cause() {
         ("compare sprockets", "possible values: pools"),
         ("compare pools --case timer-fire", "no case in pools is named `timer-fire`"),
         ("compare --contender nobody", "named `nobody`"),
+        ("chart bad.csv --svg c.svg", "cannot read bad.csv as a report"),
     ] {
-        let output = folder.run(args);
-        let error = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && error.contains(cause), "{args}: {error}");
+        assert_fails(&mut folder.command(args), cause);
+    }
+}
+
+#[test]
+fn the_trace_is_never_overwritten_under_any_of_its_names() {
+    let folder = Folder::new();
+    let trace = folder.path("trace.csv");
+    symlink("trace.csv", folder.path("soft.csv")).unwrap();
+    symlink(".", folder.path("here")).unwrap();
+    fs::hard_link(&trace, folder.path("hard.csv")).unwrap();
+    let names =
+        ["trace.csv", "./trace.csv", "here/trace.csv", "soft.csv", "hard.csv"].map(PathBuf::from);
+    for name in names.iter().chain([&trace]) {
+        let mut as_output = folder.command("replay trace.csv --simulate --html");
+        assert_fails(as_output.arg(name), "would overwrite the input trace.csv");
+        let mut as_input = folder.command("replay --simulate --html trace.csv");
+        assert_fails(as_input.arg(name), "would overwrite the input");
+    }
+    let mut from_stdin = folder.command("replay /dev/stdin --simulate --html trace.csv");
+    assert_fails(from_stdin.stdin(File::open(&trace).unwrap()), "would overwrite the input");
+    let appending = File::options().append(true).open(&trace).unwrap();
+    let mut to_stdout = folder.command("replay trace.csv --simulate");
+    assert_fails(to_stdout.stdout(appending), "standard output would overwrite the input");
+    assert_eq!(folder.read("trace.csv"), TRACE);
+}
+
+#[test]
+fn two_outputs_share_a_device_but_not_a_file() {
+    let folder = Folder::new();
+    for args in [
+        "replay trace.csv --simulate --json --html",
+        "compare --case priority-deep --scale 0.001 --rounds 1 --json --svg",
+    ] {
+        let file = File::create(folder.path("out")).unwrap();
+        assert_fails(folder.command(args).arg("out").stdout(file), "the same file");
+        assert!(folder.command(args).arg("out").stdout(Stdio::null()).status().unwrap().success());
+        let mut discarded = folder.command(args);
+        assert!(discarded.arg("/dev/null").stdout(Stdio::null()).status().unwrap().success());
+    }
+}
+
+#[test]
+fn an_output_with_nowhere_to_go_is_refused_before_any_work() {
+    for (path, cause) in [("absent/c.svg", "does not exist"), (".", "it is a directory")] {
+        let args = format!("compare --case priority-deep --scale 0.001 --svg {path}");
+        assert!(assert_fails(&mut Folder::new().command(&args), cause).stdout.is_empty());
+    }
+}
+
+/// Linux counts each thread's stack against the limit on address space, so huge stacks set a limit
+/// on threads.
+#[cfg(target_os = "linux")]
+#[test]
+fn threads_that_cannot_be_started_are_an_error_for_every_contender() {
+    const STACK: usize = 1 << 30;
+    let limited = |threads: usize, args: &[&str]| {
+        let script = format!("ulimit -v {} && exec \"$@\"", (threads * STACK + STACK / 2) / 1024);
+        let mut command = Command::new("sh");
+        command.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_shiftwork-bench")]).args(args);
+        // An allocator that reserves address space in bulk would take the stacks' share.
+        command.env("MALLOC_ARENA_MAX", "1").env("MIMALLOC_ARENA_RESERVE", "32MiB");
+        command.env("RUST_MIN_STACK", STACK.to_string());
+        command
+    };
+    assert_fails(&mut limited(0, &[]), "cannot start");
+    assert_fails(&mut limited(1, &["replay", "--seconds", "0.01"]), "could not be started");
+    let cases = Suite::standard().cases(Setup::default());
+    for name in
+        ["pool-round-trip", "pool-outside", "fifo-2x2-1024", "timer-fire", "deadline-outside"]
+    {
+        let contenders = cases.iter().find(|case| case.name() == name).unwrap().contenders();
+        // That one runs on the calling thread.
+        for contender in contenders.iter().filter(|found| found.name() != "tokio-util DelayQueue") {
+            // The watchdog takes one thread, and the second of the contender's is refused.
+            let args =
+                ["compare", "--workers", "2", "--case", name, "--contender", contender.name()];
+            assert_fails(&mut limited(2, &args), "cannot start");
+        }
+    }
+    for (threads, name, contender) in [
+        (1, "fiber-yield", "shiftwork fibers"),
+        (1, "fiber-yield", "may"),
+        (1, "fiber-echo", "tokio current-thread"),
+        (2, "fiber-echo", "shiftwork fibers"),
+        (4, "pool-outside-x4", "ThreadPool"),
+    ] {
+        let args = ["compare", "--case", name, "--contender", contender];
+        assert_fails(&mut limited(threads, &args), "cannot start");
     }
 }

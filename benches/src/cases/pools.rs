@@ -1,61 +1,59 @@
-//! Thread pools: throughput, latency, and the cost of waking.
+//! Thread pools: nested tasks, handles, and the cost of waking.
 
 use std::thread;
 use std::time::Duration;
 
-use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
+use shiftwork_pool::{FifoPool, ThreadPool};
 
-use super::MILLION;
-use crate::contenders::enter;
+use crate::contenders::channel_pool::{Channel, Crossfire, Kanal};
 use crate::contenders::pool::{
-    BOUND, Bounded, BoundedChannel, Channel, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
+    ExecutorsChannel, ExecutorsStealing, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
+use crate::contenders::with_contenders;
 use crate::output::count;
-use crate::probe::{Tally, checksum, cpu_time_per, median, time_per};
+use crate::probe::{SharedPtr, Tally, checksum, cpu_time_per, median, share, time_per};
 use crate::{Case, Group, Setup, Unit};
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let workers = setup.workers;
-    let tasks = setup.size(MILLION);
     let depth = setup.size(1 << 18).ilog2();
     let handles = setup.size(100_000);
     let wakes = setup.size(200);
     let case = |name, title: String, unit| Case::new(Group::Pools, name, title, unit);
 
-    let outside_title = format!("{} small closures from outside", count(tasks));
-    let bounded_title = format!("{outside_title}, bounded at {}", count(BOUND));
     let tree_title = format!("tasks that spawn tasks, a tree of depth {depth}");
     let join_title = format!("spawn {} with handles, then join all", count(handles));
     let trip_title = "round trip to a pool idle for 2 ms, median".to_owned();
     let trickle_title = "processor time at one task a millisecond".to_owned();
     vec![
-        enter!(
-            case("pool-outside", outside_title, Unit::Ns),
-            outside(workers, tasks),
-            [ThreadPool, FifoPool, PriorityPool, Channel, Rayon, Tokio, Threadpool]
-        ),
-        enter!(
-            case("pool-bounded", bounded_title, Unit::Ns),
-            outside(workers, tasks),
-            [Bounded<ThreadPool>, Bounded<FifoPool>, BoundedChannel]
-        ),
-        enter!(
+        with_contenders!(
             case("pool-tree", tree_title, Unit::Ns),
             tree(workers, depth),
-            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
+            [ThreadPool, FifoPool, Channel, ExecutorsStealing, Rayon, Tokio, Threadpool]
         )
         .peer("rayon scope", move || tree_in_rayon_scope(workers, depth)),
-        enter!(
+        with_contenders!(
             case("pool-join", join_title, Unit::Ns),
             spawn_and_join(workers, handles),
-            [ThreadPool, FifoPool, Channel, Rayon, Tokio, Threadpool]
+            [
+                ThreadPool,
+                FifoPool,
+                Channel,
+                Kanal,
+                Crossfire,
+                ExecutorsChannel,
+                ExecutorsStealing,
+                Rayon,
+                Tokio,
+                Threadpool
+            ]
         ),
-        enter!(
+        with_contenders!(
             case("pool-round-trip", trip_title, Unit::Ns),
             round_trip(workers, wakes),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
         ),
-        enter!(
+        with_contenders!(
             case("pool-trickle", trickle_title, Unit::CpuNs),
             trickle(workers, wakes),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
@@ -63,75 +61,56 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     ]
 }
 
-/// One thread submits every task. The time runs until the last has finished.
-pub(super) fn outside<P: Pool>(workers: usize, tasks: usize) -> f64 {
-    let pool = P::ready(workers);
-    time_per(tasks, || run_tasks(&pool, tasks, || ()))
-}
-
-/// Submits tasks that only mark the tally, calling `between` after each, and waits for them.
-pub(super) fn run_tasks(pool: &impl Pool, tasks: usize, between: impl Fn()) {
-    let tally = Tally::start();
-    for number in 0..tasks {
-        pool.execute(move || Tally::mark(number));
-        between();
-    }
-    tally.wait_for(tasks);
-}
-
 /// The children of `node` in a complete binary tree of `nodes`, numbered level by level.
 fn children(node: usize, nodes: usize) -> impl Iterator<Item = usize> {
     2 * node + 1..(2 * node + 3).min(nodes)
 }
 
-/// Times a tree of tasks, which `plant` starts when given the number of nodes.
-fn time_tree(depth: u32, plant: impl FnOnce(usize)) -> f64 {
+/// Times a tree of tasks, which `spawn_root` starts when given the number of nodes.
+fn time_tree(depth: u32, spawn_root: impl FnOnce(usize)) -> f64 {
     let nodes = (2 << depth) - 1;
     let tally = Tally::start();
     time_per(nodes, || {
-        plant(nodes);
+        spawn_root(nodes);
         tally.wait_for(nodes);
     })
 }
 
-/// Tasks reach their pool by plain reference, since cloning a handle for each would measure the
-/// contention on its reference count.
+/// Tasks reach their pool by pointer, since cloning a handle for each would measure the contention
+/// on its reference count.
 #[allow(unsafe_code)]
 fn tree<P: Pool>(workers: usize, depth: u32) -> f64 {
-    fn grow<P: Pool>(pool: &'static P, node: usize, nodes: usize) {
+    fn visit<P: Pool>(pool: SharedPtr<P>, node: usize, nodes: usize) {
         for child in children(node, nodes) {
-            pool.execute(move || grow(pool, child, nodes));
+            pool.execute(move || visit(pool, child, nodes));
         }
         Tally::mark(node);
     }
-    let owner = Box::into_raw(Box::new(P::ready(workers)));
-    // SAFETY: the pointer is a live box's, which is freed only below.
-    let pool: &'static P = unsafe { &*owner };
-    let cost = time_tree(depth, |nodes| pool.execute(move || grow(pool, 0, nodes)));
-    // SAFETY: marking the tally is the last thing that a task does, and every mark has been seen,
-    // so no task will use the reference again. Had the tally failed, the pool would have leaked.
-    drop(unsafe { Box::from_raw(owner) });
-    cost
+    let run =
+        |pool: SharedPtr<P>| time_tree(depth, |nodes| pool.execute(move || visit(pool, 0, nodes)));
+    // SAFETY: a task borrows the pool only for its calls to `execute`, which return before it marks
+    // the tally, and `time_tree` returns only when it has seen every mark.
+    unsafe { share(Box::new(P::ready(workers)), run) }
 }
 
 fn tree_in_rayon_scope(workers: usize, depth: u32) -> f64 {
-    fn grow(scope: &rayon::Scope<'_>, node: usize, nodes: usize) {
+    fn visit(scope: &rayon::Scope<'_>, node: usize, nodes: usize) {
         for child in children(node, nodes) {
-            scope.spawn(move |scope| grow(scope, child, nodes));
+            scope.spawn(move |scope| visit(scope, child, nodes));
         }
         Tally::mark(node);
     }
     let pool = Rayon::ready(workers);
-    time_tree(depth, |nodes| pool.scope(|scope| grow(scope, 0, nodes)))
+    time_tree(depth, |nodes| pool.scope(|scope| visit(scope, 0, nodes)))
 }
 
 fn spawn_and_join<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
-    time_per(tasks, || gather(&pool, tasks))
+    time_per(tasks, || spawn_and_check(&pool, tasks))
 }
 
-fn gather(pool: &impl Pool, tasks: usize) {
-    let sum = pool.gather((0..tasks as u64).map(|number| move || number));
+fn spawn_and_check(pool: &impl Pool, tasks: usize) {
+    let sum = pool.spawn_and_sum((0..tasks as u64).map(|number| move || number));
     assert_eq!(sum, checksum(tasks), "a handle gave the wrong result");
 }
 
@@ -140,7 +119,7 @@ fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {
     median((0..trips as u64).map(|number| {
         thread::sleep(Duration::from_millis(2));
         time_per(1, || {
-            assert_eq!(pool.gather(std::iter::once(move || number)), number);
+            assert_eq!(pool.spawn_and_sum(std::iter::once(move || number)), number);
         })
     }))
 }
@@ -148,6 +127,58 @@ fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {
 /// The figure includes the submitter's own sleeping and waking, which is the same for all.
 fn trickle<P: Pool>(workers: usize, tasks: usize) -> f64 {
     let pool = P::ready(workers);
-    let pause = || thread::sleep(Duration::from_millis(1));
-    cpu_time_per(tasks, || run_tasks(&pool, tasks, pause))
+    let tally = Tally::start();
+    cpu_time_per(tasks, || {
+        for number in 0..tasks {
+            pool.execute(move || Tally::mark(number));
+            thread::sleep(Duration::from_millis(1));
+        }
+        tally.wait_for(tasks);
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use super::*;
+
+    static SUBMITTING: AtomicUsize = AtomicUsize::new(0);
+    static DROPPED: AtomicUsize = AtomicUsize::new(0);
+
+    /// Runs each task on a thread of its own, and stays in `execute` until that has ended. With
+    /// `SPURIOUS`, it also marks tasks that were never submitted.
+    struct Lingering<const SPURIOUS: bool>;
+
+    impl<const SPURIOUS: bool> Pool for Lingering<SPURIOUS> {
+        fn start(_: usize) -> Self {
+            Self
+        }
+
+        fn execute(&self, task: impl FnOnce() + Send + 'static) {
+            SUBMITTING.fetch_add(1, SeqCst);
+            thread::spawn(task).join().unwrap();
+            if SPURIOUS {
+                Tally::mark(0);
+            }
+            SUBMITTING.fetch_sub(1, SeqCst);
+        }
+    }
+
+    impl<const SPURIOUS: bool> Drop for Lingering<SPURIOUS> {
+        fn drop(&mut self) {
+            assert_eq!(SUBMITTING.load(SeqCst), 0);
+            DROPPED.fetch_add(1, SeqCst);
+        }
+    }
+
+    #[test]
+    fn the_tree_frees_its_pool_only_when_every_task_is_accounted_for() {
+        assert!(panic::catch_unwind(|| tree::<Lingering<true>>(1, 2)).is_err());
+        assert_eq!(DROPPED.load(SeqCst), 0);
+        tree::<Lingering<false>>(1, 2);
+        assert_eq!(DROPPED.load(SeqCst), 1);
+    }
 }

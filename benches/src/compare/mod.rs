@@ -1,7 +1,7 @@
 //! The `compare` command: choose cases, measure them, report.
 
-mod chart;
-mod standings;
+pub(crate) mod chart;
+mod results;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::Serialize;
 
-use self::standings::Standings;
+use self::results::CaseResult;
 use crate::cli::{MAX_THREADS, between, one_to};
 use crate::output::{self, counted};
-use crate::{Case, Group, Setup, Suite};
+use crate::probe::ALLOCATOR_NAME;
+use crate::{Case, Group, Setup, Suite, files};
 
 const QUICK_SCALE: f64 = 0.2;
 const QUICK_ROUNDS: usize = 3;
@@ -52,10 +53,11 @@ struct Report {
     #[serde(flatten)]
     setup: Setup,
     rounds: usize,
-    cases: Vec<Standings>,
+    cases: Vec<CaseResult>,
 }
 
 pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
+    files::check(None, args.svg.as_deref())?;
     let setup = Setup::new(args.workers, args.scale);
     let cases = select(suite.cases(setup), args)?;
     if args.list {
@@ -72,7 +74,7 @@ pub(crate) fn run(suite: &Suite, args: &Args) -> anyhow::Result<()> {
         measure(&cases, setup, args.rounds, &mut io::stdout())?
     };
     match &args.svg {
-        Some(path) => output::save(path, &chart::draw(&report.cases)?),
+        Some(path) => files::save(path, &chart::draw(&report.cases)?),
         None => Ok(()),
     }
 }
@@ -122,10 +124,11 @@ fn measure(
     setup: Setup,
     rounds: usize,
     out: &mut impl Write,
-) -> io::Result<Report> {
+) -> anyhow::Result<Report> {
     writeln!(
         out,
-        "{}, medians of {}. A ratio is the best peer's cost over this one's: above 1 is ahead.\n",
+        "{}, {ALLOCATOR_NAME} allocator, medians of {}.\n\
+         A ratio is the best peer's cost over this one's: above 1 is ahead.\n",
         counted(setup.workers, "worker"),
         counted(rounds, "interleaved round"),
     )?;
@@ -134,13 +137,13 @@ fn measure(
     let mut all = Vec::new();
     for case in cases {
         bar.set_message(case.title.clone());
-        let standings = Standings::measure(case, rounds, || bar.inc(1));
-        bar.suspend(|| writeln!(out, "{standings}\n"))?;
-        all.push(standings);
+        let result = CaseResult::measure(case, rounds, || bar.inc(1))?;
+        bar.suspend(|| writeln!(out, "{result}\n"))?;
+        all.push(result);
     }
     drop(bar);
     if all.len() > 1 {
-        writeln!(out, "{}\n", standings::summary(&all))?;
+        writeln!(out, "{}\n", results::summary(&all))?;
     }
     Ok(Report { setup, rounds, cases: all })
 }

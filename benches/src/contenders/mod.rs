@@ -1,9 +1,13 @@
 //! Shiftwork's types and the peer crates behind common traits, so that each job is written once.
 
+pub(crate) mod channel;
+pub(crate) mod channel_pool;
 pub(crate) mod conduit;
-pub(crate) mod heap;
+pub(crate) mod locked;
 pub(crate) mod ordered;
 pub(crate) mod pool;
+pub(crate) mod runtime;
+pub(crate) mod socket;
 pub(crate) mod timer;
 
 use crate::Side;
@@ -24,10 +28,11 @@ macro_rules! named {
     )+};
 }
 
-/// Enters `job::<C>(args)` in a case for each contender `C`: `enter!(case, job(args), [A, B])`.
-macro_rules! enter {
+/// Adds `job::<C>(args)` to a case for each contender `C`:
+/// `with_contenders!(case, job(args), [A, B])`.
+macro_rules! with_contenders {
     ($case:expr, $job:ident $args:tt, [$($contender:ty),+ $(,)?]) => {
-        $case$(.enter(
+        $case$(.contender(
             <$contender as $crate::contenders::Named>::SIDE,
             <$contender as $crate::contenders::Named>::NAME,
             move || $job::<$contender> $args,
@@ -35,4 +40,4 @@ macro_rules! enter {
     };
 }
 
-pub(crate) use {enter, named};
+pub(crate) use {named, with_contenders};

@@ -1,8 +1,10 @@
 //! Thread pools.
 
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
+use executors::crossbeam_workstealing_pool as stealing;
+use executors::parker::{DynParker, SmallThreadData, StaticParker};
 use shiftwork_adaptor::SerialExecutor;
 use shiftwork_pool::{FifoPool, PriorityPool, ThreadPool};
 use tokio::runtime::Runtime;
@@ -10,16 +12,17 @@ use tokio::sync::oneshot;
 
 use super::named;
 use crate::probe;
+use crate::startup::{require, require_threads};
 
 /// The capacity of the bounded pools.
 pub(crate) const BOUND: usize = 1024;
 
-const RUNS: &str = "the task runs to its end";
+pub(super) const RUNS: &str = "the task runs to its end";
 
 pub(crate) type Boxed = Box<dyn FnOnce() + Send>;
 
 /// Something that runs closures on other threads.
-pub(crate) trait Pool: Sized + Sync + 'static {
+pub(crate) trait Pool: Sized + Send + Sync + 'static {
     fn start(workers: usize) -> Self;
 
     /// Every contender inlines this, so that what is timed is the call that a user would write.
@@ -28,7 +31,7 @@ pub(crate) trait Pool: Sized + Sync + 'static {
     /// Spawns every task with a handle of its own, then joins them all and adds up the results.
     ///
     /// A pool without handles gets a one-shot channel for each task.
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let spawn = |task| {
             let (sender, receiver) = oneshot::channel();
             self.execute(move || sender.send(call(task)).expect("the handle is kept"));
@@ -41,7 +44,7 @@ pub(crate) trait Pool: Sized + Sync + 'static {
     /// A pool whose threads are up and idle.
     fn ready(workers: usize) -> Self {
         let pool = Self::start(workers);
-        probe::settle();
+        probe::pause_for_threads();
         pool
     }
 }
@@ -66,7 +69,7 @@ macro_rules! ours {
 
         impl Pool for $pool {
             fn start($workers: usize) -> Self {
-                $start.expect("the pool starts")
+                require("a pool", $start)
             }
 
             #[inline(always)]
@@ -74,7 +77,7 @@ macro_rules! ours {
                 shiftwork_pool::ExecutorExt::execute(&(*self)$(.$field)?, task).expect(RUNS);
             }
 
-            fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+            fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
                 let spawn = |task| shiftwork_pool::ExecutorExt::spawn(&(*self)$(.$field)?, task);
                 let handles: Vec<_> = tasks.map(|task| spawn(task).expect(RUNS)).collect();
                 handles.into_iter().map(|handle| handle.join().expect(RUNS)).sum()
@@ -105,14 +108,14 @@ named!(Peer:
     Tokio = "tokio",
     TokioBlocking = "tokio spawn_blocking",
     Threadpool = "threadpool",
-    Channel = "crossbeam-channel + threads",
-    BoundedChannel = "crossbeam-channel + threads",
+    ExecutorsChannel = "executors channel pool",
+    ExecutorsStealing = "executors work-stealing",
 );
 
 impl Pool for Rayon {
     fn start(workers: usize) -> Self {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(workers);
-        builder.build().expect("rayon starts")
+        require("rayon", builder.build())
     }
 
     #[inline(always)]
@@ -123,6 +126,7 @@ impl Pool for Rayon {
 
 impl Pool for Threadpool {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         Self::new(workers)
     }
 
@@ -148,8 +152,9 @@ fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u
 
 impl Pool for Tokio {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        Self(builder.worker_threads(workers).build().expect("tokio starts"))
+        Self(require("tokio", builder.worker_threads(workers).build()))
     }
 
     #[inline(always)]
@@ -157,7 +162,7 @@ impl Pool for Tokio {
         self.0.spawn(async { task() });
     }
 
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let handles = tasks.map(|task| self.0.spawn(async { task() }));
         await_all(&self.0, handles.collect())
     }
@@ -168,9 +173,10 @@ pub(crate) struct TokioBlocking(Runtime);
 
 impl Pool for TokioBlocking {
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_current_thread();
         builder.max_blocking_threads(workers);
-        Self(builder.build().expect("tokio starts"))
+        Self(require("tokio", builder.build()))
     }
 
     #[inline(always)]
@@ -178,51 +184,59 @@ impl Pool for TokioBlocking {
         self.0.spawn_blocking(task);
     }
 
-    fn gather(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
+    fn spawn_and_sum(&self, tasks: impl Iterator<Item: FnOnce() -> u64 + Send + 'static>) -> u64 {
         let handles = tasks.map(|task| self.0.spawn_blocking(task));
         await_all(&self.0, handles.collect())
     }
 }
 
-/// Threads that are joined when this is dropped.
-pub(crate) struct Crew(Vec<JoinHandle<()>>);
+/// The `executors` crate's pool with one queue, which it advises for tasks from outside.
+pub(crate) type ExecutorsChannel = executors::crossbeam_channel_pool::ThreadPool;
 
-impl Crew {
-    pub(crate) fn start(workers: usize, work: impl FnOnce() + Clone + Send + 'static) -> Self {
-        Self((0..workers).map(|_| thread::spawn(work.clone())).collect())
-    }
-}
-
-impl Drop for Crew {
-    fn drop(&mut self) {
-        for thread in self.0.drain(..) {
-            thread.join().expect(RUNS);
-        }
-    }
-}
-
-/// Threads that receive boxed closures from one crossbeam channel.
-pub(crate) struct Channel<const BOUNDED: bool = false> {
-    // Dropped first, which is what ends the threads.
-    sender: crossbeam_channel::Sender<Boxed>,
-    _crew: Crew,
-}
-
-pub(crate) type BoundedChannel = Channel<true>;
-
-impl<const BOUNDED: bool> Pool for Channel<BOUNDED> {
+impl Pool for ExecutorsChannel {
     fn start(workers: usize) -> Self {
-        let (sender, receiver) = if BOUNDED {
-            crossbeam_channel::bounded::<Boxed>(BOUND)
-        } else {
-            crossbeam_channel::unbounded()
-        };
-        let _crew = Crew::start(workers, move || receiver.iter().for_each(|task| task()));
-        Self { sender, _crew }
+        require_threads(workers);
+        Self::new(workers)
     }
 
     #[inline(always)]
     fn execute(&self, task: impl FnOnce() + Send + 'static) {
-        self.sender.send(Box::new(task)).expect(RUNS);
+        executors::Executor::execute(self, task);
+    }
+}
+
+/// The `executors` crate's work-stealing pool, with its fastest parker if that has room.
+pub(crate) enum ExecutorsStealing {
+    Small(stealing::ThreadPool<StaticParker<SmallThreadData>>),
+    Large(stealing::ThreadPool<DynParker>),
+}
+
+impl Pool for ExecutorsStealing {
+    fn start(workers: usize) -> Self {
+        require_threads(workers);
+        if workers <= SmallThreadData::MAX_THREADS {
+            Self::Small(stealing::small_pool(workers))
+        } else {
+            Self::Large(stealing::pool_with_auto_parker(workers))
+        }
+    }
+
+    #[inline(always)]
+    fn execute(&self, task: impl FnOnce() + Send + 'static) {
+        match self {
+            Self::Small(pool) => executors::Executor::execute(pool, task),
+            Self::Large(pool) => executors::Executor::execute(pool, task),
+        }
+    }
+}
+
+impl Drop for ExecutorsStealing {
+    /// Waits for its threads, which would otherwise run on into the next contender's time.
+    fn drop(&mut self) {
+        let stopped = match self {
+            Self::Small(pool) => executors::Executor::shutdown_borrowed(pool),
+            Self::Large(pool) => executors::Executor::shutdown_borrowed(pool),
+        };
+        assert!(stopped.is_ok() || thread::panicking(), "{stopped:?}");
     }
 }

@@ -11,15 +11,20 @@ use tokio::runtime::Runtime;
 use tokio_util::time::delay_queue;
 
 use super::named;
+use crate::startup::{require, require_threads};
 
 /// A queue of pending items, any of which can be taken back.
 pub(crate) trait Delays {
     type Ticket: Copy;
 
-    /// Lends an empty queue to `job`, in whatever surroundings the queue needs.
+    /// The delay of an item that is not meant to fall due.
+    const NEVER: Duration;
+
+    /// Calls `job` with an empty queue, inside a runtime if the queue needs one.
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R;
     fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket;
     fn cancel(&mut self, ticket: Self::Ticket) -> u64;
+    fn reschedule(&mut self, ticket: Self::Ticket, delay: Duration);
 }
 
 /// An executor of delayed closures.
@@ -33,6 +38,17 @@ pub(crate) trait Timers: Sized {
     fn execute_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) {
         self.spawn_at(due, task);
     }
+}
+
+/// An executor whose shutdown can be given a time limit.
+pub(crate) trait TimedShutdown: Timers {
+    /// Returns whatever outlives the call, so that dropping it is not timed.
+    fn shutdown_within(self, timeout: Duration) -> impl Sized;
+}
+
+/// Tokio's current-thread runtime, with its timers on.
+pub(crate) fn tokio_with_timers() -> Runtime {
+    require("tokio", tokio::runtime::Builder::new_current_thread().enable_time().build())
 }
 
 pub(crate) type OurDelayQueue = DelayQueue<u64>;
@@ -54,6 +70,8 @@ named!(Peer:
 impl Delays for OurDelayQueue {
     type Ticket = Ticket;
 
+    const NEVER: Duration = Duration::MAX;
+
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
         job(&mut Self::unbounded())
     }
@@ -65,15 +83,20 @@ impl Delays for OurDelayQueue {
     fn cancel(&mut self, ticket: Ticket) -> u64 {
         self.remove(ticket).expect("the item is pending")
     }
+
+    fn reschedule(&mut self, ticket: Ticket, delay: Duration) {
+        assert!(Self::reschedule(self, ticket, delay), "the item is pending");
+    }
 }
 
 impl Delays for TokioDelayQueue {
     type Ticket = delay_queue::Key;
 
+    /// A year, since it panics at a delay of more than about two.
+    const NEVER: Duration = Duration::from_hours(365 * 24);
+
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
-        let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = builder.enable_time().build().expect("tokio starts");
-        runtime.block_on(async { job(&mut Self::new()) })
+        tokio_with_timers().block_on(async { job(&mut Self::new()) })
     }
 
     fn insert(&mut self, delay: Duration, item: u64) -> Self::Ticket {
@@ -83,13 +106,17 @@ impl Delays for TokioDelayQueue {
     fn cancel(&mut self, ticket: Self::Ticket) -> u64 {
         self.remove(&ticket).into_inner()
     }
+
+    fn reschedule(&mut self, ticket: Self::Ticket, delay: Duration) {
+        self.reset(&ticket, delay);
+    }
 }
 
 impl Timers for ScheduledPool {
     type Handle = JoinHandle<()>;
 
     fn start(workers: usize) -> Self {
-        Self::builder().workers(workers).build().expect("the pool starts")
+        require("a pool", Self::builder().workers(workers).build())
     }
 
     fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
@@ -105,13 +132,20 @@ impl Timers for ScheduledPool {
     }
 }
 
+impl TimedShutdown for ScheduledPool {
+    fn shutdown_within(self, timeout: Duration) -> impl Sized {
+        (self.shutdown_timeout(timeout), self)
+    }
+}
+
 impl Timers for TokioSleep {
     type Handle = tokio::task::JoinHandle<()>;
 
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         builder.worker_threads(workers).enable_time();
-        Self(builder.build().expect("tokio starts"))
+        Self(require("tokio", builder.build()))
     }
 
     fn spawn_at(&self, due: Instant, task: impl FnOnce() + Send + 'static) -> Self::Handle {
@@ -126,10 +160,17 @@ impl Timers for TokioSleep {
     }
 }
 
+impl TimedShutdown for TokioSleep {
+    fn shutdown_within(self, timeout: Duration) -> impl Sized {
+        self.0.shutdown_timeout(timeout);
+    }
+}
+
 impl Timers for ScheduledThreadPool {
     type Handle = scheduled_thread_pool::JobHandle;
 
     fn start(workers: usize) -> Self {
+        require_threads(workers);
         let builder = scheduled_thread_pool::ScheduledThreadPool::builder().num_threads(workers);
         Self(Some(builder.on_drop_behavior(OnPoolDropBehavior::DiscardPendingScheduled).build()))
     }

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use self::live::Pace;
+use self::live::Playback;
 use self::page::{Curve, LOADS};
 use self::policy::Policy;
 use self::report::Report;
@@ -26,6 +26,7 @@ use self::simulate::simulate;
 use self::trace::Trace;
 use crate::cli::{MAX_THREADS, between, one_to};
 use crate::output::{self, count};
+use crate::{files, startup};
 
 const MAX_SIMULATED_WORKERS: usize = 1_000_000;
 
@@ -81,12 +82,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         "real threads are limited to {} workers; --simulate allows more",
         count(MAX_THREADS)
     );
+    files::check(args.trace.as_deref(), args.html.as_deref())?;
     let (trace, mut report) = prepare(args)?;
     // Before the replay, so that a trace that cannot be plotted is refused at once.
     let curves = args.html.as_ref().map(|_| sweep(&trace, args)).transpose()?;
     replay(&trace, args, &mut report)?;
     if let Some((path, curves)) = args.html.as_ref().zip(curves) {
-        output::save(path, &page::render(&report, &curves)?)?;
+        files::save(path, &page::render(&report, &curves)?)?;
     }
     if args.json {
         return output::print_json(&report);
@@ -140,7 +142,7 @@ fn open(path: &Path, format: &read::Format) -> anyhow::Result<(Trace, Option<Str
 
 fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()> {
     let workers = args.workers;
-    let pace = Pace::new(trace, workers, Duration::from_secs_f64(args.seconds));
+    let playback = Playback::new(trace, workers, Duration::from_secs_f64(args.seconds));
     let policies = Policy::all(args.bound);
     let peers = if args.simulate { &[][..] } else { &live::PEERS };
     let bar = output::progress(policies.len() + peers.len());
@@ -153,14 +155,14 @@ fn replay(trace: &Trace, args: &Args, report: &mut Report) -> anyhow::Result<()>
     for (name, policy) in policies {
         record(name, &|| match args.simulate {
             true => Ok(simulate(trace, policy, workers)),
-            false => pace.run(policy),
+            false => playback.run(policy),
         })?;
     }
     for &(name, run) in peers {
-        record(name, &|| Ok(run(&pace)))?;
+        record(name, &|| startup::catch(|| run(&playback)))?;
     }
     if !args.simulate {
-        report.notes.extend(pace.notes());
+        report.notes.extend(playback.notes());
     }
     Ok(())
 }
