@@ -3,6 +3,7 @@
 //! The executor never sees a borrowing closure. The scope keeps them in a queue of its own and
 //! submits one `'static` stub for each, which runs the next in line if any is left. The owner runs
 //! the rest. So whatever the executor does with a stub, no closure is lost or outlives the scope.
+//! Stubs that have not started by the end are cancelled, so that they take no room.
 
 #![allow(unsafe_code)]
 
@@ -13,7 +14,7 @@ use std::{fmt, mem};
 use shiftwork_scheduler::FifoQueue;
 use shiftwork_scheduler::internal::sync::{AtomicUsize, Mutex, Ordering};
 
-use crate::{Executor, ExecutorExt, Panic};
+use crate::{Executor, ExecutorExt, JoinHandle, Panic};
 
 type Job<'scope> = Box<dyn FnOnce() + Send + 'scope>;
 
@@ -61,11 +62,19 @@ pub trait ScopeExt: Executor {
             unfinished: AtomicUsize::new(1),
             first_panic: Mutex::new(None),
         });
-        let scope = Scope { executor: &self, jobs, scope: PhantomData, env: PhantomData };
+        let scope = Scope {
+            executor: &self,
+            jobs,
+            stubs: Mutex::default(),
+            scope: PhantomData,
+            env: PhantomData,
+        };
         let result = scope.jobs.run(|| body(&scope));
         for job in &scope.jobs.queue {
             scope.jobs.run(job);
         }
+        let stubs = mem::take(&mut *scope.stubs.lock());
+        stubs.iter().rev().for_each(|stub| _ = stub.cancel());
         let first_panic = scope.jobs.first_panic.lock().take();
         match first_panic {
             Some(panic) => panic.resume(),
@@ -81,6 +90,8 @@ impl<E: Executor + ?Sized> ScopeExt for E {}
 pub struct Scope<'scope, 'env: 'scope> {
     executor: &'scope dyn Executor,
     jobs: Arc<Jobs>,
+    /// Oldest first.
+    stubs: Mutex<Vec<JoinHandle<()>>>,
     /// Invariant, or a task could borrow from a shorter life than the scope's.
     scope: PhantomData<&'scope mut &'scope ()>,
     env: PhantomData<&'env mut &'env ()>,
@@ -118,11 +129,19 @@ impl<'scope> Scope<'scope, '_> {
         self.jobs.queue.push(job).expect("a scope is open while its body or a task runs");
         let jobs = Arc::clone(&self.jobs);
         // If the stub is refused, the owner runs the job.
-        _ = self.executor.try_execute(move || {
+        let stub = self.executor.try_spawn(move || {
             if let Ok(job) = jobs.queue.try_pop() {
                 jobs.run(job);
             }
         });
+        let mut stubs = self.stubs.lock();
+        // Only when it would otherwise grow, which keeps the cost for each stub constant.
+        if stubs.len() == stubs.capacity() {
+            stubs.retain(|stub| !stub.is_finished());
+            let unfinished = stubs.len();
+            stubs.reserve(unfinished);
+        }
+        stubs.extend(stub.ok());
     }
 }
 

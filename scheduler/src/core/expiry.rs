@@ -1,84 +1,98 @@
 //! Tells whoever waits for a task that its deadline has passed, even if every worker is stuck.
 //!
-//! One thread does that. It starts when a task with a handle or a hook first has a deadline, sleeps
+//! One thread does that. It starts when an item that somebody may wait for first has a deadline, sleeps
 //! until the next one, and ends with the executor. If the system refuses the thread, late tasks are
 //! still discarded when a worker reaches them.
 
 use std::time::Instant;
 
-use shiftwork_sync_queue::internal::sync::{Mutex, Ordering, fence};
+use shiftwork_sync_queue::internal::sync::{Ordering, fence};
 
-use super::handle::Handle;
-use super::shared::{ExpiryTimers, Shared};
+use super::alarms::{Alarm, Alarms};
+use super::shared::Shared;
 use crate::join::Cell;
 use crate::panic::ignore_panic;
-use crate::{DelayQueue, JoinError, Queue, Reason, Ticket};
+use crate::{JoinError, Panic, Queue, Reason, Task, Ticket};
 
-impl ExpiryTimers {
-    /// Makes sure of a look at the queue by `time`.
-    fn look_by(&self, time: Instant) {
-        let mut next = self.next_look.lock();
-        *next = match *next {
-            Some((sooner, _)) if sooner <= time => return,
-            Some((_, ticket)) if self.timers.reschedule(ticket, time) => Some((time, ticket)),
-            _ => self.timers.push_at(time, None).ok().map(|ticket| (time, ticket)),
-        };
-    }
-}
-
-impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
-    /// Follows the offer of a task that expires at `time`.
+impl<Q: Queue> Shared<Q> {
+    /// Follows the offer of an item that expires at `time`.
     pub(super) fn expire_queued_at(&self, time: Instant) {
-        self.expiry_timers().look_by(time);
+        ignore_panic(|| self.alarms().set_for_queue(time));
     }
 
     /// Discards a forwarded task at `time`, unless it has started.
     pub(super) fn expire_forwarded_at(&self, time: Instant, cell: Cell) -> Option<Ticket> {
-        self.expiry_timers().timers.push_at(time, Some(cell)).ok()
+        Panic::catch(|| self.alarms().timers.push_at(time, Alarm::Forwarded(cell)).ok()).ok()?
     }
 
-    fn expiry_timers(&self) -> &ExpiryTimers {
-        let (shared, mut is_new) = (self.shared(), false);
-        let expiry = shared.expiry.get_or_init(|| {
-            is_new = true;
-            let clock = shared.queue.backend().map(|backend| backend.clock()).unwrap_or_default();
-            let timers = DelayQueue::unbounded().with_clock(clock);
-            Box::new(ExpiryTimers { timers, next_look: Mutex::new(None) })
-        });
-        if is_new {
-            // Pairs with the fence in `Lifecycle::advance`: a close sees the timers, or this sees it.
-            fence(Ordering::SeqCst);
-            if shared.is_closed() || self.spawn_helper("expiry", Shared::run_expiry).is_err() {
-                expiry.close();
+    /// Leaves a discarded task for the expiry thread to drop, or gives it back if there is none.
+    pub(super) fn discard_later(&self, task: Task) -> Result<(), Task> {
+        let timers = &self.alarms().timers;
+        let Ok(now) = Panic::catch(|| timers.now()) else { return Err(task) };
+        self.lifecycle.wake();
+        if let Err(refused) = timers.push_at(now, Alarm::Discarded(task)) {
+            self.ring(refused.into_inner());
+        }
+        Ok(())
+    }
+
+    /// Ends the expiry thread.
+    pub(super) fn close_expiry(&self) {
+        let Some(alarms) = self.expiry.get() else { return };
+        alarms.timers.close();
+        for alarm in alarms.timers.drain() {
+            match alarm {
+                Alarm::Discarded(_) => self.ring(alarm),
+                _ => ignore_panic(|| drop(alarm)),
             }
         }
-        expiry
     }
-}
 
-impl<Q: Queue> Shared<Q> {
+    /// Starts the thread on the first call.
+    fn alarms(&self) -> &Alarms {
+        let mut is_new = false;
+        let alarms = self.expiry.get_or_init(|| {
+            is_new = true;
+            let clock = self.queue.backend().map(|backend| backend.clock());
+            Box::new(Alarms::new(clock.unwrap_or_default()))
+        });
+        if is_new {
+            // Pairs with the fence in `Lifecycle::advance`: a close sees the alarms, or this sees it.
+            fence(Ordering::SeqCst);
+            if self.is_closed() || self.spawn_helper("expiry", Self::run_expiry).is_err() {
+                self.close_expiry();
+            }
+        }
+        alarms
+    }
+
     /// The caller counts as awake before and after.
     fn run_expiry(&self) {
-        let Some(expiry) = self.expiry.get() else { return };
-        let mut is_open = true;
-        // A clock that panics must not end the thread.
-        while is_open {
-            let mut due = None;
+        let Some(alarms) = self.expiry.get() else { return };
+        loop {
             ignore_panic(|| self.sleep());
-            ignore_panic(|| {
-                due = expiry.timers.pop().ok();
-                is_open = due.is_some();
-            });
+            let due = Panic::catch(|| alarms.timers.pop());
             self.lifecycle.wake();
-            ignore_panic(|| match due {
-                Some(Some(cell)) => _ = cell.revoke(JoinError::Discarded(Reason::TooLate)),
-                Some(None) => {
-                    *expiry.next_look.lock() = None;
-                    let next = self.queue.backend().and_then(|backend| backend.expire());
-                    next.inspect(|&time| expiry.look_by(time));
-                }
-                None => {}
-            });
+            match due {
+                Ok(Ok(alarm)) => self.ring(alarm),
+                Ok(Err(_closed)) => return,
+                Err(of_the_clock) => self.report(&of_the_clock),
+            }
         }
+    }
+
+    fn ring(&self, alarm: Alarm) {
+        ignore_panic(|| match alarm {
+            Alarm::Queue => {
+                self.alarms().clear_for_queue();
+                let next = self.queue.backend().and_then(|backend| backend.expire());
+                next.inspect(|&time| self.expire_queued_at(time));
+            }
+            Alarm::Forwarded(cell) => _ = cell.revoke(JoinError::Discarded(Reason::TooLate)),
+            Alarm::Discarded(task) => {
+                self.as_guest(|| task.discard(Reason::TooLate));
+                self.sleep();
+            }
+        });
     }
 }

@@ -1,6 +1,6 @@
 //! Tasks that an executor hands on, and goes on counting as its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::handle::Handle;
@@ -15,15 +15,18 @@ use crate::{Cause, Clock, Executor, Outcome, Panic, Queue, Reason, Runnable, Tas
 struct Forwarded<Q: Queue> {
     handle: Handle<Q>,
     is_timed: bool,
-    /// When it is too late to start, and the timer that will discard it then.
-    expiry: Option<(Instant, Option<Ticket>)>,
+    /// When it is too late to start.
+    expiry: Option<Instant>,
+    /// The alarm that discards it then, if somebody waits for it.
+    alarm: Option<Arc<OnceLock<Ticket>>>,
 }
 
 impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
     fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
         let shared = self.handle.shared();
-        if let (Some((_, Some(ticket))), Some(expiry)) = (self.expiry, shared.expiry.get()) {
-            expiry.timers.remove(ticket);
+        let alarm = self.alarm.as_ref().and_then(|alarm| alarm.get());
+        if let (Some(&ticket), Some(alarms)) = (alarm, shared.expiry.get()) {
+            alarms.timers.remove(ticket);
         }
         let counters = shared.metrics.of(None);
         shared.as_guest(|| {
@@ -38,7 +41,7 @@ impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
     }
 
     fn veto(&mut self) -> Option<Reason> {
-        let ((time, _), backend) = (self.expiry?, self.handle.queue().backend()?);
+        let (time, backend) = (self.expiry?, self.handle.queue().backend()?);
         let now = Panic::catch(|| backend.clock().now()).ok()?;
         (now >= time).then_some(Reason::TooLate)
     }
@@ -65,16 +68,17 @@ impl<Q: Queue<Output: Runnable> + Send + Sync + 'static> Handle<Q> {
         }
         let (stamp, is_observed, expiry) = (task.stamp(), task.is_observed(), output.expiry());
         let mut task = output.into_task();
-        let expiry = expiry.map(|time| (time, is_observed.then(|| task.ensure_cell().clone())));
+        let cell = (expiry.is_some() && is_observed).then(|| task.ensure_cell().clone());
         shared.process(counters, stamp.map(Timing::Since), || None);
         shared.lifecycle.wake();
-        let mut layer = Forwarded { handle: self.clone(), is_timed: stamp.is_some(), expiry: None };
-        let Some((time, cell)) = expiry else { return dispatch(task.wrap(layer)) };
-        layer.expiry = Some((time, None));
-        ignore_panic(|| {
-            layer.expiry = Some((time, cell.and_then(|cell| self.expire_forwarded_at(time, cell))));
-        });
-        dispatch(task.wrap(layer));
+        let alarm = cell.is_some().then(Arc::<OnceLock<Ticket>>::default);
+        let (handle, is_timed) = (self.clone(), stamp.is_some());
+        let task = task.wrap(Forwarded { handle, is_timed, expiry, alarm: alarm.clone() });
+        // Only now, so that the layer is there to count the discard.
+        if let (Some(time), Some(cell), Some(alarm)) = (expiry, cell, alarm) {
+            shared.expire_forwarded_at(time, cell).map(|ticket| alarm.set(ticket));
+        }
+        dispatch(task);
     }
 }
 

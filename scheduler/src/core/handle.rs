@@ -1,14 +1,13 @@
 //! The cheap, cloneable face of an executor.
 
+use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use std::{fmt, io};
 
 use shiftwork_sync_queue::internal::{Capacity, deadline_after};
 
 use super::shared::{Shared, SharedRef};
 use crate::lifecycle::Arrivals;
-use crate::panic::ignore_panic;
 use crate::{Outcome, Queue, Stats, Ticket};
 
 /// A cheap, cloneable, `'static` way into a [`Scheduler`](crate::Scheduler). It does not keep the
@@ -142,17 +141,6 @@ impl<Q: Queue> Handle<Q> {
         shared.lifecycle.watch(deadline_after(timeout), || {
             arrivals.release_if(|| holds(shared));
             arrivals.is_released(number)
-        })
-    }
-}
-
-impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
-    /// Starts a thread that is no worker, but that a shutdown waits for. It counts as awake.
-    pub(super) fn spawn_helper(&self, name: &str, run: fn(&Shared<Q>)) -> io::Result<()> {
-        let (shared, thread) = (self.shared(), LiveThread::new(self));
-        shared.workers.spawn(shared.config.thread(name), move || {
-            let shared = thread.handle().shared();
-            shared.as_guest(|| ignore_panic(|| run(shared)));
         })
     }
 }

@@ -3,6 +3,7 @@
 //! A task goes in by [`submit`], is taken and run by [`worker`] or passed on by [`forward`], and is
 //! counted in [`metrics`]. [`shared`] is the state that all of them use.
 
+mod alarms;
 mod builder;
 mod config;
 mod error;

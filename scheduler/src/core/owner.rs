@@ -2,6 +2,8 @@
 
 use std::sync::Weak;
 
+use shiftwork_sync_queue::internal::sync::Ordering;
+
 use super::config::OnJoin;
 use super::metrics::WorkerMetrics;
 use super::shared::{Shared, SharedRef, TaskAccess};
@@ -35,17 +37,35 @@ impl<Q: Queue> Shared<Q> {
     #[inline]
     fn purge_now_and_then(&self, counters: WorkerMetrics<'_>) {
         if counters.count_tombstone().is_multiple_of(PURGE_EVERY) {
-            ignore_panic(|| self.purge());
+            ignore_panic(|| self.purge_if_sparse());
+        }
+        if self.queue_is_bounded {
+            self.has_tombstones.store(true, Ordering::Relaxed);
+            self.purge_if_full();
         }
     }
 
     #[cold]
-    fn purge(&self) {
-        let (Some(backend), Some(access)) = (self.queue.backend(), self.tasks.get()) else {
-            return;
-        };
+    fn purge_if_sparse(&self) {
         let live = self.metrics.accepted().saturating_sub(self.metrics.taken());
         if self.queue.len() as u64 > 3 * live + PURGE_EVERY {
+            self.purge();
+        }
+    }
+
+    /// A queue with a bound of its own counts its tombstones, which must keep no live task out.
+    #[inline(never)]
+    pub(super) fn purge_if_full(&self) {
+        if self.has_tombstones.load(Ordering::Relaxed)
+            && self.queue.capacity().is_some_and(|capacity| self.queue.len() >= capacity)
+        {
+            self.has_tombstones.store(false, Ordering::Relaxed);
+            ignore_panic(|| self.purge());
+        }
+    }
+
+    fn purge(&self) {
+        if let (Some(backend), Some(access)) = (self.queue.backend(), self.tasks.get()) {
             drop(backend.purge(&access.is_tombstone));
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{fmt, thread};
 
 use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
@@ -11,6 +11,7 @@ use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
 use super::config::Config;
 use super::handle::Handle;
 use super::shared::Shared;
+use super::start::spawn_helper;
 use super::tracker::SubmitTracker;
 use crate::{Executor, Queue, Task, delegate};
 
@@ -55,8 +56,6 @@ pub struct Scheduler<Q: Queue> {
     host: Option<Arc<dyn Executor>>,
     /// How a shutdown runs the backlog, if nobody else will.
     pub(super) run_backlog: Option<fn(&Shared<Q>, Option<Instant>)>,
-    /// Starts a thread that finishes discarding the timers. `Drop` cannot ask for `Q: Send`.
-    discard_in_background: fn(&Handle<Q>) -> io::Result<()>,
     /// Whether a shutdown has timed out, so that a drop does not wait. Relaxed: it publishes nothing.
     has_timed_out: AtomicBool,
 }
@@ -80,15 +79,18 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
         submits: SubmitTracker,
         host: Option<Arc<dyn Executor>>,
     ) -> Self {
-        let shared =
-            Shared::new(queue, config, workers, submits, host.as_ref().map(Arc::downgrade));
+        let shared = Shared::new(
+            queue,
+            config,
+            workers,
+            submits,
+            host.as_ref().map(Arc::downgrade),
+            spawn_helper,
+        );
         Self {
             handle: Handle::new(shared),
             host,
             run_backlog: None,
-            discard_in_background: |handle| {
-                handle.spawn_helper("shutdown", |shared| _ = shared.discard_timers(None))
-            },
             has_timed_out: AtomicBool::new(false),
         }
     }
@@ -136,10 +138,7 @@ impl<Q: Queue> Scheduler<Q> {
     /// Begins a shutdown, and says whether it finished.
     fn finish_within(&self, timeout: Duration) -> bool {
         let (shared, deadline) = (self.shared(), deadline_after(timeout));
-        if !shared.begin_shutdown(deadline) && (self.discard_in_background)(self).is_err() {
-            shared.discard_timers(None);
-            shared.check_idle();
-        }
+        shared.begin_shutdown(deadline);
         let lifecycle = &shared.lifecycle;
         if !self.may_wait() {
             return lifecycle.is_over();

@@ -1,21 +1,23 @@
 //! What an executor's owner, handles and workers share, and how they keep its counts.
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use std::{io, mem};
 
-use shiftwork_sync_queue::internal::sync::{AtomicBool, Mutex, Ordering, fence};
+use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, fence};
 use shiftwork_sync_queue::internal::{Capacity, EventCount, Observer, observe_discards};
 
+use super::alarms::Alarms;
 use super::config::{Config, OnJoin};
 use super::metrics::{Metrics, WorkerMetrics};
 use super::periodic::Registry;
 use super::tracker::SubmitTracker;
 use super::workers::Workers;
 use crate::context::{self, Role};
-use crate::join::{Cell, Owner};
+use crate::join::Owner;
 use crate::lifecycle::{Arrivals, Lifecycle};
 use crate::panic::ignore_panic;
-use crate::{DelayQueue, Executor, Outcome, Panic, Queue, Reason, Task, Ticket, block};
+use crate::{Executor, Outcome, Panic, Queue, Reason, Task, block};
 
 pub(crate) struct Shared<Q: Queue> {
     pub(crate) queue: Q,
@@ -39,11 +41,16 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) local_refs: Box<[OnceLock<Weak<SharedRef<Q>>>]>,
     pub(super) idle: Arrivals,
     pub(super) empty: Arrivals,
-    pub(super) expiry: OnceLock<Box<ExpiryTimers>>,
+    pub(super) expiry: OnceLock<Box<Alarms>>,
     /// The executor that this one runs its tasks on. The owner keeps it alive.
     pub(super) host: Option<Weak<dyn Executor>>,
     /// Hears of discards, if the queue has no backend to report them.
     observer: Option<Observer>,
+    /// Whether the queue may hold a tombstone that takes up its room. Relaxed: a stale answer
+    /// costs a needless purge, or one that is made at the next cancel.
+    pub(super) has_tombstones: AtomicBool,
+    this: Weak<Self>,
+    spawn_helper: SpawnHelper<Q>,
 }
 
 /// A reference count on a cache line of its own. Each worker has one, so tasks that spawn tasks
@@ -61,21 +68,9 @@ pub(super) struct TaskAccess<Q: Queue> {
     pub(super) as_owner: fn(Weak<SharedRef<Q>>) -> Weak<dyn Owner>,
 }
 
-/// What the expiry thread waits for.
-pub(super) struct ExpiryTimers {
-    /// A forwarded task, or `None` for a look at the queue.
-    pub(super) timers: DelayQueue<Option<Cell>>,
-    /// When that look is due, if one is.
-    pub(super) next_look: Mutex<Option<(Instant, Ticket)>>,
-}
-
-impl ExpiryTimers {
-    /// Ends the thread.
-    pub(super) fn close(&self) {
-        self.timers.close();
-        ignore_panic(|| drop(self.timers.drain()));
-    }
-}
+/// Starts a thread of this name that is no worker, but that a shutdown waits for. It is a pointer so
+/// that it can be called where nobody may ask for `Q: Send`, as in a drop.
+pub(super) type SpawnHelper<Q> = fn(Arc<Shared<Q>>, &str, fn(&Shared<Q>)) -> io::Result<()>;
 
 impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
     pub(super) fn new(
@@ -84,6 +79,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
         workers: usize,
         submits: SubmitTracker,
         host: Option<Weak<dyn Executor>>,
+        spawn_helper: SpawnHelper<Q>,
     ) -> Arc<Self> {
         let own_max_wait = config.bound.map(|(_, max_wait)| max_wait).or(config.max_wait);
         let max_wait = own_max_wait.or_else(|| queue.backend().map(|backend| backend.max_wait()));
@@ -103,6 +99,9 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
             empty: Arrivals::default(),
             expiry: OnceLock::new(),
             observer: queue.backend().is_none().then(|| Self::observer(weak.clone())),
+            has_tombstones: AtomicBool::new(false),
+            this: weak.clone(),
+            spawn_helper,
             host,
             config,
             queue,
@@ -133,8 +132,13 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
     }
 }
 
-/// Who the caller is.
+/// Threads, and who the caller is.
 impl<Q: Queue> Shared<Q> {
+    /// Calls `run` on a new thread, which counts as awake.
+    pub(super) fn spawn_helper(&self, name: &str, run: fn(&Self)) -> io::Result<()> {
+        (self.spawn_helper)(self.this.upgrade().expect("the caller has a handle"), name, run)
+    }
+
     #[inline]
     pub(super) fn role(&self) -> Option<Role> {
         context::role_in(&self.lifecycle)
@@ -244,10 +248,13 @@ impl<Q: Queue> Shared<Q> {
     /// the queue's own hook.
     fn on_discard(&self, mut item: Q::Item, reason: Reason) -> Option<Q::Item> {
         self.count_removed(&mut item, &Outcome::Discarded(reason));
-        if self.tasks.get().is_none() {
-            return Some(item);
+        let Some(access) = self.tasks.get() else { return Some(item) };
+        let mut task = Some(mem::replace((access.in_item)(&mut item), Task::without_span(|| ())));
+        // A worker that forwards may be the only one, so no destructor may hold it up.
+        if reason == Reason::TooLate && self.host.is_some() && self.worker().is_some() {
+            task = task.and_then(|task| self.discard_later(task).err());
         }
-        context::enter(&self.lifecycle, Role::Discarding(reason), || ignore_panic(|| drop(item)));
+        context::enter(&self.lifecycle, Role::Discarding(reason), || ignore_panic(|| drop(task)));
         None
     }
 
@@ -324,7 +331,7 @@ impl<Q: Queue> Shared<Q> {
     pub(super) fn close(&self) {
         self.lifecycle.close();
         self.queue.close();
-        self.expiry.get().inspect(|expiry| expiry.close());
+        self.close_expiry();
     }
 
     pub(super) fn is_closed(&self) -> bool {

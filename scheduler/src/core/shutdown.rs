@@ -9,21 +9,23 @@ use crate::context::Role;
 use crate::{KeepTimers, Queue, Reason, Runnable, Wait};
 
 impl<Q: Queue> Shared<Q> {
-    /// Refuses outside work. The queue is closed by whoever finds the executor drained. False if
-    /// `deadline` came while there were still timers to discard.
-    pub(super) fn begin_shutdown(&self, deadline: Option<Instant>) -> bool {
+    /// Refuses outside work. The queue is closed by whoever finds the executor drained. Timers that
+    /// are still to be discarded at `deadline` are left to a thread.
+    pub(super) fn begin_shutdown(&self, deadline: Option<Instant>) {
         if !self.lifecycle.begin_draining() {
-            return true;
+            return;
         }
         self.stop_intake();
-        let is_done = self.discard_timers(deadline);
+        let finish = |shared: &Self| _ = shared.discard_timers(None);
+        if !self.discard_timers(deadline) && self.spawn_helper("shutdown", finish).is_err() {
+            finish(self);
+        }
         self.metrics.submits.wait_for_exclusive();
         self.check_idle();
-        is_done
     }
 
     /// Tells the queue of the shutdown, until it has no more timers to discard or `deadline` comes.
-    pub(super) fn discard_timers(&self, deadline: Option<Instant>) -> bool {
+    fn discard_timers(&self, deadline: Option<Instant>) -> bool {
         let Some(backend) = self.queue.backend() else { return true };
         let keep = if self.config.wait_for_timers { KeepTimers::Finite } else { KeepTimers::Due };
         while backend.begin_shutdown(keep) {

@@ -1,10 +1,12 @@
-//! A worker thread, from its start to its end.
+//! An executor's threads, from their start to their end.
 
+use std::io;
 use std::sync::{Arc, mpsc};
 
 use super::error::BuildError;
 use super::handle::{Handle, LiveThread};
 use super::metrics::WorkerMetrics;
+use super::shared::Shared;
 use crate::panic::ignore_panic;
 use crate::{Panic, Queue, stack};
 
@@ -64,4 +66,17 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
             });
         });
     }
+}
+
+/// See [`SpawnHelper`](super::shared::SpawnHelper).
+pub(super) fn spawn_helper<Q: Queue + Send + Sync + 'static>(
+    shared: Arc<Shared<Q>>,
+    name: &str,
+    run: fn(&Shared<Q>),
+) -> io::Result<()> {
+    let thread = LiveThread::new(&Handle::new(Arc::clone(&shared)));
+    shared.workers.spawn(shared.config.thread(name), move || {
+        let shared = thread.handle().shared();
+        shared.as_guest(|| ignore_panic(|| run(shared)));
+    })
 }

@@ -65,7 +65,10 @@ impl<Q: Queue> Permit<'_, Q> {
     fn offer(&self, key: Q::Key, mut item: Q::Item, admission: Admission) -> Offered<Q::Item> {
         let shared = self.shared;
         let wait = match admission {
-            Admission::New(wait) if shared.queue_is_bounded => shared.allowed_wait(wait),
+            Admission::New(wait) if shared.queue_is_bounded => {
+                shared.purge_if_full();
+                shared.allowed_wait(wait)
+            }
             Admission::New(wait) => wait,
             Admission::Again(_) => Wait::ADMITTED,
         };
@@ -230,7 +233,10 @@ impl<Q: Queue> Handle<Q> {
             shared.count_unqueued(&Outcome::Cancelled);
             return Ok(None);
         }
-        permit.offer(key, item, wait.into()).or_else(|refused| {
+        let expiry = shared.ask(|| shared.queue.backend()?.expiry(&key));
+        let offered = permit.offer(key, item, wait.into());
+        expiry.filter(|_| offered.is_ok()).inspect(|&time| shared.expire_queued_at(time));
+        offered.or_else(|refused| {
             let (reason, mut item) = (refused.reason(), refused.into_inner());
             match access.is_none_or(|access| (access.in_item)(&mut item).detach()) {
                 true => Err(permit.refuse(Refused::new(item, reason))),
@@ -289,7 +295,7 @@ where
             Ok(permit) => permit,
             Err(reason) => return Err(Refused::new(task, reason)),
         };
-        let is_plain = task.is_bare() && shared.queue.backend().is_some();
+        let is_plain = task.is_bare() && !task.is_observed() && shared.queue.backend().is_some();
         if !is_plain || shared.metrics.is_timed(permit.number) || shared.tasks.get().is_none() {
             return self.submit_tracked(permit, key, task, admission);
         }
@@ -342,9 +348,7 @@ where
                 }
             }
         }
-        if let Some(time) = expiry {
-            ignore_panic(|| self.expire_queued_at(time));
-        }
+        expiry.inspect(|&time| shared.expire_queued_at(time));
         drop(permit);
         // The task may have run and its handle be gone, which leaves its result to this.
         ignore_panic(|| drop(awaits_ticket));

@@ -47,6 +47,10 @@ impl<D: Discipline> Monitor<D> {
                 let held = state.discipline.len();
                 let answer = state.discipline.make_room(key, cx);
                 verdict = if state.discipline.len() < held { Ok(()) } else { Err(answer) };
+                // The queue has shrunk, and the rest of a mass expiry is for later calls.
+                if state.discipline.len() < held && cx.discard_budget() == Some(0) {
+                    break;
+                }
             }
             if state.discipline.len() != before {
                 state.update_outlook();

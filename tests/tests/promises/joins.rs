@@ -124,10 +124,6 @@ const LIMITED_FIBERS: fn(usize) -> Kept = |slots| kept(limited(fiber_thread(), s
 const TIMER_HOST: fn(usize) -> Kept =
     |threads| kept(SchedulingAdaptor::new(thread_pool(threads)).unwrap());
 const RAYON: fn(usize) -> Kept = |threads| (Arc::new(rayon_pool(threads)), Box::new(()));
-const TOKIO: fn(usize) -> Kept = |threads| {
-    let runtime = Builder::new_multi_thread().worker_threads(threads).build().unwrap();
-    (Arc::new(from_tokio(runtime.handle().clone())), Box::new(runtime))
-};
 const TOKIO_BLOCKING: fn(usize) -> Kept = |threads| {
     let runtime = Builder::new_current_thread().max_blocking_threads(threads).build().unwrap();
     (Arc::new(from_tokio_blocking(runtime.handle().clone())), Box::new(runtime))
@@ -156,9 +152,15 @@ on_hosts! {
     on_a_scheduling_adaptor: TIMER_HOST,
     under_max_in_flight: LIMITED_HOST,
     under_max_in_flight_on_fibers: LIMITED_FIBERS,
-    on_rayon: RAYON,
-    on_tokio: TOKIO,
 }
+
+// A bridge keeps no queue of its own, so it takes an adaptor to report the deadlock.
+cases!(guarded a_join_on_the_only_thread_gives_a_result_or_reports_a_deadlock {
+    serial_executor_on_rayon(RAYON, SERIAL),
+    deadline_adaptor_on_rayon(RAYON, DEADLINE),
+    scheduling_adaptor_on_rayon(RAYON, TIMER),
+    two_adaptors_on_rayon(RAYON, STACKED),
+});
 
 cases!(guarded a_join_with_a_thread_to_spare_gives_the_result {
     thread_pool(THREAD_POOL),

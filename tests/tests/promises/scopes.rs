@@ -39,10 +39,10 @@ tests! {
         assert_eq!(count_to_300(&from_fn(drop)), 300);
     }
 
-    fn stubs_that_outlive_their_scope_hold_nothing() {
+    fn a_finished_scope_leaves_nothing_queued() {
         let executor = ManualExecutor::new();
         assert_eq!(count_to_300(&executor), 300);
-        assert_eq!(executor.run_all(), 300);
+        assert_eq!((executor.stats().queued, executor.run_all()), (0, 0));
     }
 
     fn a_scope_waits_for_the_tasks_that_workers_took() {
