@@ -3,7 +3,8 @@
 //! A sender that finds no room waits with its item in hand, and the receiver that makes room moves
 //! the item in. A receiver that waited is woken with a *claim* on one item, which stays in the
 //! buffer until the receiver runs. So items always leave in order, and a receiver that is
-//! cancelled in between has only its claim to pass on.
+//! cancelled in between has only its claim to pass on. If no other receiver waits, it takes the
+//! item itself.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -208,7 +209,8 @@ impl<T> Receiver<T> {
     /// # Errors
     ///
     /// [`WaitError::Closed`] if no sender is left and the channel is empty; else see
-    /// [`WaitError`]. A call that fails has taken nothing.
+    /// [`WaitError`]. A call that fails has taken nothing. A fiber that is cancelled after an item
+    /// was sent to it passes the item to the next waiting receiver, or returns it if there is none.
     #[inline(always)]
     pub fn recv(&self) -> Result<T, WaitError> {
         self.recv_within(None)
@@ -231,10 +233,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     pub fn try_recv(&self) -> Result<T, WaitError> {
         let channel = &*self.0;
-        // A claim that was given up can leave the buffer above its capacity.
-        if channel.unclaimed() <= channel.capacity
-            && let Some(item) = channel.sending.serve()
-        {
+        if let Some(item) = channel.sending.serve() {
             channel.buffer.borrow_mut().push_back(item);
         }
         if channel.unclaimed() > 0 {
@@ -249,10 +248,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     fn recv_within(&self, timeout: Option<Duration>) -> Result<T, WaitError> {
         let channel = &*self.0;
-        let pass_on = || {
-            channel.release_claim();
-            channel.grant_claim();
-        };
+        let pass_on = || channel.receiving.serve().is_some();
         Context::enter(
             #[inline(always)]
             |cx| {

@@ -50,7 +50,9 @@ impl Condition {
     ///
     /// # Errors
     ///
-    /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one).
+    /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one):
+    /// a fiber that is cancelled after one chose it passes it to the next waiter, or returns `Ok`
+    /// if there is none.
     pub fn wait(&self) -> Result<(), WaitError> {
         self.wait_for(None)
     }
@@ -75,7 +77,7 @@ impl Condition {
     }
 
     fn wait_for(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
-        let pass_on = || _ = self.notify_one();
+        let pass_on = || self.notify_one();
         Context::enter(|cx| {
             self.waiters.wait(cx, WaitingFor::Condition, deadline(timeout), pass_on)?;
             Ok(())

@@ -157,7 +157,8 @@ impl<T> Child<T> {
                 header.joiner.set(Some(cx.fiber.clone()));
                 let woken = cx.suspend(WaitingFor::Fiber, deadline(timeout));
                 header.joiner.set(None);
-                woken.map(drop)
+                // Nobody else can take the result, so a late cancel or timeout must not lose it.
+                if self.is_finished() { Ok(()) } else { woken.map(drop) }
             },
         )
     }

@@ -129,7 +129,12 @@ impl Lock {
             if self.holder.borrow().as_ref() == Some(&cx.fiber) {
                 return Err(WaitError::Deadlock);
             }
-            self.waiters.wait(cx, WaitingFor::Mutex, deadline(timeout), || self.release())?;
+            // An unlocked mutex loses nothing, so the lock can always be passed on.
+            let pass_on = || {
+                self.release();
+                true
+            };
+            self.waiters.wait(cx, WaitingFor::Mutex, deadline(timeout), pass_on)?;
             Ok(())
         })
     }

@@ -137,7 +137,7 @@ impl<S: AsFd> Pollable<S> {
                     Direction::Write => (&waiters.writers, WaitingFor::Writable),
                 };
                 // An event wakes all the waiters, so a cancelled one has nothing to pass on.
-                list.wait(cx, what, deadline, || ())?;
+                list.wait(cx, what, deadline, || true)?;
             }
         })
     }

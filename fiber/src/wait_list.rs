@@ -102,21 +102,19 @@ impl<T> WaitList<T> {
 
 impl WaitList {
     /// Waits in line. A fiber that is served but cancelled before it runs calls `pass_on`, which
-    /// must give the next waiter whatever this one was given.
+    /// offers what it was given to someone else and returns whether that succeeded. If not, the
+    /// wait succeeds in spite of the cancel: the giver has been told that the hand-off took place.
     #[inline(always)]
     pub(crate) fn wait(
         &self,
         cx: &Context<'_>,
         what: WaitingFor,
         deadline: Option<Instant>,
-        pass_on: impl FnOnce(),
+        pass_on: impl FnOnce() -> bool,
     ) -> Result<Woken, WaitError> {
         let woken = self.wait_with(cx, what, deadline, ()).0?;
-        if let Err(cancelled) = cx.check_cancelled() {
-            if woken == Woken::Served {
-                pass_on();
-            }
-            return Err(cancelled);
+        if cx.fiber.is_cancelled() && (woken == Woken::Roused || pass_on()) {
+            return Err(WaitError::Cancelled);
         }
         Ok(woken)
     }

@@ -96,6 +96,32 @@ fn an_item_meant_for_a_cancelled_receiver_goes_to_the_next() {
 }
 
 #[test]
+fn a_cancelled_receiver_gets_its_item_if_no_other_is_waiting() {
+    for capacity in [0, 1] {
+        in_loop(move || {
+            let (sender, receiver) = channel(capacity);
+            let only = fiber::spawn_now(move || [receiver.recv(), receiver.recv()]).unwrap();
+            sender.send(7).unwrap();
+            only.cancel();
+            assert_eq!(only.join().unwrap(), [Ok(7), Err(WaitError::Cancelled)]);
+        });
+    }
+}
+
+#[test]
+fn an_item_is_received_once_when_every_receiver_is_cancelled() {
+    in_loop(|| {
+        let (sender, receiver) = channel(0);
+        let waiting = [(); 3].map(|()| start_receiving(&receiver));
+        drop(receiver);
+        sender.send(7).unwrap();
+        waiting.iter().for_each(|child| _ = child.cancel());
+        let cancelled = Err(WaitError::Cancelled);
+        assert_eq!(waiting.map(|child| child.join().unwrap()), [Ok(7), cancelled, cancelled]);
+    });
+}
+
+#[test]
 fn a_cancelled_sender_gets_its_item_back_and_the_next_takes_its_place() {
     in_loop(|| {
         let (sender, receiver) = channel(0);

@@ -206,6 +206,16 @@ fn a_join_that_times_out_gives_the_handle_back() {
 }
 
 #[test]
+fn a_cancelled_joiner_gets_a_result_that_is_there_by_the_time_it_runs() {
+    in_loop(|| {
+        let child = fiber::spawn(|| 7).unwrap();
+        let joiner = fiber::spawn_now(move || child.join()).unwrap();
+        joiner.cancel();
+        assert_eq!(joiner.join().unwrap(), Ok(7));
+    });
+}
+
+#[test]
 fn a_detached_fiber_runs_on_and_its_result_is_dropped_as_it_ends() {
     in_loop(|| {
         let events = Events::default();

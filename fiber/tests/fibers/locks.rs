@@ -109,3 +109,27 @@ fn a_notification_meant_for_a_cancelled_fiber_goes_to_the_next() {
         assert_eq!(second.join().unwrap(), Ok(()));
     });
 }
+
+#[test]
+fn a_cancelled_fiber_gets_its_notification_if_no_other_is_waiting() {
+    in_loop(|| {
+        let condition = Rc::new(Condition::new());
+        let only = start_waiting(&condition);
+        assert!(condition.notify_one());
+        only.cancel();
+        assert_eq!(only.join().unwrap(), Ok(()));
+    });
+}
+
+#[test]
+fn a_lock_meant_for_a_cancelled_fiber_is_released_if_no_other_is_waiting() {
+    in_loop(|| {
+        let mutex = Rc::new(Mutex::new(Vec::new()));
+        let held = mutex.lock().unwrap();
+        let only = start_locking(&mutex, 1);
+        drop(held);
+        only.cancel();
+        assert_eq!(only.join().unwrap(), Err(WaitError::Cancelled));
+        assert!(mutex.try_lock().unwrap().is_empty());
+    });
+}
