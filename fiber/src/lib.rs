@@ -42,6 +42,7 @@ mod event_loop;
 mod fiber;
 mod future;
 mod inbox;
+mod io_waiters;
 mod join;
 mod mutex;
 pub mod net;

@@ -5,12 +5,12 @@ use std::fmt;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::WaitError;
 use crate::context::Context;
 use crate::reactor::{Registration, Waiters};
 use crate::wait::deadline;
-use crate::{WaitError, WaitingFor};
 
 /// How many operations in a row may succeed on one source before the fiber yields anyway. Without
 /// this, a peer that always has more to say would keep the thread to itself.
@@ -19,7 +19,8 @@ const MAX_STREAK: u8 = 64;
 /// A pipe, a Unix socket, an `eventfd` or any other source on which fibers can wait.
 ///
 /// The source may be owned or borrowed, but a descriptor can be in only one `Pollable` of a loop
-/// at a time. Any number of fibers may wait on it at once.
+/// at a time. Any number of fibers may wait on it at once. They are woken one after another, oldest
+/// first, for as long as the source stays ready.
 ///
 /// Failed waits are reported as [`io::Error`]s that wrap a [`WaitError`]. Each method takes a
 /// timeout, and `None` means no limit.
@@ -125,19 +126,32 @@ impl<S: AsFd> Pollable<S> {
         Context::enter(|cx| {
             self.yield_after_streak(cx)?;
             let deadline = deadline(timeout);
+            let mut attempt =
+                || Some(operation(&self.source)).filter(|result| !would_block(result));
+            if let Some(done) = attempt() {
+                return done;
+            }
+            let waiters = self.waiters(cx)?;
+            let (waiter, events) = match direction {
+                Direction::Read => (waiters.readers.register(&cx.fiber), libc::POLLIN),
+                Direction::Write => (waiters.writers.register(&cx.fiber), libc::POLLOUT),
+            };
             loop {
-                match operation(&self.source) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                    done => return done,
-                }
                 self.streak.set(0);
-                let waiters = self.waiters(cx)?;
-                let (list, what) = match direction {
-                    Direction::Read => (&waiters.readers, WaitingFor::Readable),
-                    Direction::Write => (&waiters.writers, WaitingFor::Writable),
-                };
-                // An event wakes all the waiters, so a cancelled one has nothing to pass on.
-                list.wait(cx, what, deadline, || true)?;
+                // A waiter that times out makes a last attempt, since a notification may be on
+                // its way down the queue.
+                match cx.suspend(waiter.waiting_for(), deadline) {
+                    Ok(_) | Err(WaitError::TimedOut) => cx.check_cancelled()?,
+                    Err(error) => return Err(error.into()),
+                }
+                if let Some(done) = attempt() {
+                    return done;
+                }
+                waiter.would_block(|| !would_block(&probe(self.source.as_fd(), events)));
+                // Events are delivered before timers, so a stream of them would hide the timer.
+                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return Err(WaitError::TimedOut.into());
+                }
             }
         })
     }
@@ -173,6 +187,10 @@ impl<S: AsFd + fmt::Debug> fmt::Debug for Pollable<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Pollable").field(&self.source).finish()
     }
+}
+
+fn would_block<R>(result: &io::Result<R>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
 /// Fails with `WouldBlock` unless `fd` is ready for `events` now.

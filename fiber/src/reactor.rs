@@ -13,7 +13,8 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use slab::Slab;
 
-use crate::wait_list::WaitList;
+use crate::WaitingFor;
+use crate::io_waiters::IoWaiters;
 
 const BELL: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;
@@ -26,8 +27,8 @@ pub(crate) struct Reactor {
 
 /// The fibers that wait on one source.
 pub(crate) struct Waiters {
-    pub(crate) readers: WaitList,
-    pub(crate) writers: WaitList,
+    pub(crate) readers: IoWaiters,
+    pub(crate) writers: IoWaiters,
 }
 
 impl Reactor {
@@ -63,10 +64,10 @@ impl Reactor {
                 continue;
             };
             if event.is_readable() || event.is_read_closed() || event.is_error() {
-                waiters.readers.rouse_all();
+                waiters.readers.notify();
             }
             if event.is_writable() || event.is_write_closed() || event.is_error() {
-                waiters.writers.rouse_all();
+                waiters.writers.notify();
             }
         }
     }
@@ -111,8 +112,10 @@ impl Registration {
         let poll = reactor.poll.borrow();
         let both = Interest::READABLE | Interest::WRITABLE;
         poll.registry().register(&mut SourceFd(&fd), Token(key), both)?;
-        let waiters =
-            entry.insert(Rc::new(Waiters { readers: WaitList::new(), writers: WaitList::new() }));
+        let waiters = entry.insert(Rc::new(Waiters {
+            readers: IoWaiters::new(WaitingFor::Readable),
+            writers: IoWaiters::new(WaitingFor::Writable),
+        }));
         Ok(Self { reactor: Rc::clone(reactor), fd, key, waiters: Rc::clone(waiters) })
     }
 
