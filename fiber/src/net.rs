@@ -43,6 +43,8 @@ pub struct TcpListener {
 impl TcpListener {
     /// Listens on `address`. With port 0 the system picks one. This needs no fiber.
     ///
+    /// The backlog is the longest that the system allows: `net.core.somaxconn` on Linux.
+    ///
     /// # Errors
     ///
     /// Those of the system, such as an address in use.
@@ -50,14 +52,16 @@ impl TcpListener {
     pub fn bind(address: impl Into<SocketAddr>) -> io::Result<Self> {
         let listener = net::TcpListener::bind(address.into())?;
         // With std's backlog of 128, most of a burst of clients would wait a second to try again.
+        // The kernel lowers this to its own limit, which `SOMAXCONN` can understate.
         // SAFETY: the call takes no pointer, and the descriptor is open.
-        if unsafe { libc::listen(listener.as_raw_fd(), libc::SOMAXCONN) } != 0 {
+        if unsafe { libc::listen(listener.as_raw_fd(), libc::c_int::MAX) } != 0 {
             return Err(io::Error::last_os_error());
         }
         Self::from_std(listener)
     }
 
-    /// Takes over a listener from std, which unlike this type can be sent between threads.
+    /// Takes over a listener from std, which unlike this type can be sent between threads. It
+    /// keeps its backlog.
     ///
     /// # Errors
     ///

@@ -144,3 +144,22 @@ fn a_listener_outlives_its_loop_and_serves_the_next() {
         }
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_listener_has_the_longest_backlog_that_the_system_allows() {
+    use std::os::fd::{AsFd, AsRawFd};
+
+    let listener = listen();
+    // SAFETY: the struct holds only integers.
+    let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
+    let (fd, mut len) = (listener.as_fd().as_raw_fd(), size_of_val(&info) as libc::socklen_t);
+    // SAFETY: the pointers are to `len` bytes and to `len`.
+    let status = unsafe {
+        libc::getsockopt(fd, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &mut len)
+    };
+    assert_eq!(status, 0);
+    let limit = std::fs::read_to_string("/proc/sys/net/core/somaxconn").unwrap();
+    // For a listener, Linux reports the backlog in this field.
+    assert_eq!(info.tcpi_sacked, limit.trim().parse::<u32>().unwrap());
+}
