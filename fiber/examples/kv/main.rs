@@ -9,14 +9,17 @@
 //! All the logic is plain blocking code on one thread, with a fiber for each connection. Only the
 //! disk has a thread of its own.
 
+mod inline;
 mod log;
 mod resp;
 mod server;
 mod store;
 #[cfg(test)]
 mod tests;
+mod warn;
 
 use std::error::Error;
+use std::io::{self, Write};
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::ExitCode;
@@ -24,18 +27,19 @@ use std::process::ExitCode;
 use shiftwork_fiber::net::TcpListener;
 
 use crate::store::Store;
+use crate::warn::warn;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let port = arguments.first().and_then(|port| port.to_str()?.parse().ok());
     let (Some(port), [_, log]) = (port, arguments.as_slice()) else {
-        eprintln!("usage: kv PORT LOG_FILE    (PORT is 0 to 65535; 0 picks a free one)");
+        warn("usage: kv PORT LOG_FILE    (PORT is 0 to 65535; 0 picks a free one)");
         return ExitCode::from(2);
     };
     match serve(port, log.as_ref()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("kv: {error}");
+            warn(error);
             ExitCode::FAILURE
         }
     }
@@ -45,9 +49,13 @@ fn main() -> ExitCode {
 fn serve(port: u16, path: &Path) -> Result<(), Box<dyn Error>> {
     let (log, entries) =
         log::Log::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    if log.torn_bytes > 0 {
+        warn(format_args!("{}: removed a torn tail of {} bytes", path.display(), log.torn_bytes));
+    }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .map_err(|error| format!("cannot listen on port {port}: {error}"))?;
-    println!("listening on {}", listener.local_addr()?);
+    // Unlike `println!`, this does not panic if standard output has been closed.
+    let _ = writeln!(io::stdout(), "listening on {}", listener.local_addr()?);
     let main = move || Ok(server::accept_all(&listener, &Store::start(log, entries)?)?);
     // SAFETY: nothing in this program uses a scoped thread-local.
     unsafe { shiftwork_fiber::run(main) }?

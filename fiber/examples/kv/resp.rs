@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use crate::inline;
+
 /// The most bytes that the words of one request may add up to.
 pub(crate) const MAX_REQUEST: usize = 1 << 20;
 const MAX_WORDS: usize = 1024;
@@ -36,8 +38,7 @@ impl Reply {
 pub(crate) fn read_request(input: &mut impl BufRead) -> io::Result<Vec<Vec<u8>>> {
     let line = read_line(input)?;
     if !line.starts_with(b"*") {
-        let words = line.split(u8::is_ascii_whitespace);
-        return Ok(words.filter(|word| !word.is_empty()).map(Vec::from).collect());
+        return inline::parse(&line).map_err(|problem| invalid(problem.into()));
     }
     let count = parse_length(&line, b'*')?;
     if count > MAX_WORDS {

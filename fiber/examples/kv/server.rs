@@ -9,13 +9,14 @@ use shiftwork_fiber::{Builder, WaitError};
 
 use crate::resp::{self, MAX_REQUEST, Reply};
 use crate::store::Store;
+use crate::warn::warn;
 
 /// Starts a fiber for each connection, until the caller is cancelled.
 pub(crate) fn accept_all(listener: &TcpListener, store: &Store) -> Result<(), WaitError> {
     loop {
         if let Err(error) = accept_one(listener, store.clone()) {
             // Most likely the descriptors or stacks have run out. Others will free some.
-            eprintln!("kv: cannot take a connection: {error}");
+            warn(format_args!("cannot take a connection: {error}"));
             shiftwork_fiber::sleep(Duration::from_millis(100))?;
         }
     }
@@ -23,24 +24,27 @@ pub(crate) fn accept_all(listener: &TcpListener, store: &Store) -> Result<(), Wa
 
 fn accept_one(listener: &TcpListener, store: Store) -> io::Result<()> {
     let (stream, peer) = listener.accept()?;
-    Builder::new().name(format!("client {peer}")).spawn(move || converse(&stream, &store))?;
+    Builder::new().name(format!("client {peer}")).spawn(move || serve_client(&stream, &store))?;
     Ok(())
 }
 
-/// Answers requests until the client leaves or breaks the protocol.
-fn converse(stream: &TcpStream, store: &Store) -> io::Result<()> {
+/// Answers requests until the client leaves, quits or breaks the protocol.
+fn serve_client(stream: &TcpStream, store: &Store) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut input = BufReader::new(Duplex(BufWriter::new(stream)));
-    let violation = loop {
+    let last_reply = loop {
         match resp::read_request(&mut input) {
             Ok(words) if words.is_empty() => {}
+            Ok(words) if words[0].eq_ignore_ascii_case(b"QUIT") => break Reply::Status("OK"),
             Ok(words) => execute(words, store).write_to(&mut input.get_mut().0)?,
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => break error,
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                break Reply::Error(format!("Protocol error: {error}"));
+            }
             Err(error) => return Err(error),
         }
     };
     let Duplex(mut output) = input.into_inner();
-    Reply::Error(format!("Protocol error: {violation}")).write_to(&mut output)?;
+    last_reply.write_to(&mut output)?;
     output.flush()?;
     // Closing with input unread would reset the connection, and the client might miss the reply.
     stream.shutdown(Shutdown::Write)?;

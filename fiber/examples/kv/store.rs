@@ -1,7 +1,6 @@
 //! The data, and the fiber that commits changes to it.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::error::Error;
 use std::iter;
 use std::rc::Rc;
@@ -10,9 +9,8 @@ use shiftwork_fiber::prelude::*;
 use shiftwork_fiber::{Builder, Receiver, Sender, Task, WaitError, channel};
 use shiftwork_scheduler::{FifoQueue, Scheduler};
 
-use crate::log::{Entry, Log};
-
-pub(crate) type Entries = HashMap<Vec<u8>, Vec<u8>>;
+use crate::log::{Entries, Entry, Log};
+use crate::warn::warn;
 
 /// A write, and the way to tell its fiber that it is durable.
 type Commit = (Entry, Sender<()>);
@@ -35,7 +33,7 @@ impl Store {
         let shared = Rc::clone(&entries);
         Builder::new().name("committer").spawn(move || {
             if let Err(error) = commit_all(&pending, log, &disk, &shared) {
-                eprintln!("kv: no more writes are accepted: {error}");
+                warn(format_args!("no more writes are accepted: {error}"));
             }
         })?;
         Ok(Self { entries, commits })

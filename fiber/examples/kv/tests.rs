@@ -1,14 +1,14 @@
 //! The server runs in a process of its own, so that it can be killed.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
-use crate::log::Log;
+use crate::log::{Log, MAGIC};
 use crate::resp::MAX_REQUEST;
 
 const LOG_VARIABLE: &str = "SHIFTWORK_KV_TEST_LOG";
@@ -21,10 +21,14 @@ struct Server {
 }
 
 impl Server {
-    /// Starts the calling test over in a new process, where `scratch_or_serve` turns it aside.
     fn start(log: &Path) -> Self {
+        Self::start_with(log, &mut Command::new(env::current_exe().unwrap()))
+    }
+
+    /// Runs the calling test again in a new process, where `scratch_or_serve` starts the server.
+    fn start_with(log: &Path, this_program: &mut Command) -> Self {
         let test = thread::current().name().unwrap().to_owned();
-        let mut process = Command::new(env::current_exe().unwrap())
+        let mut process = this_program
             .args(["--exact", &test, "--nocapture"])
             .env(LOG_VARIABLE, log)
             .stdout(Stdio::piped())
@@ -130,6 +134,8 @@ fn a_bad_request_gets_an_error_and_harms_no_other_client() {
         ("*1000000\r\n", "more than 1024 words"),
         (&oversized, "more than 1048576 bytes"),
         (&long_line, "more than 4096 bytes"),
+        ("SET k \"open\r\n", "unbalanced quotes"),
+        ("SET k 'a'b\r\n", "unbalanced quotes"),
         ("FLY\r\n", "unknown command 'FLY'"),
         ("GET\r\n", "wrong number of arguments for 'GET'"),
     ] {
@@ -138,6 +144,63 @@ fn a_bad_request_gets_an_error_and_harms_no_other_client() {
         assert_eq!(bystander.ask("GET k\r\n").unwrap(), "a b");
     }
     assert_eq!(stalled.ask("T\r\n$4\r\nnone\r\n").unwrap(), "$-1");
+}
+
+#[test]
+fn an_inline_command_may_quote_its_words() {
+    let scratch = scratch_or_serve();
+    let server = Server::start(&scratch.path().join("log"));
+    let mut client = server.connect();
+    for (typed, stored) in [
+        (r#""x""#, "x"),
+        (r#""two words" "#, "two words"),
+        (r#""\x41\t\"\\\xzz""#, "A\t\"\\xzz"),
+        (r#"'it\'s "\n"'"#, r#"it's "\n""#),
+        (r#""""#, ""),
+        (r"a\b", r"a\b"),
+        ("HTTP/1.1", "HTTP/1.1"),
+    ] {
+        assert_eq!(client.ask(format!("SET 'b' {typed}\r\n")).unwrap(), "+OK", "{typed}");
+        assert_eq!(client.ask("GET b\r\n").unwrap(), stored);
+    }
+}
+
+#[test]
+fn nothing_is_obeyed_after_quit_or_in_an_http_request() {
+    let scratch = scratch_or_serve();
+    let server = Server::start(&scratch.path().join("log"));
+    for (opening, reply) in [
+        ("quit\r\n", "+OK"),
+        ("*1\r\n$4\r\nQUIT\r\n", "+OK"),
+        ("POST / HTTP/1.1\r\nHost: localhost\r\n\r\n", "HTTP"),
+        ("PUT /k HTTP/1.0\r\n\r\n", "HTTP"),
+        ("post /\r\n", "HTTP"),
+        ("host:localhost\r\n", "HTTP"),
+    ] {
+        let mut client = server.connect();
+        client.0.get_mut().write_all(format!("{opening}SET k v\r\n").as_bytes()).unwrap();
+        client.0.get_ref().shutdown(Shutdown::Write).unwrap();
+        let replies = io::read_to_string(client.0).unwrap();
+        assert_eq!(server.connect().ask("DBSIZE\r\n").unwrap(), ":0", "{opening}");
+        assert!(replies.lines().count() == 1 && replies.contains(reply), "{replies}");
+    }
+}
+
+#[test]
+fn the_server_outlives_its_standard_error() {
+    let scratch = scratch_or_serve();
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -n 32 && exec "$0" "$@""#]).arg(env::current_exe().unwrap());
+    let server = Server::start_with(&scratch.path().join("log"), limited.stderr(writer));
+    // There are too few descriptors for these, which the server tries to report.
+    let mut clients: Vec<_> = (0..40).map(|_| server.connect()).collect();
+    for _ in 0..2 {
+        assert_eq!(clients[0].ask("PING\r\n").unwrap(), "+PONG");
+    }
+    drop(clients);
+    assert_eq!(server.connect().ask("SET k v\r\n").unwrap(), "+OK");
 }
 
 /// Writes two records, and returns the file's length after the first.
@@ -161,6 +224,73 @@ fn a_torn_last_record_is_cut_off() {
         let (_, entries) = Log::open(&torn).unwrap();
         assert_eq!(entries, [(b"a".into(), b"first".into())].into());
         assert_eq!(fs::read(&torn).unwrap(), bytes[..first]);
+    }
+}
+
+#[test]
+fn zeros_at_the_end_are_a_torn_tail_wherever_they_begin() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("log");
+    let first = write_two_records(&path);
+    let whole = fs::read(&path).unwrap();
+    for written in MAGIC.len()..=whole.len() {
+        let ends = [MAGIC.len(), first, whole.len()];
+        let records = ends.iter().rposition(|&end| end <= written).unwrap();
+        for len in [whole.len(), whole.len() + 4096] {
+            let mut bytes = whole[..written].to_vec();
+            bytes.resize(len, 0);
+            fs::write(&path, bytes).unwrap();
+            let (log, entries) = Log::open(&path).unwrap();
+            assert_eq!((entries.len(), log.torn_bytes), (records, len - ends[records]));
+            assert_eq!(fs::read(&path).unwrap(), whole[..ends[records]]);
+        }
+    }
+}
+
+#[test]
+fn a_log_whose_first_line_was_torn_starts_empty() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("log");
+    for (written, len) in [(5, 5), (5, MAGIC.len()), (0, MAGIC.len())] {
+        fs::write(&path, [&MAGIC[..written], &vec![0; len - written]].concat()).unwrap();
+        assert!(Log::open(&path).unwrap().1.is_empty());
+        assert_eq!(fs::read(&path).unwrap(), MAGIC);
+    }
+}
+
+#[test]
+fn a_stored_log_of_version_1_opens_whole_although_its_last_value_ends_in_zeros() {
+    let stored = b"shiftwork kv log 1\n\
+        \x01\0\0\0\x03\0\0\0\x99\x10\xf3\x27\xa8\x87\x0a\x28aone\
+        \x01\0\0\0\x03\0\0\0\x6a\xd1\x84\x97\x2b\x9e\xab\x87b2\0\0";
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("log");
+    fs::write(&path, stored).unwrap();
+    let (_, entries) = Log::open(&path).unwrap();
+    assert_eq!(entries, [(b"a".into(), b"one".into()), (b"b".into(), b"2\0\0".into())].into());
+    assert_eq!(fs::read(&path).unwrap(), stored);
+}
+
+#[test]
+fn zeros_do_not_excuse_damage_before_the_tail() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("log");
+    let first = write_two_records(&path);
+    let whole = fs::read(&path).unwrap();
+    let zeroed = [MAGIC.len()..first, first - 2..first, 0..whole.len()].map(|range| {
+        let mut bytes = whole.clone();
+        bytes[range].fill(0);
+        bytes
+    });
+    let flipped = (0..whole.len()).map(|at| {
+        let mut bytes = [&whole[..], &[0; 64]].concat();
+        bytes[at] ^= 0x40;
+        bytes
+    });
+    for bytes in flipped.chain(zeroed) {
+        fs::write(&path, &bytes).unwrap();
+        assert!(Log::open(&path).is_err(), "{}", bytes.escape_ascii());
+        assert_eq!(fs::read(&path).unwrap(), bytes);
     }
 }
 
