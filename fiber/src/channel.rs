@@ -18,11 +18,15 @@ use crate::wait::deadline;
 use crate::wait_list::WaitList;
 use crate::{SendError, WaitError, WaitingFor};
 
+/// A buffer for no more items than this keeps its memory.
+const SMALL_BUFFER: usize = 1024;
+
 /// Makes a channel that holds up to `capacity` items, for the fibers of one thread.
 ///
 /// With a capacity of 0 each send waits for a receiver; with `usize::MAX` none ever waits. Memory
-/// is allocated as items arrive. Both ends can be cloned, and waiters are served in order of
-/// arrival. The channel closes when all its senders, or all its receivers, have been dropped.
+/// is allocated as items arrive, and freed as a burst drains. Both ends can be cloned, and waiters
+/// are served in order of arrival. The channel closes when all its senders, or all its receivers,
+/// have been dropped.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, WaitError};
@@ -87,7 +91,12 @@ impl<T> Channel<T> {
     /// Takes the oldest item, for a caller that is entitled to one.
     #[inline(always)]
     fn pop(&self) -> T {
-        let item = self.buffer.borrow_mut().pop_front();
+        let mut buffer = self.buffer.borrow_mut();
+        let item = buffer.pop_front();
+        if buffer.capacity() > SMALL_BUFFER {
+            shrink_if_sparse(&mut buffer);
+        }
+        drop(buffer);
         self.announce_if_finished();
         item.expect("there is an item for every claim")
     }
@@ -110,6 +119,13 @@ impl<T> Channel<T> {
             .field("len", &self.buffer.borrow().len())
             .field("capacity", &self.capacity)
             .finish_non_exhaustive()
+    }
+}
+
+/// Halves a buffer that is mostly empty, so that the memory of a burst is freed as it drains.
+fn shrink_if_sparse<T>(buffer: &mut VecDeque<T>) {
+    if buffer.len() < buffer.capacity() / 8 {
+        buffer.shrink_to(buffer.capacity() / 2);
     }
 }
 

@@ -106,7 +106,7 @@ impl Context<'_> {
         if check_not_panicking().is_err() {
             return;
         }
-        let mut ready = self.fiber.header().ready.borrow_mut();
+        let mut ready = self.fiber.header().ready.fibers.borrow_mut();
         ready.push_back(self.fiber.clone());
         ready.rotate_right(2);
         drop(ready);

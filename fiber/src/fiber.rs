@@ -8,6 +8,7 @@
 //! | running | suspended | it waits |
 //! | suspended | ready | the first of: what it waits for, its timer, a cancel |
 //! | running | dead | its closure has returned or unwound |
+//! | ready | dead | it was cancelled before it started, and a sweep removes it |
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -68,7 +69,39 @@ pub(crate) enum Woken {
     Roused,
 }
 
-pub(crate) type ReadyQueue = RefCell<VecDeque<Fiber>>;
+/// The fibers that wait for the thread, in order of arrival.
+#[derive(Default)]
+pub(crate) struct ReadyQueue {
+    pub(crate) fibers: RefCell<VecDeque<Fiber>>,
+    /// How many fibers have been cancelled before their start since the last sweep.
+    tombstones: Cell<usize>,
+}
+
+impl ReadyQueue {
+    /// A sweep is not worth its cost for fewer tombstones than this.
+    const FEW: usize = 64;
+
+    /// Whether enough fibers have been cancelled to pay for a sweep.
+    #[inline(always)]
+    pub(crate) fn needs_sweep(&self) -> bool {
+        let tombstones = self.tombstones.get();
+        tombstones > Self::FEW && tombstones > self.fibers.borrow().len() / 2
+    }
+
+    /// Removes the fibers that were cancelled before they started, and returns them.
+    pub(crate) fn sweep(&self) -> Vec<Fiber> {
+        self.tombstones.set(0);
+        let mut removed = Vec::new();
+        self.fibers.borrow_mut().retain(|fiber| {
+            let tombstone = fiber.is_cancelled() && fiber.header().coroutine.borrow().is_none();
+            if tombstone {
+                removed.push(fiber.clone());
+            }
+            !tombstone
+        });
+        removed
+    }
+}
 
 /// All that the loop knows of a fiber.
 pub(crate) struct Header {
@@ -184,7 +217,11 @@ impl Fiber {
     /// [`WaitError::Cancelled`], and it ends by returning. The caller keeps running.
     pub fn cancel(&self) -> bool {
         self.interrupt();
-        self.0.body().abandon()
+        let never_starts = self.0.body().abandon();
+        if never_starts {
+            self.header().ready.tombstones.update(|count| count + 1);
+        }
+        never_starts
     }
 
     /// Cancels without running a destructor, which is left to the fiber's own turn.
@@ -201,7 +238,7 @@ impl Fiber {
         if suspended {
             header.woken.set(outcome);
             header.state.set(State::Ready);
-            header.ready.borrow_mut().push_back(self.clone());
+            header.ready.fibers.borrow_mut().push_back(self.clone());
         }
         suspended
     }

@@ -102,7 +102,7 @@ impl Runtime {
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
         let child = self.enrol(self.admit(options)?, body);
-        self.ready.borrow_mut().push_back(child.fiber());
+        self.ready.fibers.borrow_mut().push_back(child.fiber());
         Ok(child)
     }
 
@@ -110,7 +110,7 @@ impl Runtime {
     pub(crate) fn run_now(self: &Rc<Self>, header: Header, body: impl FnOnce() + 'static) {
         let fiber = self.enrol(header, body).fiber();
         let again = self.run_turn(fiber);
-        self.ready.borrow_mut().extend(again);
+        self.ready.fibers.borrow_mut().extend(again);
         self.watchdog.end_round();
     }
 
@@ -119,6 +119,9 @@ impl Runtime {
     pub(crate) fn admit(&self, options: Builder) -> Result<Header, SpawnError> {
         if self.closed.get() {
             return Err(SpawnError::Closed);
+        }
+        if self.ready.needs_sweep() {
+            self.sweep();
         }
         let stack_size = options.stack_size.map_or(Ok(self.stack_size), StackSize::at_least)?;
         self.stacks.borrow_mut().reserve(stack_size)?;
@@ -129,6 +132,16 @@ impl Runtime {
         }
         let slot = self.live.borrow().vacant_key();
         Ok(Header::new(id, options.name, slot, stack_size, Rc::clone(&self.ready)))
+    }
+
+    /// Ends the fibers that were cancelled before they started. Otherwise each would keep its stack
+    /// until its turn, and a fiber that spawns and cancels without yielding would run out of them.
+    #[cold]
+    fn sweep(&self) {
+        for fiber in self.ready.sweep() {
+            self.stacks.borrow_mut().unreserve(fiber.header().stack_size);
+            self.bury(fiber.header());
+        }
     }
 
     #[inline(always)]
@@ -162,24 +175,24 @@ impl Runtime {
 
     /// Gives turns until the round is over or no fiber is ready.
     pub(crate) fn run_round(self: &Rc<Self>) {
-        if self.ready.borrow().is_empty() {
+        if self.ready.fibers.borrow().is_empty() {
             return;
         }
-        let length = self.next_round.get().max(self.ready.borrow().len()).min(LONGEST_ROUND);
+        let length = self.next_round.get().max(self.ready.fibers.borrow().len()).min(LONGEST_ROUND);
         self.turns_left.set(length);
         let began = Instant::now();
-        let mut next = self.ready.borrow_mut().pop_front();
+        let mut next = self.ready.fibers.borrow_mut().pop_front();
         while let Some(fiber) = next {
             self.turns_left.update(|turns| turns - 1);
             let again = self.run_turn(fiber);
-            let mut ready = self.ready.borrow_mut();
+            let mut ready = self.ready.fibers.borrow_mut();
             if let Some(fiber) = again {
                 ready.push_back(fiber);
             }
             next = if self.turns_left.get() > 0 { ready.pop_front() } else { None };
         }
         self.watchdog.end_round();
-        let grow = !self.ready.borrow().is_empty() && began.elapsed() < QUICK_ROUND;
+        let grow = !self.ready.fibers.borrow().is_empty() && began.elapsed() < QUICK_ROUND;
         self.next_round.set(if grow { length * 2 } else { 1 });
     }
 
@@ -243,7 +256,7 @@ impl Runtime {
     /// Wakes the fibers whose I/O, futures or timers are ready. If that leaves none to run, it
     /// first sleeps as `idle` allows, and tells `rest`.
     pub(crate) fn look_outside(&self, rest: &dyn ParkHooks, idle: Idle) {
-        let busy = idle == Idle::Never || !self.ready.borrow().is_empty();
+        let busy = idle == Idle::Never || !self.ready.fibers.borrow().is_empty();
         let slept = !busy && self.sleep(rest, idle);
         if !slept && self.io_waits.get() > 0 {
             self.reactor.poll(Some(Duration::ZERO));
@@ -293,7 +306,11 @@ impl Runtime {
         let mut live = self.live.borrow_mut();
         if live.capacity() > SMALL_TABLE.max(live.len() * 4) {
             live.shrink_to_fit();
-            self.ready.borrow_mut().shrink_to(SMALL_TABLE);
+            self.ready.fibers.borrow_mut().shrink_to(SMALL_TABLE);
+        }
+        let mut elders = self.elders.borrow_mut();
+        if elders.capacity() > live.len() * 4 {
+            *elders = VecDeque::new();
         }
         self.stacks.borrow_mut().trim()
     }

@@ -21,6 +21,8 @@ use std::time::{Duration, Instant};
 use shiftwork_scheduler::internal::ignore_panic;
 
 const TICKS_PER_SLICE: u32 = 8;
+/// A table of names no larger than this keeps its memory.
+const SMALL_TABLE: usize = 256;
 
 const WORKING: u8 = 0;
 const RESTING: u8 = 1;
@@ -142,7 +144,12 @@ impl Watchdog {
     }
 
     pub(crate) fn forget_name(&self, fiber: u64) {
-        self.pulse.names().remove(&fiber);
+        let mut names = self.pulse.names();
+        names.remove(&fiber);
+        let len = names.len();
+        if names.capacity() > SMALL_TABLE.max(len * 8) {
+            names.shrink_to(len * 2);
+        }
     }
 
     /// No fiber will run until [`work`](Self::work). The two calls must alternate.

@@ -74,6 +74,11 @@ impl StackPool {
         Ok(())
     }
 
+    /// Gives up a reservation.
+    pub(crate) fn unreserve(&mut self, size: StackSize) {
+        self.shelves[size.index()].spare += 1;
+    }
+
     /// Takes a stack that was reserved.
     #[inline]
     pub(crate) fn take(&mut self, size: StackSize) -> Stack {

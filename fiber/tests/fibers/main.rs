@@ -6,6 +6,7 @@ mod channels;
 mod futures;
 mod life;
 mod locks;
+mod memory;
 mod readiness;
 mod sockets;
 mod stacks;
