@@ -13,10 +13,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::{SendError, WaitError};
 use crate::fiber::Woken;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{SendError, WaitError, WaitingFor};
 
 /// A buffer for no more items than this keeps its memory.
 const SMALL_BUFFER: usize = 1024;

@@ -4,9 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::WaitError;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{WaitError, WaitingFor};
 
 /// Lets fibers wait until another says that something has changed.
 ///

@@ -14,20 +14,11 @@ use std::time::Instant;
 
 use shiftwork_scheduler::internal::TaskContext;
 
-use crate::fiber::{Fiber, Woken};
-use crate::runtime::Runtime;
+use crate::error::WaitError;
+use crate::fiber::{Coroutine, Fiber, Leave, Woken};
+use crate::runtime_state::RuntimeState;
 use crate::stack::Stack;
-use crate::{State, WaitError, WaitingFor};
-
-pub(crate) type Coroutine = corosensei::Coroutine<(), Leave, (), Stack>;
-
-/// What a fiber asks of the loop as it gives up the thread.
-pub(crate) enum Leave {
-    /// Put me at the back of the ready queue.
-    Requeue,
-    /// Nothing: I have arranged to be made ready.
-    Wait,
-}
+use crate::state::{State, WaitingFor};
 
 thread_local! {
     /// The context of the running fiber, and null whenever none runs.
@@ -36,7 +27,7 @@ thread_local! {
 
 /// What a fiber needs to suspend itself. It lives in the first frame of the fiber's stack.
 pub(crate) struct Context<'a> {
-    pub(crate) runtime: &'a Runtime,
+    pub(crate) runtime: &'a RuntimeState,
     pub(crate) fiber: Fiber,
     yielder: &'a corosensei::Yielder<(), Leave>,
     /// What the scheduler knows of the loop itself. Every fiber begins with it.
@@ -45,7 +36,7 @@ pub(crate) struct Context<'a> {
 
 /// Sets up `stack` to run the body of `fiber`.
 #[inline]
-pub(crate) fn coroutine(stack: Stack, runtime: Rc<Runtime>, fiber: Fiber) -> Coroutine {
+pub(crate) fn coroutine(stack: Stack, runtime: Rc<RuntimeState>, fiber: Fiber) -> Coroutine {
     Coroutine::with_stack(stack, move |yielder, ()| {
         let cx =
             Context { runtime: &runtime, fiber, yielder, loop_context: TaskContext::current() };

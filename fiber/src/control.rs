@@ -10,29 +10,33 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
-use crate::fiber::Header;
-use crate::join::Body;
+/// A fiber's closure as the loop sees it.
+pub(crate) trait Body {
+    /// Runs the closure, or only drops it if the fiber is `cancelled`. It never unwinds.
+    fn run(&self, cancelled: bool);
+    /// Drops the closure unless it has started, and says whether it will never run.
+    fn abandon(&self) -> bool;
+}
 
 #[repr(C)]
-struct Block<B: ?Sized> {
-    prefix: Prefix,
+struct Block<H, B: ?Sized> {
+    prefix: Prefix<H>,
     body: B,
 }
 
-struct Prefix {
+struct Prefix<H> {
     references: Cell<usize>,
     /// Restores the type of the block that begins with this prefix.
-    widen: fn(NonNull<Prefix>) -> NonNull<Block<dyn Body>>,
-    header: Header,
+    widen: fn(NonNull<Self>) -> NonNull<Block<H, dyn Body>>,
+    header: H,
 }
 
 /// A counted reference to a block. Like `Rc`, it is neither `Send` nor `Sync`.
-#[derive(PartialEq, Eq)]
-pub(crate) struct Control(NonNull<Prefix>);
+pub(crate) struct Control<H>(NonNull<Prefix<H>>);
 
-impl Control {
+impl<H> Control<H> {
     #[inline(always)]
-    pub(crate) fn header(&self) -> &Header {
+    pub(crate) fn header(&self) -> &H {
         &self.prefix().header
     }
 
@@ -43,7 +47,7 @@ impl Control {
     }
 
     #[inline(always)]
-    fn prefix(&self) -> &Prefix {
+    fn prefix(&self) -> &Prefix<H> {
         // SAFETY: the block lasts as long as any reference, and is never borrowed mutably.
         unsafe { self.0.as_ref() }
     }
@@ -55,7 +59,7 @@ impl Control {
     }
 }
 
-impl Clone for Control {
+impl<H> Clone for Control<H> {
     #[inline(always)]
     fn clone(&self) -> Self {
         let references = &self.prefix().references;
@@ -64,7 +68,16 @@ impl Clone for Control {
     }
 }
 
-impl Drop for Control {
+impl<H> PartialEq for Control<H> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<H> Eq for Control<H> {}
+
+impl<H> Drop for Control<H> {
     #[inline(always)]
     fn drop(&mut self) {
         let references = &self.prefix().references;
@@ -76,19 +89,19 @@ impl Drop for Control {
 }
 
 /// A reference to a block that also knows the type of one part of its body.
-pub(crate) struct Part<P> {
-    control: Control,
+pub(crate) struct Part<H, P> {
+    control: Control<H>,
     part: NonNull<P>,
     /// The body may write to the part, so its type must not be exchanged for a supertype.
     invariant: PhantomData<Cell<P>>,
 }
 
-impl<P> Part<P> {
+impl<H, P> Part<H, P> {
     /// Allocates a block.
     #[inline(always)]
-    pub(crate) fn new<B: Body + 'static>(header: Header, body: B, part: fn(&B) -> &P) -> Self {
+    pub(crate) fn new<B: Body + 'static>(header: H, body: B, part: fn(&B) -> &P) -> Self {
         let prefix =
-            Prefix { references: Cell::new(1), widen: |start| start.cast::<Block<B>>(), header };
+            Prefix { references: Cell::new(1), widen: |start| start.cast::<Block<H, B>>(), header };
         let block = NonNull::from(Box::leak(Box::new(Block { prefix, body })));
         // SAFETY: the block has just been allocated.
         let part = NonNull::from(part(unsafe { &block.as_ref().body }));
@@ -96,12 +109,12 @@ impl<P> Part<P> {
     }
 
     #[inline(always)]
-    pub(crate) fn control(&self) -> &Control {
+    pub(crate) fn control(&self) -> &Control<H> {
         &self.control
     }
 }
 
-impl<P> Deref for Part<P> {
+impl<H, P> Deref for Part<H, P> {
     type Target = P;
 
     #[inline(always)]

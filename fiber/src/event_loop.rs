@@ -7,12 +7,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shiftwork_scheduler::internal::catch;
+use shiftwork_scheduler::internal::{catch, set_fiber_hooks};
 
-use crate::runtime::Unstarted;
+use crate::error::RunError;
+use crate::fiber::Fiber;
+use crate::future;
+use crate::inbox::Inbox;
+use crate::reactor::Reactor;
+use crate::runtime::Runtime;
+use crate::runtime_state::RuntimeState;
+use crate::spawn::Builder;
 use crate::stack::StackSize;
-use crate::watchdog::StallHook;
-use crate::{Builder, Fiber, RunError, Stall};
+use crate::watchdog::{Stall, StallHook, Watchdog};
+
+/// A shorter slice would keep the watchdog's thread busy.
+const SHORTEST_SLICE: Duration = Duration::from_millis(1);
 
 /// Runs `main` as the first fiber of a loop on the calling thread, and returns its result.
 ///
@@ -68,9 +77,9 @@ pub unsafe fn run<T: 'static>(main: impl FnOnce() -> T + 'static) -> Result<T, R
 #[derive(Clone)]
 #[must_use = "settings do nothing until a loop runs with them"]
 pub struct EventLoop {
-    pub(crate) stack_size: usize,
-    pub(crate) slice: Duration,
-    pub(crate) on_stall: StallHook,
+    stack_size: usize,
+    slice: Duration,
+    on_stall: StallHook,
 }
 
 impl EventLoop {
@@ -125,7 +134,8 @@ impl EventLoop {
             closer.close();
             result
         };
-        let main = runtime.spawn(Builder::new().name("main"), main).map_err(RunError::Spawn)?;
+        let main =
+            Builder::new().name("main").spawn_on(&runtime.state, main).map_err(RunError::Spawn)?;
         runtime.run_to_end();
         let result = main.join().expect("the first fiber always starts, and catches its panic");
         Ok(result.unwrap_or_else(|panic| panic.resume()))
@@ -144,5 +154,36 @@ impl fmt::Debug for EventLoop {
             .field("stack_size", &self.stack_size)
             .field("slice", &self.slice)
             .finish_non_exhaustive()
+    }
+}
+
+/// The parts of a loop that can fail to start. Unlike the loop, they can move to another thread.
+pub(crate) struct Unstarted {
+    poll: mio::Poll,
+    pub(crate) inbox: Arc<Inbox>,
+    watchdog: Watchdog,
+    stack_size: StackSize,
+}
+
+impl Unstarted {
+    pub(crate) fn new(settings: EventLoop) -> Result<Self, RunError> {
+        if settings.slice < SHORTEST_SLICE {
+            return Err(RunError::SliceTooShort);
+        }
+        let stack_size = StackSize::at_least(settings.stack_size).map_err(RunError::Spawn)?;
+        let (poll, bell) = Reactor::open().map_err(RunError::Io)?;
+        let watchdog = Watchdog::start(settings.slice, settings.on_stall).map_err(RunError::Io)?;
+        Ok(Self { poll, inbox: Arc::new(Inbox::new(bell)), watchdog, stack_size })
+    }
+
+    pub(crate) fn start(self) -> Rc<Runtime> {
+        set_fiber_hooks(Some(&future::HOOKS));
+        let reactor = Reactor::new(self.poll);
+        Rc::new(Runtime::new(RuntimeState::new(
+            self.stack_size,
+            reactor,
+            self.inbox,
+            self.watchdog,
+        )))
     }
 }

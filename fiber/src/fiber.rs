@@ -1,14 +1,4 @@
-//! A fiber's identity and state.
-//!
-//! | from | to | when |
-//! |---|---|---|
-//! | | ready | it is spawned |
-//! | ready | running | it reaches the front of the ready queue |
-//! | running | ready | it yields, or starts a child at once |
-//! | running | suspended | it waits |
-//! | suspended | ready | the first of: what it waits for, its timer, a cancel |
-//! | running | dead | its closure has returned or unwound |
-//! | ready | dead | it was cancelled before it started, and a sweep removes it |
+//! A fiber, and the queue of those that are ready.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -16,48 +6,19 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::WaitError;
-use crate::context::{Context, Coroutine};
 use crate::control::Control;
-use crate::stack::StackSize;
+use crate::error::WaitError;
+use crate::stack::{Stack, StackSize};
+use crate::state::{State, WaitingFor};
 
-/// Where a fiber is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum State {
-    /// It has the thread.
-    Running,
-    /// It is in line for the thread.
-    Ready,
-    /// It waits for something.
-    Suspended(WaitingFor),
-    /// It has ended.
-    Dead,
-}
+pub(crate) type Coroutine = corosensei::Coroutine<(), Leave, (), Stack>;
 
-/// What a suspended fiber waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum WaitingFor {
-    /// The end of a [`sleep`](crate::sleep).
-    Timer,
-    /// A [`Fiber::wake`], in [`park`](crate::park).
-    Wake,
-    /// The end of another fiber.
-    Fiber,
-    /// Room in a channel.
-    Send,
-    /// An item from a channel.
-    Recv,
-    /// A [`Condition`](crate::Condition).
-    Condition,
-    /// A [`Mutex`](crate::Mutex).
-    Mutex,
-    /// A future, or a task on some executor.
-    Future,
-    /// Input on a socket or another source.
-    Readable,
-    /// Room for output on a socket or another source.
-    Writable,
+/// What a fiber asks of the loop as it gives up the thread.
+pub(crate) enum Leave {
+    /// Put me at the back of the ready queue.
+    Requeue,
+    /// Nothing: I have arranged to be made ready.
+    Wait,
 }
 
 /// Why a wait ended well.
@@ -165,15 +126,9 @@ impl Header {
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Fiber(pub(crate) Control);
+pub struct Fiber(pub(crate) Control<Header>);
 
 impl Fiber {
-    /// The calling fiber, or `None` if the caller is not one.
-    #[must_use]
-    pub fn current() -> Option<Self> {
-        Context::with(|cx| cx.map(|cx| cx.fiber.clone()))
-    }
-
     /// The fiber's number. A loop counts its fibers from 1 and never reuses a number.
     #[must_use]
     #[inline]
@@ -265,27 +220,4 @@ impl fmt::Debug for Fiber {
             .field("cancelled", &self.is_cancelled())
             .finish()
     }
-}
-
-/// The live fibers of the caller's loop, oldest first. Outside a loop there are none.
-///
-/// ```
-/// use shiftwork_fiber::{self as fiber, Builder, State, WaitingFor};
-/// use std::time::Duration;
-///
-/// let main = || {
-///     Builder::new().name("compactor").spawn_now(|| fiber::sleep(Duration::MAX)).unwrap();
-///     let fibers = fiber::fibers();
-///     let listing: Vec<_> = fibers.iter().map(|f| (f.name(), f.state())).collect();
-///     assert_eq!(listing, [
-///         (Some("main"), State::Running),
-///         (Some("compactor"), State::Suspended(WaitingFor::Timer)),
-///     ]);
-/// };
-/// // SAFETY: no fiber suspends inside a scoped thread-local.
-/// unsafe { fiber::run(main) }.unwrap();
-/// ```
-#[must_use]
-pub fn fibers() -> Vec<Fiber> {
-    Context::with(|cx| cx.map(|cx| cx.runtime.fibers()).unwrap_or_default())
 }

@@ -15,7 +15,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use crate::{Fiber, WaitingFor};
+use crate::fiber::Fiber;
+use crate::state::WaitingFor;
 
 pub(crate) struct IoWaiters {
     what: WaitingFor,

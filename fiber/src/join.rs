@@ -4,21 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::time::Duration;
 
+use shiftwork_scheduler::JoinError;
 use shiftwork_scheduler::internal::{catch, ignore_panic};
 
 use crate::context::Context;
-use crate::control::Part;
-use crate::fiber::Header;
+use crate::control::{Body, Part};
+use crate::error::WaitError;
+use crate::fiber::{Fiber, Header};
+use crate::state::WaitingFor;
 use crate::wait::deadline;
-use crate::{Fiber, JoinError, WaitError, WaitingFor};
-
-/// A fiber's closure as the loop sees it.
-pub(crate) trait Body {
-    /// Runs the closure, or only drops it if the fiber is `cancelled`. It never unwinds.
-    fn run(&self, cancelled: bool);
-    /// Drops the closure unless it has started, and says whether it will never run.
-    fn abandon(&self) -> bool;
-}
 
 enum Slot<T> {
     Pending,
@@ -82,7 +76,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
-pub struct Child<T>(Part<RefCell<Slot<T>>>);
+pub struct Child<T>(Part<Header, RefCell<Slot<T>>>);
 
 impl<T> Child<T> {
     #[inline(always)]

@@ -6,9 +6,11 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::WaitError;
+use crate::fiber::Fiber;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{Fiber, WaitError, WaitingFor};
 
 /// Keeps other fibers away from a value while its holder is suspended.
 ///

@@ -31,8 +31,8 @@ use std::net::{self, Shutdown, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Duration;
 
-use crate::Pollable;
 use crate::context::Context;
+use crate::pollable::Pollable;
 
 /// A socket that listens for TCP connections.
 #[derive(Debug)]

@@ -7,8 +7,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::WaitError;
 use crate::context::Context;
+use crate::error::WaitError;
 use crate::reactor::{Registration, Waiters};
 use crate::wait::deadline;
 

@@ -13,8 +13,8 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use slab::Slab;
 
-use crate::WaitingFor;
 use crate::io_waiters::IoWaiters;
+use crate::state::WaitingFor;
 
 const BELL: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;

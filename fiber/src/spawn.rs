@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::context::Context;
-use crate::{Child, SpawnError};
+use crate::error::SpawnError;
+use crate::join::Child;
+use crate::runtime_state::RuntimeState;
 
 /// Queues `body` as a new fiber, behind those that are ready. The caller keeps running.
 ///
@@ -92,7 +94,7 @@ impl Builder {
         self,
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
-        Context::with(|cx| cx.ok_or(SpawnError::NotInFiber)?.runtime.spawn(self, body))
+        Context::with(|cx| self.spawn_on(cx.ok_or(SpawnError::NotInFiber)?.runtime, body))
     }
 
     /// See [`spawn_now`].
@@ -107,6 +109,19 @@ impl Builder {
     ) -> Result<Child<T>, SpawnError> {
         let child = self.spawn(body)?;
         Context::with(|cx| cx.map(Context::yield_to_newest));
+        Ok(child)
+    }
+
+    /// Puts a new fiber at the back of a loop's ready queue.
+    #[inline]
+    pub(crate) fn spawn_on<T: 'static>(
+        self,
+        runtime: &RuntimeState,
+        body: impl FnOnce() -> T + 'static,
+    ) -> Result<Child<T>, SpawnError> {
+        let child = Child::new(runtime.admit(self.name, self.stack_size)?, body);
+        runtime.enrol(child.fiber());
+        runtime.ready.fibers.borrow_mut().push_back(child.fiber());
         Ok(child)
     }
 }

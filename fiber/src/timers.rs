@@ -7,7 +7,8 @@ use shiftwork_sync_queue::internal::time_left;
 use shiftwork_sync_queue::{Context, Discipline, Pop, Ticket};
 use shiftwork_timed_queue::Delay;
 
-use crate::{Fiber, WaitError};
+use crate::error::WaitError;
+use crate::fiber::Fiber;
 
 #[derive(Default)]
 pub(crate) struct Timers(RefCell<Delay<Fiber>>);

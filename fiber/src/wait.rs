@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::deadline_after;
 
 use crate::context::Context;
-use crate::{WaitError, WaitingFor};
+use crate::error::WaitError;
+use crate::state::WaitingFor;
 
 /// When a wait that starts now runs out. A timeout too long to add means never.
 #[inline]

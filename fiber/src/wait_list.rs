@@ -15,8 +15,9 @@ use std::ptr::NonNull;
 use std::time::Instant;
 
 use crate::context::Context;
+use crate::error::WaitError;
 use crate::fiber::{Fiber, Woken};
-use crate::{WaitError, WaitingFor};
+use crate::state::WaitingFor;
 
 type Link<T> = Cell<Option<NonNull<Place<T>>>>;
 

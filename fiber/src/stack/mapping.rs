@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use corosensei::stack::StackPointer;
 use corosensei::stack::valgrind::ValgrindStackRegistration;
 
-use crate::SpawnError;
+use crate::error::SpawnError;
 
 /// The size of a guard, and a multiple of every page size in use. One page would stop Rust code,
 /// which probes large frames page by page; the rest is for C code, which may not.

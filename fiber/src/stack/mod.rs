@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 pub(crate) use mapping::Stack;
 
-use crate::SpawnError;
+use crate::error::SpawnError;
 
 /// Printing a panic's backtrace takes a few tens of KiB.
 const SMALLEST: usize = 64 << 10;

@@ -12,7 +12,7 @@ use shiftwork_sync_queue::internal::sync::Mutex;
 
 use self::queue::TaskQueue;
 use self::worker::Worker;
-use crate::runtime::Unstarted;
+use crate::event_loop::Unstarted;
 use crate::{BuildError, EventLoop, RunError};
 
 /// An executor that runs each task as a fiber, all on one thread of its own.
