@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::error::{SendError, WaitError};
-use crate::fiber::Woken;
+use crate::fiber::WakeReason;
 use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
@@ -76,7 +76,7 @@ impl<T> Channel<T> {
     /// Gives the first waiting receiver a claim, and says whether there was one.
     #[inline(always)]
     fn grant_claim(&self) -> bool {
-        let granted = self.receiving.serve().is_some();
+        let granted = self.receiving.wake_one().is_some();
         // Not `claimed + usize::from(granted)`: rustc 1.95 optimises that addition away.
         if granted {
             self.claimed.update(|claimed| claimed + 1);
@@ -98,7 +98,7 @@ impl<T> Channel<T> {
             shrink_if_sparse(&mut buffer);
         }
         drop(buffer);
-        self.announce_if_finished();
+        self.wake_receivers_if_finished();
         item.expect("there is an item for every claim")
     }
 
@@ -109,9 +109,9 @@ impl<T> Channel<T> {
     }
 
     #[inline(always)]
-    fn announce_if_finished(&self) {
+    fn wake_receivers_if_finished(&self) {
         if self.is_finished() {
-            self.receiving.rouse_all();
+            self.receiving.wake_all();
         }
     }
 
@@ -178,7 +178,7 @@ impl<T> Sender<T> {
         Context::with(
             #[inline(always)]
             |cx| {
-                let cx = match Context::admit(cx) {
+                let cx = match Context::check_can_wait(cx) {
                     Ok(cx) => cx,
                     Err(reason) => return Err(SendError::new(item, reason)),
                 };
@@ -207,7 +207,7 @@ impl<T> Clone for Sender<T> {
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         self.0.senders.update(|count| count - 1);
-        self.0.announce_if_finished();
+        self.0.wake_receivers_if_finished();
     }
 }
 
@@ -250,7 +250,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     pub fn try_recv(&self) -> Result<T, WaitError> {
         let channel = &*self.0;
-        if let Some(item) = channel.sending.serve() {
+        if let Some(item) = channel.sending.wake_one() {
             channel.buffer.borrow_mut().push_back(item);
         }
         if channel.unclaimed() > 0 {
@@ -265,7 +265,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     fn recv_within(&self, timeout: Option<Duration>) -> Result<T, WaitError> {
         let channel = &*self.0;
-        let pass_on = || channel.receiving.serve().is_some();
+        let pass_on = || channel.receiving.wake_one().is_some();
         Context::enter(
             #[inline(always)]
             |cx| {
@@ -275,11 +275,11 @@ impl<T> Receiver<T> {
                 }
                 let receiving = &channel.receiving;
                 match receiving.wait(cx, WaitingFor::Recv, deadline(timeout), pass_on)? {
-                    Woken::Served => {
+                    WakeReason::HandOff => {
                         channel.release_claim();
                         Ok(channel.pop())
                     }
-                    Woken::Roused => Err(WaitError::Closed),
+                    WakeReason::Notified => Err(WaitError::Closed),
                 }
             },
         )
@@ -297,7 +297,7 @@ impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         self.0.receivers.update(|count| count - 1);
         if self.0.receivers.get() == 0 {
-            self.0.sending.rouse_all();
+            self.0.sending.wake_all();
             // An item may own the way to reply to it, and somebody may be waiting there.
             drop(self.0.buffer.take());
         }

@@ -69,12 +69,12 @@ impl Condition {
 
     /// Wakes the fiber that has waited longest, and says whether there was one.
     pub fn notify_one(&self) -> bool {
-        self.waiters.serve().is_some()
+        self.waiters.wake_one().is_some()
     }
 
     /// Wakes every waiting fiber.
     pub fn notify_all(&self) {
-        self.waiters.rouse_all();
+        self.waiters.wake_all();
     }
 
     fn wait_for(&self, timeout: Option<Duration>) -> Result<(), WaitError> {

@@ -15,7 +15,7 @@ use std::time::Instant;
 use shiftwork_scheduler::internal::TaskContext;
 
 use crate::error::WaitError;
-use crate::fiber::{Coroutine, Fiber, Leave, Woken};
+use crate::fiber::{Coroutine, Fiber, SwitchReason, WakeReason};
 use crate::runtime_state::RuntimeState;
 use crate::stack::Stack;
 use crate::state::{State, WaitingFor};
@@ -29,7 +29,7 @@ thread_local! {
 pub(crate) struct Context<'a> {
     pub(crate) runtime: &'a RuntimeState,
     pub(crate) fiber: Fiber,
-    yielder: &'a corosensei::Yielder<(), Leave>,
+    yielder: &'a corosensei::Yielder<(), SwitchReason>,
     /// What the scheduler knows of the loop itself. Every fiber begins with it.
     loop_context: TaskContext,
 }
@@ -56,21 +56,21 @@ impl Context<'_> {
         f(unsafe { CURRENT.get().as_ref() })
     }
 
-    /// Runs an operation that may wait, if [`admit`](Self::admit) allows.
+    /// Runs an operation that may wait, if [`check_can_wait`](Self::check_can_wait) allows.
     #[inline(always)]
     pub(crate) fn enter<R, E: From<WaitError>>(
         f: impl FnOnce(&Context<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         Self::with(
             #[inline(always)]
-            |cx| f(Context::admit(cx)?),
+            |cx| f(Context::check_can_wait(cx)?),
         )
     }
 
     /// Only a fiber that is not cancelled may begin an operation that could wait. The rule holds
     /// even when no wait turns out to be needed, so that a busy fiber hears of its cancel too.
     #[inline(always)]
-    pub(crate) fn admit(cx: Option<&Self>) -> Result<&Self, WaitError> {
+    pub(crate) fn check_can_wait(cx: Option<&Self>) -> Result<&Self, WaitError> {
         let cx = cx.ok_or(WaitError::NotInFiber)?;
         cx.check_cancelled()?;
         Ok(cx)
@@ -88,7 +88,7 @@ impl Context<'_> {
     #[inline(always)]
     pub(crate) fn yield_now(&self) -> Result<(), WaitError> {
         check_not_panicking()?;
-        self.switch(State::Ready, Leave::Requeue);
+        self.switch(State::Ready, SwitchReason::Yield);
         self.check_cancelled()
     }
 
@@ -101,7 +101,7 @@ impl Context<'_> {
         ready.push_back(self.fiber.clone());
         ready.rotate_right(2);
         drop(ready);
-        self.switch(State::Ready, Leave::Wait);
+        self.switch(State::Ready, SwitchReason::Suspend);
     }
 
     /// Suspends until [`Fiber::end_wait`] or the deadline.
@@ -113,27 +113,27 @@ impl Context<'_> {
         &self,
         what: WaitingFor,
         deadline: Option<Instant>,
-    ) -> Result<Woken, WaitError> {
+    ) -> Result<WakeReason, WaitError> {
         self.check_cancelled()?;
         check_not_panicking()?;
         let timer = deadline.and_then(|at| self.runtime.timers.set(at, &self.fiber));
         self.runtime.count_wait(what, 1);
-        self.switch(State::Suspended(what), Leave::Wait);
+        self.switch(State::Suspended(what), SwitchReason::Suspend);
         self.runtime.count_wait(what, -1);
         if let Some(ticket) = timer {
             self.runtime.timers.clear(ticket);
         }
-        self.fiber.header().woken.get()
+        self.fiber.header().wait_result.get()
     }
 
     #[inline(always)]
-    fn switch(&self, state: State, leave: Leave) {
+    fn switch(&self, state: State, reason: SwitchReason) {
         self.fiber.header().state.set(state);
         CURRENT.set(ptr::null());
         let own_context = TaskContext::current();
         // SAFETY: it points into the calls around the loop, which outlives its fibers.
         unsafe { self.loop_context.restore() };
-        self.yielder.suspend(leave);
+        self.yielder.suspend(reason);
         // SAFETY: it points into those calls and this fiber's, none of which has returned.
         unsafe { own_context.restore() };
         CURRENT.set(ptr::from_ref(self).cast());

@@ -15,7 +15,7 @@ pub(crate) trait Body {
     /// Runs the closure, or only drops it if the fiber is `cancelled`. It never unwinds.
     fn run(&self, cancelled: bool);
     /// Drops the closure unless it has started, and says whether it will never run.
-    fn abandon(&self) -> bool;
+    fn discard(&self) -> bool;
 }
 
 #[repr(C)]
@@ -27,7 +27,7 @@ struct Block<H, B: ?Sized> {
 struct Prefix<H> {
     references: Cell<usize>,
     /// Restores the type of the block that begins with this prefix.
-    widen: fn(NonNull<Self>) -> NonNull<Block<H, dyn Body>>,
+    unsize: fn(NonNull<Self>) -> NonNull<Block<H, dyn Body>>,
     header: H,
 }
 
@@ -42,8 +42,8 @@ impl<H> Control<H> {
 
     #[inline]
     pub(crate) fn body(&self) -> &dyn Body {
-        // SAFETY: as in `prefix`; and `widen` was made for this block's type.
-        unsafe { &(self.prefix().widen)(self.0).as_ref().body }
+        // SAFETY: as in `prefix`; and `unsize` was made for this block's type.
+        unsafe { &(self.prefix().unsize)(self.0).as_ref().body }
     }
 
     #[inline(always)]
@@ -55,7 +55,7 @@ impl<H> Control<H> {
     #[inline(never)]
     fn free(&mut self) {
         // SAFETY: the block came from a `Box` of this type, and this was its last reference.
-        drop(unsafe { Box::from_raw((self.prefix().widen)(self.0).as_ptr()) });
+        drop(unsafe { Box::from_raw((self.prefix().unsize)(self.0).as_ptr()) });
     }
 }
 
@@ -100,8 +100,11 @@ impl<H, P> Part<H, P> {
     /// Allocates a block.
     #[inline(always)]
     pub(crate) fn new<B: Body + 'static>(header: H, body: B, part: fn(&B) -> &P) -> Self {
-        let prefix =
-            Prefix { references: Cell::new(1), widen: |start| start.cast::<Block<H, B>>(), header };
+        let prefix = Prefix {
+            references: Cell::new(1),
+            unsize: |start| start.cast::<Block<H, B>>(),
+            header,
+        };
         let block = NonNull::from(Box::leak(Box::new(Block { prefix, body })));
         // SAFETY: the block has just been allocated.
         let part = NonNull::from(part(unsafe { &block.as_ref().body }));

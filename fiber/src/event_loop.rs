@@ -171,9 +171,9 @@ impl Unstarted {
             return Err(RunError::SliceTooShort);
         }
         let stack_size = StackSize::at_least(settings.stack_size).map_err(RunError::Spawn)?;
-        let (poll, bell) = Reactor::open().map_err(RunError::Io)?;
+        let (poll, waker) = Reactor::open().map_err(RunError::Io)?;
         let watchdog = Watchdog::start(settings.slice, settings.on_stall).map_err(RunError::Io)?;
-        Ok(Self { poll, inbox: Arc::new(Inbox::new(bell)), watchdog, stack_size })
+        Ok(Self { poll, inbox: Arc::new(Inbox::new(waker)), watchdog, stack_size })
     }
 
     pub(crate) fn start(self) -> Rc<Runtime> {

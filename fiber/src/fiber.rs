@@ -11,23 +11,23 @@ use crate::error::WaitError;
 use crate::stack::{Stack, StackSize};
 use crate::state::{State, WaitingFor};
 
-pub(crate) type Coroutine = corosensei::Coroutine<(), Leave, (), Stack>;
+pub(crate) type Coroutine = corosensei::Coroutine<(), SwitchReason, (), Stack>;
 
 /// What a fiber asks of the loop as it gives up the thread.
-pub(crate) enum Leave {
+pub(crate) enum SwitchReason {
     /// Put me at the back of the ready queue.
-    Requeue,
+    Yield,
     /// Nothing: I have arranged to be made ready.
-    Wait,
+    Suspend,
 }
 
 /// Why a wait ended well.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Woken {
+pub(crate) enum WakeReason {
     /// This fiber alone was given something, and must use it or pass it on.
-    Served,
+    HandOff,
     /// Something changed; the fiber should look again.
-    Roused,
+    Notified,
 }
 
 /// The fibers that wait for the thread, in order of arrival.
@@ -73,7 +73,7 @@ pub(crate) struct Header {
     pub(crate) stack_size: StackSize,
     pub(crate) state: Cell<State>,
     /// How the latest wait ended.
-    pub(crate) woken: Cell<Result<Woken, WaitError>>,
+    pub(crate) wait_result: Cell<Result<WakeReason, WaitError>>,
     pub(crate) cancelled: Cell<bool>,
     /// A `wake` that no `park` has used yet.
     pub(crate) permit: Cell<bool>,
@@ -98,7 +98,7 @@ impl Header {
             slot,
             stack_size,
             state: Cell::new(State::Ready),
-            woken: Cell::new(Ok(Woken::Roused)),
+            wait_result: Cell::new(Ok(WakeReason::Notified)),
             cancelled: Cell::new(false),
             permit: Cell::new(false),
             joiner: Cell::new(None),
@@ -162,7 +162,7 @@ impl Fiber {
     #[inline]
     pub fn wake(&self) {
         self.header().permit.set(true);
-        self.rouse_from(WaitingFor::Wake);
+        self.wake_if_waiting_for(WaitingFor::Wake);
     }
 
     /// Asks the fiber to end, and returns `true` if that means that it will never start.
@@ -172,7 +172,7 @@ impl Fiber {
     /// [`WaitError::Cancelled`], and it ends by returning. The caller keeps running.
     pub fn cancel(&self) -> bool {
         self.interrupt();
-        let never_starts = self.0.body().abandon();
+        let never_starts = self.0.body().discard();
         if never_starts {
             self.header().ready.tombstones.update(|count| count + 1);
         }
@@ -187,11 +187,11 @@ impl Fiber {
 
     /// Makes the fiber ready if it is suspended, and says whether it was.
     #[inline(always)]
-    pub(crate) fn end_wait(&self, outcome: Result<Woken, WaitError>) -> bool {
+    pub(crate) fn end_wait(&self, outcome: Result<WakeReason, WaitError>) -> bool {
         let header = self.header();
         let suspended = matches!(header.state.get(), State::Suspended(_));
         if suspended {
-            header.woken.set(outcome);
+            header.wait_result.set(outcome);
             header.state.set(State::Ready);
             header.ready.fibers.borrow_mut().push_back(self.clone());
         }
@@ -199,9 +199,9 @@ impl Fiber {
     }
 
     #[inline]
-    pub(crate) fn rouse_from(&self, wait: WaitingFor) {
+    pub(crate) fn wake_if_waiting_for(&self, wait: WaitingFor) {
         if self.state() == State::Suspended(wait) {
-            self.end_wait(Ok(Woken::Roused));
+            self.end_wait(Ok(WakeReason::Notified));
         }
     }
 

@@ -5,9 +5,9 @@
 //!
 //! | state | meaning | a ring | the loop |
 //! |---|---|---|---|
-//! | `AWAKE` | no news since the loop last looked | sets `RUNG` | sets `ASLEEP`, then sleeps |
-//! | `ASLEEP` | the loop sleeps, or is about to | sets `RUNG`, sounds the bell | sets `AWAKE` |
-//! | `RUNG` | there may be news | leaves it | stays up; sets `AWAKE`, then looks |
+//! | `AWAKE` | no news since the loop last looked | sets `NOTIFIED` | sets `ASLEEP`, then sleeps |
+//! | `ASLEEP` | the loop sleeps, or is about to | sets `NOTIFIED`, sounds the bell | sets `AWAKE` |
+//! | `NOTIFIED` | there may be news | leaves it | stays up; sets `AWAKE`, then looks |
 //!
 //! Every step is a read-modify-write of that word. So a ring either comes before the loop's attempt
 //! to sleep, which then fails, or finds `ASLEEP`. A bell that sounds just before the sleep still
@@ -17,15 +17,15 @@ use shiftwork_sync_queue::internal::sync::{AtomicU8, Mutex, Ordering};
 
 const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
-const RUNG: u8 = 2;
+const NOTIFIED: u8 = 2;
 
 /// Ends the loop's present sleep, or else its next one.
-pub(crate) trait Bell {
-    fn sound(&self);
+pub(crate) trait LoopWaker {
+    fn wake_loop(&self);
 }
 
-impl Bell for mio::Waker {
-    fn sound(&self) {
+impl LoopWaker for mio::Waker {
+    fn wake_loop(&self) {
         self.wake().expect("a fiber loop can no longer be woken");
     }
 }
@@ -34,20 +34,20 @@ pub(crate) struct Inbox<B = mio::Waker> {
     state: AtomicU8,
     /// The slots of fibers whose futures have been woken.
     woken: Mutex<Vec<usize>>,
-    bell: B,
+    waker: B,
 }
 
-impl<B: Bell> Inbox<B> {
-    pub(crate) fn new(bell: B) -> Self {
-        Self { state: AtomicU8::new(AWAKE), woken: Mutex::default(), bell }
+impl<B: LoopWaker> Inbox<B> {
+    pub(crate) fn new(waker: B) -> Self {
+        Self { state: AtomicU8::new(AWAKE), woken: Mutex::default(), waker }
     }
 
     /// Tells the loop that there is news.
     #[inline]
     pub(crate) fn ring(&self) {
-        // Release: pairs with the acquire in `answer`, and publishes the news.
-        if self.state.swap(RUNG, Ordering::Release) == ASLEEP {
-            self.bell.sound();
+        // Release: pairs with the acquire in `take_woken`, and publishes the news.
+        if self.state.swap(NOTIFIED, Ordering::Release) == ASLEEP {
+            self.waker.wake_loop();
         }
     }
 
@@ -58,25 +58,25 @@ impl<B: Bell> Inbox<B> {
     }
 
     /// Calls `sleep` unless a ring is unanswered, and says whether it did.
-    pub(crate) fn sleep_unless_rung(&self, sleep: impl FnOnce()) -> bool {
-        // Relaxed: neither step reads any news. That is left to `answer`.
+    pub(crate) fn sleep_unless_notified(&self, sleep: impl FnOnce()) -> bool {
+        // Relaxed: neither step reads any news. That is left to `take_woken`.
         let step = |from, to| {
             self.state.compare_exchange(from, to, Ordering::Relaxed, Ordering::Relaxed).is_ok()
         };
-        let quiet = step(AWAKE, ASLEEP);
-        if quiet {
+        let may_sleep = step(AWAKE, ASLEEP);
+        if may_sleep {
             sleep();
             step(ASLEEP, AWAKE);
         }
-        quiet
+        may_sleep
     }
 
     /// Answers the rings so far, and returns the slots to wake. The caller must look at its other
     /// sources of news before it sleeps again.
     #[inline]
-    pub(crate) fn answer(&self) -> Vec<usize> {
+    pub(crate) fn take_woken(&self) -> Vec<usize> {
         // Relaxed: a ring that is missed here fails the next attempt to sleep.
-        if self.state.load(Ordering::Relaxed) != RUNG {
+        if self.state.load(Ordering::Relaxed) != NOTIFIED {
             return Vec::new();
         }
         // Acquire: pairs with the release in every `ring` since the last answer.
@@ -93,16 +93,16 @@ mod model {
 
     use super::*;
 
-    impl Bell for Thread {
-        fn sound(&self) {
+    impl LoopWaker for Thread {
+        fn wake_loop(&self) {
             self.unpark();
         }
     }
 
     /// The loop's side, in the order of `Runtime::look_outside` and its callers.
-    fn serve_until(inbox: &Inbox<Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
-        while !done(inbox.answer()) {
-            if !inbox.sleep_unless_rung(park) {
+    fn run_until(inbox: &Inbox<Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
+        while !done(inbox.take_woken()) {
+            if !inbox.sleep_unless_notified(park) {
                 thread::yield_now();
             }
         }
@@ -117,7 +117,7 @@ mod model {
                 thread::spawn(move || inbox.wake(slot));
             }
             let mut woken = Vec::new();
-            serve_until(&inbox, |slots| {
+            run_until(&inbox, |slots| {
                 woken.extend(slots);
                 woken.len() >= 2
             });
@@ -128,18 +128,18 @@ mod model {
 
     /// Relaxed flags stand for a task and a close, so that only the ring can publish them.
     #[test]
-    fn news_left_before_a_ring_is_seen_before_the_next_sleep() {
+    fn work_published_before_a_notification_is_seen_before_the_next_sleep() {
         explore(3, || {
             let inbox = Arc::new(Inbox::new(current()));
-            let news = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
+            let flags = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
             for index in 0..2 {
-                let (inbox, news) = (Arc::clone(&inbox), Arc::clone(&news));
+                let (inbox, flags) = (Arc::clone(&inbox), Arc::clone(&flags));
                 thread::spawn(move || {
-                    news[index].store(true, Ordering::Relaxed);
+                    flags[index].store(true, Ordering::Relaxed);
                     inbox.ring();
                 });
             }
-            serve_until(&inbox, |_| news.iter().all(|item| item.load(Ordering::Relaxed)));
+            run_until(&inbox, |_| flags.iter().all(|item| item.load(Ordering::Relaxed)));
         });
     }
 }

@@ -50,7 +50,7 @@ impl IoWaiters {
     fn notify_from(&self, key: u64) {
         if let Some((_, entry)) = self.queue.borrow_mut().range_mut(key..).next() {
             entry.notified = true;
-            entry.fiber.rouse_from(self.what);
+            entry.fiber.wake_if_waiting_for(self.what);
         }
     }
 }

@@ -18,12 +18,12 @@ enum Slot<T> {
     Pending,
     Filled(Result<T, JoinError>),
     /// The handle has taken the result, or is gone.
-    Unwanted,
+    Detached,
 }
 
 struct Job<F, T> {
     closure: Cell<Option<F>>,
-    abandoned: Cell<bool>,
+    discarded: Cell<bool>,
     result: RefCell<Slot<T>>,
 }
 
@@ -42,19 +42,19 @@ impl<F, T> Job<F, T> {
 impl<F: FnOnce() -> T, T> Body for Job<F, T> {
     fn run(&self, cancelled: bool) {
         if cancelled {
-            self.abandon();
+            self.discard();
         } else if let Some(closure) = self.closure.take() {
             self.finish(catch(closure).map_err(JoinError::Panicked));
         }
     }
 
-    fn abandon(&self) -> bool {
+    fn discard(&self) -> bool {
         if let Some(closure) = self.closure.take() {
-            self.abandoned.set(true);
+            self.discarded.set(true);
             self.finish(Err(JoinError::Cancelled));
             ignore_panic(|| drop(closure));
         }
-        self.abandoned.get()
+        self.discarded.get()
     }
 }
 
@@ -86,7 +86,7 @@ impl<T> Child<T> {
     {
         let body = Job {
             closure: Cell::new(Some(closure)),
-            abandoned: Cell::new(false),
+            discarded: Cell::new(false),
             result: RefCell::new(Slot::Pending),
         };
         Self(Part::new(header, body, |job| &job.result))
@@ -159,9 +159,9 @@ impl<T> Child<T> {
 
     #[inline]
     fn take(self) -> Result<T, JoinError> {
-        match self.0.replace(Slot::Unwanted) {
+        match self.0.replace(Slot::Detached) {
             Slot::Filled(result) => result,
-            Slot::Pending | Slot::Unwanted => unreachable!("a fiber that has ended has a result"),
+            Slot::Pending | Slot::Detached => unreachable!("a fiber that has ended has a result"),
         }
     }
 }
@@ -176,7 +176,7 @@ fn join_error(failed_wait: WaitError) -> JoinError {
 impl<T> Drop for Child<T> {
     #[inline]
     fn drop(&mut self) {
-        self.0.replace(Slot::Unwanted);
+        self.0.replace(Slot::Detached);
     }
 }
 

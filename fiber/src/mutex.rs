@@ -49,7 +49,7 @@ impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
         Self {
             lock: Lock {
-                taken: Cell::new(false),
+                locked: Cell::new(false),
                 holder: RefCell::new(None),
                 waiters: WaitList::new(),
             },
@@ -88,7 +88,7 @@ impl<T: ?Sized> Mutex<T> {
     ///
     /// [`WaitError::WouldBlock`] if it is not free.
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, WaitError> {
-        if self.lock.taken.replace(true) {
+        if self.lock.locked.replace(true) {
             return Err(WaitError::WouldBlock);
         }
         Ok(self.guard())
@@ -117,7 +117,7 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
 
 struct Lock {
     /// Stays set while the lock passes from one fiber to the next.
-    taken: Cell<bool>,
+    locked: Cell<bool>,
     holder: RefCell<Option<Fiber>>,
     waiters: WaitList,
 }
@@ -125,7 +125,7 @@ struct Lock {
 impl Lock {
     fn acquire(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
         Context::enter(|cx| {
-            if !self.taken.replace(true) {
+            if !self.locked.replace(true) {
                 return Ok(());
             }
             if self.holder.borrow().as_ref() == Some(&cx.fiber) {
@@ -143,7 +143,7 @@ impl Lock {
 
     fn release(&self) {
         self.holder.take();
-        self.taken.set(self.waiters.serve().is_some());
+        self.locked.set(self.waiters.wake_one().is_some());
     }
 }
 

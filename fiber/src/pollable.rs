@@ -14,7 +14,7 @@ use crate::wait::deadline;
 
 /// How many operations in a row may succeed on one source before the fiber yields anyway. Without
 /// this, a peer that always has more to say would keep the thread to itself.
-const MAX_STREAK: u8 = 64;
+const BUDGET: u8 = 64;
 
 /// A pipe, a Unix socket, an `eventfd` or any other source on which fibers can wait.
 ///
@@ -45,7 +45,7 @@ const MAX_STREAK: u8 = 64;
 pub struct Pollable<S: AsFd> {
     /// Made at the first wait. Declared before `source`, so that it is dropped first.
     registration: RefCell<Option<Registration>>,
-    streak: Cell<u8>,
+    budget_used: Cell<u8>,
     source: S,
 }
 
@@ -58,7 +58,7 @@ enum Direction {
 impl<S: AsFd> Pollable<S> {
     /// Wraps `source`, and leaves its blocking mode as it is.
     pub fn new(source: S) -> Self {
-        Self { registration: RefCell::new(None), streak: Cell::new(0), source }
+        Self { registration: RefCell::new(None), budget_used: Cell::new(0), source }
     }
 
     /// The source.
@@ -124,7 +124,7 @@ impl<S: AsFd> Pollable<S> {
         mut operation: impl FnMut(&S) -> io::Result<R>,
     ) -> io::Result<R> {
         Context::enter(|cx| {
-            self.yield_after_streak(cx)?;
+            self.consume_budget(cx)?;
             let deadline = deadline(timeout);
             let mut attempt =
                 || Some(operation(&self.source)).filter(|result| !would_block(result));
@@ -137,7 +137,7 @@ impl<S: AsFd> Pollable<S> {
                 Direction::Write => (waiters.writers.register(&cx.fiber), libc::POLLOUT),
             };
             loop {
-                self.streak.set(0);
+                self.budget_used.set(0);
                 // A waiter that times out makes a last attempt, since a notification may be on
                 // its way down the queue.
                 match cx.suspend(waiter.waiting_for(), deadline) {
@@ -156,9 +156,9 @@ impl<S: AsFd> Pollable<S> {
         })
     }
 
-    fn yield_after_streak(&self, cx: &Context<'_>) -> Result<(), WaitError> {
-        self.streak.update(|streak| (streak + 1) % MAX_STREAK);
-        if self.streak.get() == 0 && !std::thread::panicking() {
+    fn consume_budget(&self, cx: &Context<'_>) -> Result<(), WaitError> {
+        self.budget_used.update(|budget_used| (budget_used + 1) % BUDGET);
+        if self.budget_used.get() == 0 && !std::thread::panicking() {
             cx.yield_now()?;
         }
         Ok(())

@@ -16,7 +16,7 @@ use slab::Slab;
 use crate::io_waiters::IoWaiters;
 use crate::state::WaitingFor;
 
-const BELL: Token = Token(usize::MAX);
+const WAKER_TOKEN: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;
 
 pub(crate) struct Reactor {
@@ -35,8 +35,8 @@ impl Reactor {
     /// What a reactor is made from, and the bell with which another thread can end its sleep.
     pub(crate) fn open() -> io::Result<(Poll, Waker)> {
         let poll = Poll::new()?;
-        let bell = Waker::new(poll.registry(), BELL)?;
-        Ok((poll, bell))
+        let waker = Waker::new(poll.registry(), WAKER_TOKEN)?;
+        Ok((poll, waker))
     }
 
     pub(crate) fn new(poll: Poll) -> Self {

@@ -10,7 +10,7 @@ use shiftwork_sync_queue::internal::ParkHooks;
 
 use crate::context;
 use crate::error::{SpawnError, WaitError};
-use crate::fiber::{Fiber, Header, Leave};
+use crate::fiber::{Fiber, Header, SwitchReason};
 use crate::join::Child;
 use crate::runtime_state::RuntimeState;
 use crate::spawn::Builder;
@@ -25,18 +25,18 @@ const QUICK_ROUND: Duration = Duration::from_micros(100);
 pub(crate) struct Runtime {
     pub(crate) state: Rc<RuntimeState>,
     /// The listing made at an earlier deadlock, so that a run of them costs one sort.
-    elders: RefCell<VecDeque<Fiber>>,
+    oldest_first: RefCell<VecDeque<Fiber>>,
     next_round: Cell<usize>,
 }
 
 impl Runtime {
     pub(crate) fn new(state: RuntimeState) -> Self {
-        Self { state: Rc::new(state), elders: RefCell::default(), next_round: Cell::new(1) }
+        Self { state: Rc::new(state), oldest_first: RefCell::default(), next_round: Cell::new(1) }
     }
 
     /// Reserves all that a fiber needs, for [`run_now`](Self::run_now).
     pub(crate) fn admit(&self, options: Builder) -> Result<Header, SpawnError> {
-        self.state.admit(options.name, options.stack_size)
+        self.state.reserve(options.name, options.stack_size)
     }
 
     /// Refuses new fibers, and cancels the live ones.
@@ -47,7 +47,7 @@ impl Runtime {
     /// Gives a new fiber its first turn, from outside any round.
     pub(crate) fn run_now(&self, header: Header, body: impl FnOnce() + 'static) {
         let fiber = Child::new(header, body).fiber();
-        self.state.enrol(fiber.clone());
+        self.state.register(fiber.clone());
         let again = self.run_turn(fiber);
         self.state.ready.fibers.borrow_mut().extend(again);
         self.state.watchdog.end_round();
@@ -103,25 +103,25 @@ impl Runtime {
         };
         drop(coroutine);
         match outcome {
-            CoroutineResult::Yield(Leave::Requeue) => return Some(fiber),
-            CoroutineResult::Yield(Leave::Wait) => {}
-            CoroutineResult::Return(()) => self.state.bury(header),
+            CoroutineResult::Yield(SwitchReason::Yield) => return Some(fiber),
+            CoroutineResult::Yield(SwitchReason::Suspend) => {}
+            CoroutineResult::Return(()) => self.state.finish(header),
         }
         None
     }
 
     /// Wakes the fibers whose I/O, futures or timers are ready. If that leaves none to run, it
-    /// first sleeps as `idle` allows, and tells `rest`.
-    pub(crate) fn look_outside(&self, rest: &dyn ParkHooks, idle: Idle) {
+    /// first sleeps as `idle` allows, and tells `hooks`.
+    pub(crate) fn look_outside(&self, hooks: &dyn ParkHooks, idle: Idle) {
         let busy = idle == Idle::Never || !self.state.ready.fibers.borrow().is_empty();
-        let slept = !busy && self.sleep(rest, idle);
+        let slept = !busy && self.sleep(hooks, idle);
         if !slept && self.state.io_waits.get() > 0 {
             self.state.reactor.poll(Some(Duration::ZERO));
         }
-        for slot in self.state.inbox.answer() {
+        for slot in self.state.inbox.take_woken() {
             // The slot may have passed to another fiber, which will poll its future once too often.
             if let Some(fiber) = self.state.live.borrow().get(slot) {
-                fiber.rouse_from(WaitingFor::Future);
+                fiber.wake_if_waiting_for(WaitingFor::Future);
             }
         }
         // Last, so that a wait that could have succeeded does not time out.
@@ -129,9 +129,9 @@ impl Runtime {
     }
 
     /// Sleeps in the reactor if there is nothing else to do, and says whether it did.
-    fn sleep(&self, rest: &dyn ParkHooks, idle: Idle) -> bool {
+    fn sleep(&self, hooks: &dyn ParkHooks, idle: Idle) -> bool {
         if idle == Idle::Alone
-            && self.state.outside_waits.get() == 0
+            && self.state.external_waits.get() == 0
             && self.state.timers.is_empty()
         {
             self.break_deadlock();
@@ -140,33 +140,33 @@ impl Runtime {
         let more_to_trim = self.trim();
         let timeout =
             if more_to_trim { Some(Duration::ZERO) } else { self.state.timers.time_to_next() };
-        self.state.inbox.sleep_unless_rung(|| {
-            self.state.watchdog.rest();
-            rest.begin();
+        self.state.inbox.sleep_unless_notified(|| {
+            self.state.watchdog.pause();
+            hooks.begin();
             self.state.reactor.poll(timeout);
-            rest.end();
-            self.state.watchdog.work();
+            hooks.end();
+            self.state.watchdog.resume();
         })
     }
 
     /// Fails the wait of the oldest fiber.
     #[cold]
     fn break_deadlock(&self) {
-        let mut elders = self.elders.borrow_mut();
-        while elders.pop_front_if(|fiber| fiber.state() == State::Dead).is_some() {}
-        if elders.is_empty() {
-            elders.extend(self.state.fibers());
+        let mut oldest_first = self.oldest_first.borrow_mut();
+        while oldest_first.pop_front_if(|fiber| fiber.state() == State::Dead).is_some() {}
+        if oldest_first.is_empty() {
+            oldest_first.extend(self.state.fibers());
         }
-        if let Some(oldest) = elders.front() {
+        if let Some(oldest) = oldest_first.front() {
             oldest.end_wait(Err(WaitError::Deadlock));
         }
     }
 
     /// Gives back a little of what a burst of fibers took, and says whether more may be left.
     fn trim(&self) -> bool {
-        let mut elders = self.elders.borrow_mut();
-        if elders.capacity() > self.state.live.borrow().len() * 4 {
-            *elders = VecDeque::new();
+        let mut oldest_first = self.oldest_first.borrow_mut();
+        if oldest_first.capacity() > self.state.live.borrow().len() * 4 {
+            *oldest_first = VecDeque::new();
         }
         self.state.trim()
     }

@@ -28,7 +28,7 @@ pub(crate) struct RuntimeState {
     stack_size: StackSize,
     pub(crate) turns_left: Cell<usize>,
     /// How many fibers wait for something other than a fiber. If none does, waiting is a deadlock.
-    pub(crate) outside_waits: Cell<usize>,
+    pub(crate) external_waits: Cell<usize>,
     /// How many of those wait for the reactor. If none does, a busy loop need not poll.
     pub(crate) io_waits: Cell<usize>,
     pub(crate) timers: Timers,
@@ -52,7 +52,7 @@ impl RuntimeState {
             stacks: RefCell::default(),
             stack_size,
             turns_left: Cell::new(0),
-            outside_waits: Cell::new(0),
+            external_waits: Cell::new(0),
             io_waits: Cell::new(0),
             timers: Timers::default(),
             reactor: Rc::new(reactor),
@@ -63,7 +63,7 @@ impl RuntimeState {
 
     /// Reserves all that a fiber needs. The header must be used before the next one is made.
     #[inline(always)]
-    pub(crate) fn admit(
+    pub(crate) fn reserve(
         &self,
         name: Option<Arc<str>>,
         stack_size: Option<usize>,
@@ -79,7 +79,7 @@ impl RuntimeState {
         self.last_id.update(|id| id + 1);
         let id = self.last_id.get();
         if let Some(name) = &name {
-            self.watchdog.learn_name(id, name);
+            self.watchdog.add_name(id, name);
         }
         let slot = self.live.borrow().vacant_key();
         Ok(Header::new(id, name, slot, stack_size, Rc::clone(&self.ready)))
@@ -91,13 +91,13 @@ impl RuntimeState {
     fn sweep(&self) {
         for fiber in self.ready.sweep() {
             self.stacks.borrow_mut().unreserve(fiber.header().stack_size);
-            self.bury(fiber.header());
+            self.finish(fiber.header());
         }
     }
 
     /// Adds a fiber made from the latest header to the live ones.
     #[inline(always)]
-    pub(crate) fn enrol(&self, fiber: Fiber) {
+    pub(crate) fn register(&self, fiber: Fiber) {
         self.live.borrow_mut().insert(fiber);
     }
 
@@ -116,22 +116,22 @@ impl RuntimeState {
     }
 
     /// Makes the present turn the last of its round.
-    pub(crate) fn cut_round_short(&self) {
+    pub(crate) fn end_round_after_turn(&self) {
         self.turns_left.set(0);
     }
 
     #[inline(always)]
-    pub(crate) fn bury(&self, header: &Header) {
+    pub(crate) fn finish(&self, header: &Header) {
         header.state.set(State::Dead);
         if let Some(coroutine) = header.coroutine.take() {
-            self.stacks.borrow_mut().give_back(header.stack_size, coroutine.into_stack());
+            self.stacks.borrow_mut().put(header.stack_size, coroutine.into_stack());
         }
         if header.name.is_some() {
-            self.watchdog.forget_name(header.id);
+            self.watchdog.remove_name(header.id);
         }
         self.live.borrow_mut().remove(header.slot);
         if let Some(joiner) = header.joiner.take() {
-            joiner.rouse_from(WaitingFor::Fiber);
+            joiner.wake_if_waiting_for(WaitingFor::Fiber);
         }
     }
 
@@ -143,7 +143,7 @@ impl RuntimeState {
             self.io_waits.update(|waits| waits.wrapping_add_signed(change));
         }
         if io || matches!(what, WaitingFor::Timer | WaitingFor::Future) {
-            self.outside_waits.update(|waits| waits.wrapping_add_signed(change));
+            self.external_waits.update(|waits| waits.wrapping_add_signed(change));
         }
     }
 

@@ -119,8 +119,8 @@ impl Builder {
         runtime: &RuntimeState,
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
-        let child = Child::new(runtime.admit(self.name, self.stack_size)?, body);
-        runtime.enrol(child.fiber());
+        let child = Child::new(runtime.reserve(self.name, self.stack_size)?, body);
+        runtime.register(child.fiber());
         runtime.ready.fibers.borrow_mut().push_back(child.fiber());
         Ok(child)
     }

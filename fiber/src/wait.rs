@@ -56,7 +56,7 @@ pub fn yield_if_due() -> Result<bool, WaitError> {
     Context::with(|cx| {
         let cx = cx.ok_or(WaitError::NotInFiber)?;
         if cx.runtime.watchdog.slice_is_used_up() {
-            cx.runtime.cut_round_short();
+            cx.runtime.end_round_after_turn();
             cx.yield_now().map(|()| true)
         } else {
             cx.check_cancelled().map(|()| false)

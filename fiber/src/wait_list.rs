@@ -16,88 +16,88 @@ use std::time::Instant;
 
 use crate::context::Context;
 use crate::error::WaitError;
-use crate::fiber::{Fiber, Woken};
+use crate::fiber::{Fiber, WakeReason};
 use crate::state::WaitingFor;
 
-type Link<T> = Cell<Option<NonNull<Place<T>>>>;
+type Link<T> = Cell<Option<NonNull<Node<T>>>>;
 
 /// Fibers in order of arrival, each holding out a `T`.
 pub(crate) struct WaitList<T = ()> {
-    first: Link<T>,
-    last: Link<T>,
+    head: Link<T>,
+    tail: Link<T>,
 }
 
-struct Place<T> {
+struct Node<T> {
     fiber: NonNull<Fiber>,
-    offer: Cell<Option<T>>,
+    item: Cell<Option<T>>,
     linked: Cell<bool>,
-    ahead: Link<T>,
-    behind: Link<T>,
+    prev: Link<T>,
+    next: Link<T>,
 }
 
 impl<T> WaitList<T> {
     pub(crate) const fn new() -> Self {
-        Self { first: Cell::new(None), last: Cell::new(None) }
+        Self { head: Cell::new(None), tail: Cell::new(None) }
     }
 
-    /// Waits in line, and gives `offer` back unless it was taken by [`serve`](Self::serve).
+    /// Waits in line, and gives `item` back unless it was taken by [`wake_one`](Self::wake_one).
     #[inline(always)]
     pub(crate) fn wait_with(
         &self,
         cx: &Context<'_>,
         what: WaitingFor,
         deadline: Option<Instant>,
-        offer: T,
-    ) -> (Result<Woken, WaitError>, Option<T>) {
-        let place = Place {
+        item: T,
+    ) -> (Result<WakeReason, WaitError>, Option<T>) {
+        let node = Node {
             fiber: NonNull::from(&cx.fiber),
-            offer: Cell::new(Some(offer)),
+            item: Cell::new(Some(item)),
             linked: Cell::new(true),
-            ahead: self.last.clone(),
-            behind: Cell::new(None),
+            prev: self.tail.clone(),
+            next: Cell::new(None),
         };
-        let _leave = Leave { list: self, place: &place };
-        self.link_to(&place).set(Some(NonNull::from(&place)));
-        self.last.set(Some(NonNull::from(&place)));
-        (cx.suspend(what, deadline), place.offer.take())
+        let _unlink = UnlinkOnDrop { list: self, node: &node };
+        self.link_to(&node).set(Some(NonNull::from(&node)));
+        self.tail.set(Some(NonNull::from(&node)));
+        (cx.suspend(what, deadline), node.item.take())
     }
 
     /// Wakes the first fiber that still waits, and takes its offer.
     #[inline(always)]
-    pub(crate) fn serve(&self) -> Option<T> {
-        self.wake_first(Woken::Served)?.offer.take()
+    pub(crate) fn wake_one(&self) -> Option<T> {
+        self.wake_first(WakeReason::HandOff)?.item.take()
     }
 
     /// Wakes every fiber, in order, to look again.
-    pub(crate) fn rouse_all(&self) {
-        while self.wake_first(Woken::Roused).is_some() {}
+    pub(crate) fn wake_all(&self) {
+        while self.wake_first(WakeReason::Notified).is_some() {}
     }
 
     /// Passes over fibers that have timed out or been cancelled, but have not yet run. The place
     /// that it returns lasts until the caller's next switch.
     #[inline(always)]
-    fn wake_first(&self, how: Woken) -> Option<&Place<T>> {
+    fn wake_first(&self, reason: WakeReason) -> Option<&Node<T>> {
         loop {
-            let place = follow(&self.first)?;
-            self.unlink(place);
+            let node = follow(&self.head)?;
+            self.unlink(node);
             // SAFETY: the fiber's context outlives the call that made the place.
-            if unsafe { place.fiber.as_ref() }.end_wait(Ok(how)) {
-                return Some(place);
+            if unsafe { node.fiber.as_ref() }.end_wait(Ok(reason)) {
+                return Some(node);
             }
         }
     }
 
     #[inline(always)]
-    fn unlink(&self, place: &Place<T>) {
-        place.linked.set(false);
-        self.link_to(place).set(place.behind.get());
-        follow(&place.behind).map_or(&self.last, |behind| &behind.ahead).set(place.ahead.get());
+    fn unlink(&self, node: &Node<T>) {
+        node.linked.set(false);
+        self.link_to(node).set(node.next.get());
+        follow(&node.next).map_or(&self.tail, |next| &next.prev).set(node.prev.get());
     }
 
-    /// The link that leads to `place` from the front.
+    /// The link that leads to `node` from the front.
     #[inline(always)]
-    fn link_to<'a>(&'a self, place: &'a Place<T>) -> &'a Link<T> {
-        follow(&place.ahead).map_or(&self.first, |ahead| &ahead.behind)
+    fn link_to<'a>(&'a self, node: &'a Node<T>) -> &'a Link<T> {
+        follow(&node.prev).map_or(&self.head, |prev| &prev.next)
     }
 }
 
@@ -112,9 +112,9 @@ impl WaitList {
         what: WaitingFor,
         deadline: Option<Instant>,
         pass_on: impl FnOnce() -> bool,
-    ) -> Result<Woken, WaitError> {
+    ) -> Result<WakeReason, WaitError> {
         let woken = self.wait_with(cx, what, deadline, ()).0?;
-        if cx.fiber.is_cancelled() && (woken == Woken::Roused || pass_on()) {
+        if cx.fiber.is_cancelled() && (woken == WakeReason::Notified || pass_on()) {
             return Err(WaitError::Cancelled);
         }
         Ok(woken)
@@ -124,22 +124,22 @@ impl WaitList {
 /// `link` belongs to a list, or to a place that is in one or just leaving it.
 /// The result must not be kept across a switch.
 #[inline(always)]
-fn follow<T>(link: &Link<T>) -> Option<&Place<T>> {
+fn follow<T>(link: &Link<T>) -> Option<&Node<T>> {
     // SAFETY: see the top of this file.
-    link.get().map(|place| unsafe { place.as_ref() })
+    link.get().map(|node| unsafe { node.as_ref() })
 }
 
 /// Takes a place out of its list before the place is gone.
-struct Leave<'a, T> {
+struct UnlinkOnDrop<'a, T> {
     list: &'a WaitList<T>,
-    place: &'a Place<T>,
+    node: &'a Node<T>,
 }
 
-impl<T> Drop for Leave<'_, T> {
+impl<T> Drop for UnlinkOnDrop<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.place.linked.get() {
-            self.list.unlink(self.place);
+        if self.node.linked.get() {
+            self.list.unlink(self.node);
         }
     }
 }

@@ -4,9 +4,9 @@
 //! in each slice. Once it has stood still for a whole slice, the running fiber's turn is marked as
 //! overdue, for `yield_if_due` to find. If it stands still for one more tick, the hook is told.
 //!
-//! While the loop sleeps, so does the watchdog. It changes `RESTING` to `DOZING` and then waits for
-//! a message; the loop swaps in `WORKING` as it wakes, and sends that message if it displaced
-//! `DOZING`. Both steps are read-modify-writes of one word, so one of them sees the other, and a
+//! While the loop sleeps, so does the watchdog. It changes `LOOP_ASLEEP` to `BOTH_ASLEEP` and then waits for
+//! a message; the loop swaps in `LOOP_RUNNING` as it wakes, and sends that message if it displaced
+//! `BOTH_ASLEEP`. Both steps are read-modify-writes of one word, so one of them sees the other, and a
 //! loop that wakes a thousand times in a tick rouses the watchdog at most once.
 
 use std::collections::HashMap;
@@ -24,12 +24,12 @@ const TICKS_PER_SLICE: u32 = 8;
 /// A table of names no larger than this keeps its memory.
 const SMALL_TABLE: usize = 256;
 
-const WORKING: u8 = 0;
-const RESTING: u8 = 1;
-const DOZING: u8 = 2;
+const LOOP_RUNNING: u8 = 0;
+const LOOP_ASLEEP: u8 = 1;
+const BOTH_ASLEEP: u8 = 2;
 
 /// In place of a fiber's id, while the loop does work of its own.
-const NOBODY: u64 = 0;
+const NO_FIBER: u64 = 0;
 
 pub(crate) type StallHook = Arc<dyn Fn(&Stall) + Send + Sync>;
 
@@ -79,7 +79,7 @@ impl fmt::Display for Stall {
 /// What the two threads share. Each word is read for its own value, so all accesses are `Relaxed`
 /// but for the pair marked below.
 #[derive(Default)]
-struct Pulse {
+struct Shared {
     /// The number of the present turn. Only the loop writes it.
     turn: AtomicU64,
     /// Whose turn it is.
@@ -90,7 +90,7 @@ struct Pulse {
     names: Mutex<HashMap<u64, Arc<str>>>,
 }
 
-impl Pulse {
+impl Shared {
     fn names(&self) -> MutexGuard<'_, HashMap<u64, Arc<str>>> {
         self.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -98,53 +98,53 @@ impl Pulse {
 
 /// The loop's end of the watchdog. Dropping it ends the thread.
 pub(crate) struct Watchdog {
-    pulse: Arc<Pulse>,
+    shared: Arc<Shared>,
     thread: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
 }
 
 impl Watchdog {
     /// A slice too long to ever end needs no thread.
     pub(crate) fn start(slice: Duration, hook: StallHook) -> io::Result<Self> {
-        let pulse = Arc::<Pulse>::default();
+        let shared = Arc::<Shared>::default();
         if Instant::now().checked_add(slice).is_none() {
-            return Ok(Self { pulse, thread: None });
+            return Ok(Self { shared, thread: None });
         }
-        let (rouse, roused) = mpsc::channel();
+        let (wake, wakeups) = mpsc::channel();
         let watcher = Watcher {
-            pulse: Arc::clone(&pulse),
-            roused,
+            shared: Arc::clone(&shared),
+            wakeups,
             tick: slice / TICKS_PER_SLICE + Duration::from_nanos(1),
             hook,
         };
         let thread =
             thread::Builder::new().name("fiber-watchdog".into()).spawn(move || watcher.watch())?;
-        Ok(Self { pulse, thread: Some((rouse, thread)) })
+        Ok(Self { shared, thread: Some((wake, thread)) })
     }
 
     #[inline]
     pub(crate) fn begin_turn(&self, fiber: u64) {
-        let turn = self.pulse.turn.load(Ordering::Relaxed);
-        self.pulse.turn.store(turn + 1, Ordering::Relaxed);
+        let turn = self.shared.turn.load(Ordering::Relaxed);
+        self.shared.turn.store(turn + 1, Ordering::Relaxed);
         // Pairs with the load in `Watcher::report`: whoever sees this fiber sees its turn.
-        self.pulse.running.store(fiber, Ordering::Release);
+        self.shared.running.store(fiber, Ordering::Release);
     }
 
     #[inline]
     pub(crate) fn end_round(&self) {
-        self.pulse.running.store(NOBODY, Ordering::Relaxed);
+        self.shared.running.store(NO_FIBER, Ordering::Relaxed);
     }
 
     #[inline]
     pub(crate) fn slice_is_used_up(&self) -> bool {
-        self.pulse.overdue.load(Ordering::Relaxed) == self.pulse.turn.load(Ordering::Relaxed)
+        self.shared.overdue.load(Ordering::Relaxed) == self.shared.turn.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn learn_name(&self, fiber: u64, name: &Arc<str>) {
-        self.pulse.names().insert(fiber, Arc::clone(name));
+    pub(crate) fn add_name(&self, fiber: u64, name: &Arc<str>) {
+        self.shared.names().insert(fiber, Arc::clone(name));
     }
 
-    pub(crate) fn forget_name(&self, fiber: u64) {
-        let mut names = self.pulse.names();
+    pub(crate) fn remove_name(&self, fiber: u64) {
+        let mut names = self.shared.names();
         names.remove(&fiber);
         let len = names.len();
         if names.capacity() > SMALL_TABLE.max(len * 8) {
@@ -152,25 +152,25 @@ impl Watchdog {
         }
     }
 
-    /// No fiber will run until [`work`](Self::work). The two calls must alternate.
-    pub(crate) fn rest(&self) {
-        self.pulse.activity.store(RESTING, Ordering::Relaxed);
+    /// No fiber will run until [`resume`](Self::resume). The two calls must alternate.
+    pub(crate) fn pause(&self) {
+        self.shared.activity.store(LOOP_ASLEEP, Ordering::Relaxed);
     }
 
-    pub(crate) fn work(&self) {
-        if self.pulse.activity.swap(WORKING, Ordering::Relaxed) == DOZING
-            && let Some((rouse, _)) = &self.thread
+    pub(crate) fn resume(&self) {
+        if self.shared.activity.swap(LOOP_RUNNING, Ordering::Relaxed) == BOTH_ASLEEP
+            && let Some((wake, _)) = &self.thread
         {
             // The receiver lasts as long as this sender.
-            let _ = rouse.send(());
+            let _ = wake.send(());
         }
     }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        if let Some((rouse, thread)) = self.thread.take() {
-            drop(rouse);
+        if let Some((wake, thread)) = self.thread.take() {
+            drop(wake);
             // The thread contains the hook's panics, and has none of its own.
             let _ = thread.join();
         }
@@ -178,8 +178,8 @@ impl Drop for Watchdog {
 }
 
 struct Watcher {
-    pulse: Arc<Pulse>,
-    roused: mpsc::Receiver<()>,
+    shared: Arc<Shared>,
+    wakeups: mpsc::Receiver<()>,
     tick: Duration,
     hook: StallHook,
 }
@@ -189,14 +189,14 @@ impl Watcher {
     fn watch(self) {
         let (mut watched, mut since, mut ticks) = (0, Instant::now(), 0);
         while self.wait_a_tick() {
-            let turn = self.pulse.turn.load(Ordering::Relaxed);
+            let turn = self.shared.turn.load(Ordering::Relaxed);
             if turn != watched {
                 (watched, since, ticks) = (turn, Instant::now(), 0);
                 continue;
             }
             ticks = u32::saturating_add(ticks, 1);
             if ticks == TICKS_PER_SLICE {
-                self.pulse.overdue.store(turn, Ordering::Relaxed);
+                self.shared.overdue.store(turn, Ordering::Relaxed);
             } else if ticks == TICKS_PER_SLICE + 1 {
                 self.report(turn, since.elapsed());
             }
@@ -205,18 +205,23 @@ impl Watcher {
 
     /// Returns `false` once the loop is gone.
     fn wait_a_tick(&self) -> bool {
-        let activity = &self.pulse.activity;
-        match activity.compare_exchange(RESTING, DOZING, Ordering::Relaxed, Ordering::Relaxed) {
-            Ok(_) if self.roused.recv().is_err() => false,
-            _ => self.roused.recv_timeout(self.tick) == Err(RecvTimeoutError::Timeout),
+        let activity = &self.shared.activity;
+        match activity.compare_exchange(
+            LOOP_ASLEEP,
+            BOTH_ASLEEP,
+            Ordering::Relaxed,
+            Ordering::Relaxed,
+        ) {
+            Ok(_) if self.wakeups.recv().is_err() => false,
+            _ => self.wakeups.recv_timeout(self.tick) == Err(RecvTimeoutError::Timeout),
         }
     }
 
     fn report(&self, turn: u64, duration: Duration) {
         // Pairs with the store in `begin_turn`: if this is a later fiber, the turn has moved too.
-        let id = self.pulse.running.load(Ordering::Acquire);
-        let name = self.pulse.names().get(&id).cloned();
-        if id != NOBODY && self.pulse.turn.load(Ordering::Relaxed) == turn {
+        let id = self.shared.running.load(Ordering::Acquire);
+        let name = self.shared.names().get(&id).cloned();
+        if id != NO_FIBER && self.shared.turn.load(Ordering::Relaxed) == turn {
             ignore_panic(|| (self.hook)(&Stall { id, name, duration }));
         }
     }

@@ -47,16 +47,16 @@ impl StackSize {
 /// The free stacks of one loop.
 #[derive(Default)]
 pub(crate) struct StackPool {
-    shelves: Vec<Shelf>,
+    classes: Vec<SizeClass>,
 }
 
 impl StackPool {
     /// Makes sure that one more `take` will succeed.
     #[inline]
     pub(crate) fn reserve(&mut self, size: StackSize) -> Result<(), SpawnError> {
-        match self.shelves.get_mut(size.index()) {
-            Some(shelf) if shelf.spare > 0 => {
-                shelf.spare -= 1;
+        match self.classes.get_mut(size.index()) {
+            Some(class) if class.spare > 0 => {
+                class.spare -= 1;
                 Ok(())
             }
             _ => self.grow_and_reserve(size),
@@ -65,47 +65,47 @@ impl StackPool {
 
     #[cold]
     fn grow_and_reserve(&mut self, size: StackSize) -> Result<(), SpawnError> {
-        while self.shelves.len() <= size.index() {
-            self.shelves.push(Shelf::new(SMALLEST << self.shelves.len()));
+        while self.classes.len() <= size.index() {
+            self.classes.push(SizeClass::new(SMALLEST << self.classes.len()));
         }
-        let shelf = &mut self.shelves[size.index()];
-        shelf.unused.push(Stack::map(shelf.size, shelf.batch)?);
-        shelf.spare += shelf.batch - 1;
+        let class = &mut self.classes[size.index()];
+        class.unused.push(Stack::map(class.size, class.batch)?);
+        class.spare += class.batch - 1;
         Ok(())
     }
 
     /// Gives up a reservation.
     pub(crate) fn unreserve(&mut self, size: StackSize) {
-        self.shelves[size.index()].spare += 1;
+        self.classes[size.index()].spare += 1;
     }
 
     /// Takes a stack that was reserved.
     #[inline]
     pub(crate) fn take(&mut self, size: StackSize) -> Stack {
-        let shelf = &mut self.shelves[size.index()];
-        let stack = shelf.warm.pop_back().or_else(|| shelf.take_cold());
+        let class = &mut self.classes[size.index()];
+        let stack = class.warm.pop_back().or_else(|| class.take_cold());
         stack.expect("a stack is reserved for every fiber")
     }
 
     #[inline]
-    pub(crate) fn give_back(&mut self, size: StackSize, stack: Stack) {
-        let shelf = &mut self.shelves[size.index()];
-        shelf.warm.push_back(stack);
-        shelf.spare += 1;
+    pub(crate) fn put(&mut self, size: StackSize, stack: Stack) {
+        let class = &mut self.classes[size.index()];
+        class.warm.push_back(stack);
+        class.spare += 1;
     }
 
     /// Returns a little of the surplus to the system, and says whether more may be left.
     pub(crate) fn trim(&mut self) -> bool {
         let mut more = false;
-        for shelf in &mut self.shelves {
-            more |= (0..TRIM_STEPS).all(|_| shelf.unmap_one() || shelf.cool_one());
+        for class in &mut self.classes {
+            more |= (0..TRIM_STEPS).all(|_| class.unmap_one() || class.release_one());
         }
         more
     }
 }
 
 /// The free stacks of one size.
-struct Shelf {
+struct SizeClass {
     size: usize,
     /// How many stacks share a mapping.
     batch: usize,
@@ -119,7 +119,7 @@ struct Shelf {
     unused: Vec<Vec<Stack>>,
 }
 
-impl Shelf {
+impl SizeClass {
     fn new(size: usize) -> Self {
         Self {
             size,
@@ -150,7 +150,7 @@ impl Shelf {
         unmapped
     }
 
-    fn cool_one(&mut self) -> bool {
+    fn release_one(&mut self) -> bool {
         let surplus = self.warm.len() > KEEP_WARM;
         let Some(mut stack) = self.warm.pop_front_if(|_| surplus) else {
             return false;

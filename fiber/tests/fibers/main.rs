@@ -4,7 +4,7 @@
 
 mod channels;
 mod futures;
-mod life;
+mod lifecycle;
 mod locks;
 mod memory;
 mod readiness;

@@ -28,10 +28,10 @@ fn a_short_sleep_is_never_early() {
 #[test]
 fn a_loop_of_short_sleeps_does_not_spin() {
     in_loop(|| {
-        let rests = || status("/proc/thread-self/status", "voluntary_ctxt_switches");
-        let before = rests();
+        let sleeps = || status("/proc/thread-self/status", "voluntary_ctxt_switches");
+        let before = sleeps();
         (0..1000).try_for_each(|_| fiber::sleep(Duration::from_micros(50))).unwrap();
-        assert!(rests() - before >= 100, "the thread rested {} times", rests() - before);
+        assert!(sleeps() - before >= 100, "the thread slept {} times", sleeps() - before);
     });
 }
 
@@ -107,7 +107,7 @@ fn the_watchdog_names_a_stalled_fiber_once_for_each_stall() {
                 assert!(stall.duration() >= SLICE);
                 assert!(stall.to_string().starts_with("fiber 2 (hog) has not yielded for"));
                 assert!(reports.recv_timeout(SLICE * 4).is_err(), "a second report");
-                // Long enough for the watchdog to doze off.
+                // Long enough for the watchdog to fall asleep.
                 fiber::sleep(SLICE).unwrap();
             }
         };
