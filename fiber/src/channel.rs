@@ -124,6 +124,7 @@ impl<T> Channel<T> {
 }
 
 /// Halves a buffer that is mostly empty, so that the memory of a burst is freed as it drains.
+#[cold]
 fn shrink_if_sparse<T>(buffer: &mut VecDeque<T>) {
     if buffer.len() < buffer.capacity() / 8 {
         buffer.shrink_to(buffer.capacity() / 2);

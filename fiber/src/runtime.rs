@@ -63,41 +63,43 @@ impl Runtime {
 
     /// Gives turns until the round is over or no fiber is ready.
     pub(crate) fn run_round(&self) {
-        if self.state.ready.fibers.borrow().is_empty() {
+        let state = &*self.state;
+        let ready = &state.ready.fibers;
+        if ready.borrow().is_empty() {
             return;
         }
-        let length =
-            self.next_round.get().max(self.state.ready.fibers.borrow().len()).min(LONGEST_ROUND);
-        self.state.turns_left.set(length);
+        let length = self.next_round.get().max(ready.borrow().len()).min(LONGEST_ROUND);
+        state.turns_left.set(length);
         let began = Instant::now();
-        let mut next = self.state.ready.fibers.borrow_mut().pop_front();
+        let mut next = ready.borrow_mut().pop_front();
         while let Some(fiber) = next {
-            self.state.turns_left.update(|turns| turns - 1);
+            state.turns_left.update(|turns| turns - 1);
             let again = self.run_turn(fiber);
-            let mut ready = self.state.ready.fibers.borrow_mut();
+            let mut ready = ready.borrow_mut();
             if let Some(fiber) = again {
                 ready.push_back(fiber);
             }
-            next = if self.state.turns_left.get() > 0 { ready.pop_front() } else { None };
+            next = if state.turns_left.get() > 0 { ready.pop_front() } else { None };
         }
-        self.state.watchdog.end_round();
-        let grow = !self.state.ready.fibers.borrow().is_empty() && began.elapsed() < QUICK_ROUND;
+        state.watchdog.end_round();
+        let grow = !ready.borrow().is_empty() && began.elapsed() < QUICK_ROUND;
         self.next_round.set(if grow { length * 2 } else { 1 });
     }
 
     /// Runs `fiber` until it switches back, and returns it if it should be queued again.
     #[inline(always)]
     fn run_turn(&self, fiber: Fiber) -> Option<Fiber> {
+        let state = &self.state;
         let header = fiber.header();
         header.state.set(State::Running);
-        self.state.watchdog.begin_turn(header.id);
+        state.watchdog.begin_turn(header.id);
         let mut coroutine = header.coroutine.borrow_mut();
         let outcome = match &mut *coroutine {
             Some(started) => started.resume(()),
             unstarted => {
-                let stack = self.state.stacks.borrow_mut().take(header.stack_size);
+                let stack = state.stacks.borrow_mut().take(header.stack_size);
                 unstarted
-                    .insert(context::coroutine(stack, Rc::clone(&self.state), fiber.clone()))
+                    .insert(context::coroutine(stack, Rc::clone(state), fiber.clone()))
                     .resume(())
             }
         };
@@ -105,7 +107,7 @@ impl Runtime {
         match outcome {
             CoroutineResult::Yield(SwitchReason::Yield) => return Some(fiber),
             CoroutineResult::Yield(SwitchReason::Suspend) => {}
-            CoroutineResult::Return(()) => self.state.finish(header),
+            CoroutineResult::Return(()) => state.finish(header),
         }
         None
     }
@@ -113,39 +115,37 @@ impl Runtime {
     /// Wakes the fibers whose I/O, futures or timers are ready. If that leaves none to run, it
     /// first sleeps as `idle` allows, and tells `hooks`.
     pub(crate) fn look_outside(&self, hooks: &dyn ParkHooks, idle: Idle) {
-        let busy = idle == Idle::Never || !self.state.ready.fibers.borrow().is_empty();
+        let state = &self.state;
+        let busy = idle == Idle::Never || !state.ready.fibers.borrow().is_empty();
         let slept = !busy && self.sleep(hooks, idle);
-        if !slept && self.state.io_waits.get() > 0 {
-            self.state.reactor.poll(Some(Duration::ZERO));
+        if !slept && state.io_waits.get() > 0 {
+            state.reactor.poll(Some(Duration::ZERO));
         }
-        for slot in self.state.inbox.take_woken() {
+        for slot in state.inbox.take_woken() {
             // The slot may have passed to another fiber, which will poll its future once too often.
-            if let Some(fiber) = self.state.live.borrow().get(slot) {
+            if let Some(fiber) = state.live.borrow().get(slot) {
                 fiber.wake_if_waiting_for(WaitingFor::Future);
             }
         }
         // Last, so that a wait that could have succeeded does not time out.
-        self.state.timers.fire();
+        state.timers.fire();
     }
 
     /// Sleeps in the reactor if there is nothing else to do, and says whether it did.
     fn sleep(&self, hooks: &dyn ParkHooks, idle: Idle) -> bool {
-        if idle == Idle::Alone
-            && self.state.external_waits.get() == 0
-            && self.state.timers.is_empty()
-        {
+        let state = &self.state;
+        if idle == Idle::Alone && state.external_waits.get() == 0 && state.timers.is_empty() {
             self.break_deadlock();
             return false;
         }
         let more_to_trim = self.trim();
-        let timeout =
-            if more_to_trim { Some(Duration::ZERO) } else { self.state.timers.time_to_next() };
-        self.state.inbox.sleep_unless_notified(|| {
-            self.state.watchdog.pause();
+        let timeout = if more_to_trim { Some(Duration::ZERO) } else { state.timers.time_to_next() };
+        state.inbox.sleep_unless_notified(|| {
+            state.watchdog.pause();
             hooks.begin();
-            self.state.reactor.poll(timeout);
+            state.reactor.poll(timeout);
             hooks.end();
-            self.state.watchdog.resume();
+            state.watchdog.resume();
         })
     }
 
