@@ -1,6 +1,6 @@
 //! A channel between fibers.
 //!
-//! A sender that finds no room waits with its item in hand, and the receiver that makes room moves
+//! A sender that finds no room waits with its item, and the receiver that makes room moves
 //! the item in. A receiver that waited is woken with a *claim* on one item, which stays in the
 //! buffer until the receiver runs. So items always leave in order, and a receiver that is
 //! cancelled in between has only its claim to pass on. If no other receiver waits, it takes the
@@ -22,7 +22,7 @@ use crate::wait_list::WaitList;
 /// A buffer for no more items than this keeps its memory.
 const SMALL_BUFFER: usize = 1024;
 
-/// Makes a channel that holds up to `capacity` items, for the fibers of one thread.
+/// Creates a channel that holds up to `capacity` items, for the fibers of one thread.
 ///
 /// With a capacity of 0 each send waits for a receiver; with `usize::MAX` none ever waits. Memory
 /// is allocated as items arrive, and freed as a burst drains. Both ends can be cloned, and waiters
@@ -73,7 +73,7 @@ impl<T> Channel<T> {
         self.buffer.borrow().len() - self.claimed.get()
     }
 
-    /// Gives the first waiting receiver a claim, and says whether there was one.
+    /// Gives the first waiting receiver a claim, and returns whether there was one.
     #[inline(always)]
     fn grant_claim(&self) -> bool {
         let granted = self.receiving.wake_one().is_some();
@@ -139,7 +139,7 @@ impl<T> Sender<T> {
     ///
     /// # Errors
     ///
-    /// Gives the item back, with [`WaitError::Closed`] if no receiver is left, or with another
+    /// Returns the item, with [`WaitError::Closed`] if no receiver is left, or with another
     /// [`WaitError`].
     #[inline(always)]
     pub fn send(&self, item: T) -> Result<(), SendError<T>> {
@@ -155,11 +155,11 @@ impl<T> Sender<T> {
         self.send_within(item, Some(timeout))
     }
 
-    /// Sends `item` if that needs no wait. This works in a cancelled fiber, and outside any.
+    /// Sends `item` if that needs no wait. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///
-    /// Gives the item back, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    /// Returns the item, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
         let channel = &*self.0;
@@ -243,7 +243,7 @@ impl<T> Receiver<T> {
         self.recv_within(Some(timeout))
     }
 
-    /// Takes an item if that needs no wait. This works in a cancelled fiber, and outside any.
+    /// Takes an item if that needs no wait. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///
@@ -299,7 +299,7 @@ impl<T> Drop for Receiver<T> {
         self.0.receivers.update(|count| count - 1);
         if self.0.receivers.get() == 0 {
             self.0.sending.wake_all();
-            // An item may own the way to reply to it, and somebody may be waiting there.
+            // An item may own the sender for its reply, for which some fiber is waiting.
             drop(self.0.buffer.take());
         }
     }

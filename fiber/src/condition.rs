@@ -9,7 +9,7 @@ use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
 
-/// Lets fibers wait until another says that something has changed.
+/// Lets fibers wait until another signals that something has changed.
 ///
 /// It needs no mutex, since nothing runs between a fiber's check and its wait. Waiters are woken
 /// in order of arrival and never spuriously, but other fibers may run between the notification
@@ -36,12 +36,13 @@ use crate::wait_list::WaitList;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 7);
 /// ```
+#[doc(alias = "Condvar")]
 pub struct Condition {
     waiters: WaitList,
 }
 
 impl Condition {
-    /// A condition with no waiters.
+    /// Creates a condition with no waiters.
     #[must_use]
     pub const fn new() -> Self {
         Self { waiters: WaitList::new() }
@@ -67,7 +68,7 @@ impl Condition {
         self.wait_for(Some(timeout))
     }
 
-    /// Wakes the fiber that has waited longest, and says whether there was one.
+    /// Wakes the fiber that has waited longest, and returns whether there was one.
     pub fn notify_one(&self) -> bool {
         self.waiters.wake_one().is_some()
     }

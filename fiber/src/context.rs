@@ -22,6 +22,9 @@ use crate::state::{State, WaitingFor};
 
 thread_local! {
     /// The context of the running fiber, and null whenever none runs.
+    ///
+    /// It has no safe form, since the yielder is borrowed from the fiber's stack. With all but the
+    /// yielder in an `Rc`, `fiber-yield` takes 44% longer.
     static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) };
 }
 
@@ -68,7 +71,7 @@ impl Context<'_> {
     }
 
     /// Only a fiber that is not cancelled may begin an operation that could wait. The rule holds
-    /// even when no wait turns out to be needed, so that a busy fiber hears of its cancel too.
+    /// even when no wait turns out to be needed, so that a busy fiber sees its cancel too.
     #[inline(always)]
     pub(crate) fn check_can_wait(cx: Option<&Self>) -> Result<&Self, WaitError> {
         let cx = cx.ok_or(WaitError::NotInFiber)?;
@@ -107,7 +110,7 @@ impl Context<'_> {
     /// Suspends until [`Fiber::end_wait`] or the deadline.
     ///
     /// A fiber that was woken and then cancelled before it could run gets `Ok`, so that it can
-    /// pass on what it was given.
+    /// pass on what it was handed.
     #[inline(always)]
     pub(crate) fn suspend(
         &self,

@@ -65,13 +65,13 @@ impl<T> SendError<T> {
         Self { item, reason }
     }
 
-    /// Why the item was not sent.
+    /// Returns why the item was not sent.
     #[must_use]
     pub fn reason(&self) -> WaitError {
         self.reason
     }
 
-    /// The item.
+    /// Returns the item.
     #[must_use]
     pub fn into_inner(self) -> T {
         self.item

@@ -42,7 +42,7 @@ const SHORTEST_SLICE: Duration = Duration::from_millis(1);
 ///
 /// # Panics
 ///
-/// A panic in `main` goes on from here, once the other fibers have ended.
+/// A panic in `main` resumes here, once the other fibers have ended.
 ///
 /// # Examples
 ///
@@ -83,7 +83,8 @@ pub struct EventLoop {
 }
 
 impl EventLoop {
-    /// Stacks of 256 KiB, a slice of 500 ms, and stalls reported on standard error.
+    /// Creates the default settings: stacks of 256 KiB, a slice of 500 ms, and stalls reported on
+    /// standard error.
     pub fn new() -> Self {
         Self {
             stack_size: StackSize::DEFAULT_BYTES,
@@ -92,8 +93,8 @@ impl EventLoop {
         }
     }
 
-    /// Sets the stack size of every fiber that [names none](Builder::stack_size), the first one
-    /// included. Only the pages that a fiber touches take memory.
+    /// Sets the stack size of every fiber that [does not set its own](Builder::stack_size), the
+    /// first one included. Only the pages that a fiber touches take memory.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.stack_size = bytes;
         self
@@ -107,8 +108,9 @@ impl EventLoop {
         self
     }
 
-    /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The
-    /// loop does not end before the hook has returned.
+    /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The loop
+    /// does not end before the hook has returned, and no slice is timed while it runs, so it should
+    /// not block.
     pub fn on_stall(mut self, hook: impl Fn(&Stall) + Send + Sync + 'static) -> Self {
         self.on_stall = Arc::new(hook);
         self

@@ -13,18 +13,18 @@ use crate::state::{State, WaitingFor};
 
 pub(crate) type Coroutine = corosensei::Coroutine<(), SwitchReason, (), Stack>;
 
-/// What a fiber asks of the loop as it gives up the thread.
+/// Why a fiber switches back to the loop.
 pub(crate) enum SwitchReason {
-    /// Put me at the back of the ready queue.
+    /// It goes to the back of the ready queue.
     Yield,
-    /// Nothing: I have arranged to be made ready.
+    /// It has arranged to be made ready.
     Suspend,
 }
 
-/// Why a wait ended well.
+/// Why a wait succeeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WakeReason {
-    /// This fiber alone was given something, and must use it or pass it on.
+    /// This fiber alone was handed something, and must use it or pass it on.
     HandOff,
     /// Something changed; the fiber should look again.
     Notified,
@@ -42,7 +42,7 @@ impl ReadyQueue {
     /// A sweep is not worth its cost for fewer tombstones than this.
     const FEW: usize = 64;
 
-    /// Whether enough fibers have been cancelled to pay for a sweep.
+    /// Returns whether enough fibers have been cancelled to pay for a sweep.
     #[inline(always)]
     pub(crate) fn needs_sweep(&self) -> bool {
         let tombstones = self.tombstones.get();
@@ -64,7 +64,7 @@ impl ReadyQueue {
     }
 }
 
-/// All that the loop knows of a fiber.
+/// The loop's record of a fiber.
 pub(crate) struct Header {
     pub(crate) id: u64,
     pub(crate) name: Option<Arc<str>>,
@@ -129,27 +129,27 @@ impl Header {
 pub struct Fiber(pub(crate) Control<Header>);
 
 impl Fiber {
-    /// The fiber's number. A loop counts its fibers from 1 and never reuses a number.
+    /// Returns the fiber's id. A loop counts its fibers from 1 and never reuses an id.
     #[must_use]
     #[inline]
     pub fn id(&self) -> u64 {
         self.header().id
     }
 
-    /// The name that it was given by [`Builder::name`](crate::Builder::name).
+    /// Returns the name set by [`Builder::name`](crate::Builder::name).
     #[must_use]
     pub fn name(&self) -> Option<&str> {
         self.header().name.as_deref()
     }
 
-    /// Its state now.
+    /// Returns its current state.
     #[must_use]
     #[inline]
     pub fn state(&self) -> State {
         self.header().state.get()
     }
 
-    /// Whether it has been cancelled.
+    /// Returns whether it has been cancelled.
     #[must_use]
     #[inline]
     pub fn is_cancelled(&self) -> bool {
@@ -170,6 +170,9 @@ impl Fiber {
     /// The closure of a fiber that has not started is dropped at once. A fiber that has started is
     /// never unwound by force: its present wait and all its later ones fail with
     /// [`WaitError::Cancelled`], and it ends by returning. The caller keeps running.
+    ///
+    /// The present wait succeeds if it has already been handed an item, a notification or a result
+    /// that no other fiber is waiting to take.
     pub fn cancel(&self) -> bool {
         self.interrupt();
         let never_starts = self.0.body().discard();
@@ -185,7 +188,7 @@ impl Fiber {
         self.end_wait(Err(WaitError::Cancelled));
     }
 
-    /// Makes the fiber ready if it is suspended, and says whether it was.
+    /// Makes the fiber ready if it is suspended, and returns whether it was.
     #[inline(always)]
     pub(crate) fn end_wait(&self, outcome: Result<WakeReason, WaitError>) -> bool {
         let header = self.header();

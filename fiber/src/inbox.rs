@@ -1,17 +1,18 @@
 //! How other threads reach a loop.
 //!
-//! A thread first leaves its news where the loop will find it (a fiber to wake, a task in a queue),
-//! and then *rings*. One word says what a ring must do:
+//! A thread first publishes its work where the loop will find it (a fiber to wake, a task in a
+//! queue), and then notifies the loop. One word says what a notification must do:
 //!
-//! | state | meaning | a ring | the loop |
+//! | state | meaning | a notification | the loop |
 //! |---|---|---|---|
-//! | `AWAKE` | no news since the loop last looked | sets `NOTIFIED` | sets `ASLEEP`, then sleeps |
-//! | `ASLEEP` | the loop sleeps, or is about to | sets `NOTIFIED`, sounds the bell | sets `AWAKE` |
-//! | `NOTIFIED` | there may be news | leaves it | stays up; sets `AWAKE`, then looks |
+//! | `AWAKE` | no work since the loop last looked | sets `NOTIFIED` | sets `ASLEEP`, then sleeps |
+//! | `ASLEEP` | the loop sleeps, or is about to | sets `NOTIFIED`, calls the waker | sets `AWAKE` |
+//! | `NOTIFIED` | there may be work | leaves it | stays up; sets `AWAKE`, then looks |
 //!
-//! Every step is a read-modify-write of that word. So a ring either comes before the loop's attempt
-//! to sleep, which then fails, or finds `ASLEEP`. A bell that sounds just before the sleep still
-//! ends it. A busy loop costs a ringer no system call, and a sleeping one costs all ringers one.
+//! Every step is a read-modify-write of that word. So a notification either comes before the loop's
+//! attempt to sleep, which then fails, or finds `ASLEEP`. A waker that is called just before the
+//! sleep still ends it. Notifying a busy loop takes no system call, and a sleeping one takes one
+//! for all notifiers together.
 
 use shiftwork_sync_queue::internal::sync::{AtomicU8, Mutex, Ordering};
 
@@ -42,10 +43,10 @@ impl<B: LoopWaker> Inbox<B> {
         Self { state: AtomicU8::new(AWAKE), woken: Mutex::default(), waker }
     }
 
-    /// Tells the loop that there is news.
+    /// Notifies the loop that there is work.
     #[inline]
     pub(crate) fn ring(&self) {
-        // Release: pairs with the acquire in `take_woken`, and publishes the news.
+        // Release: pairs with the acquire in `take_woken`, and publishes the work.
         if self.state.swap(NOTIFIED, Ordering::Release) == ASLEEP {
             self.waker.wake_loop();
         }
@@ -57,9 +58,9 @@ impl<B: LoopWaker> Inbox<B> {
         self.ring();
     }
 
-    /// Calls `sleep` unless a ring is unanswered, and says whether it did.
+    /// Calls `sleep` unless a notification is pending, and returns whether it did.
     pub(crate) fn sleep_unless_notified(&self, sleep: impl FnOnce()) -> bool {
-        // Relaxed: neither step reads any news. That is left to `take_woken`.
+        // Relaxed: neither step reads any work. That is left to `take_woken`.
         let step = |from, to| {
             self.state.compare_exchange(from, to, Ordering::Relaxed, Ordering::Relaxed).is_ok()
         };
@@ -71,15 +72,15 @@ impl<B: LoopWaker> Inbox<B> {
         may_sleep
     }
 
-    /// Answers the rings so far, and returns the slots to wake. The caller must look at its other
-    /// sources of news before it sleeps again.
+    /// Clears the notification, and returns the slots to wake. The caller must look at its other
+    /// sources of work before it sleeps again.
     #[inline]
     pub(crate) fn take_woken(&self) -> Vec<usize> {
-        // Relaxed: a ring that is missed here fails the next attempt to sleep.
+        // Relaxed: a notification that is missed here fails the next attempt to sleep.
         if self.state.load(Ordering::Relaxed) != NOTIFIED {
             return Vec::new();
         }
-        // Acquire: pairs with the release in every `ring` since the last answer.
+        // Acquire: pairs with the release in every notification since the last clearing.
         self.state.swap(AWAKE, Ordering::Acquire);
         std::mem::take(&mut self.woken.lock())
     }
@@ -99,7 +100,7 @@ mod model {
         }
     }
 
-    /// The loop's side, in the order of `Runtime::look_outside` and its callers.
+    /// The loop's side, in the order of `Runtime` and its callers.
     fn run_until(inbox: &Inbox<Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
         while !done(inbox.take_woken()) {
             if !inbox.sleep_unless_notified(park) {
@@ -126,7 +127,7 @@ mod model {
         });
     }
 
-    /// Relaxed flags stand for a task and a close, so that only the ring can publish them.
+    /// Relaxed flags stand for a task and a close, so that only the inbox can publish them.
     #[test]
     fn work_published_before_a_notification_is_seen_before_the_next_sleep() {
         explore(3, || {

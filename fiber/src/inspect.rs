@@ -4,14 +4,14 @@ use crate::context::Context;
 use crate::fiber::Fiber;
 
 impl Fiber {
-    /// The calling fiber, or `None` if the caller is not one.
+    /// Returns the calling fiber, or `None` if the caller is not one.
     #[must_use]
     pub fn current() -> Option<Self> {
         Context::with(|cx| cx.map(|cx| cx.fiber.clone()))
     }
 }
 
-/// The live fibers of the caller's loop, oldest first. Outside a loop there are none.
+/// Returns the live fibers of the caller's loop, oldest first. Outside a loop there are none.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, Builder, State, WaitingFor};

@@ -10,7 +10,8 @@
 //! | gets `WouldBlock`, yet the source is still ready | the next one is notified |
 //! | gets `WouldBlock`, and the source is not ready | the notification ends; a new event will come |
 //!
-//! A waiter stays in the queue until it leaves, so an attempt that fails does not cost its position.
+//! A waiter stays in the queue until it leaves, so an attempt that fails does not cost its
+//! position.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

@@ -58,7 +58,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
     }
 }
 
-/// The right to a fiber's result. Dropping it detaches the fiber, which runs on.
+/// A join handle for a fiber. Dropping it detaches the fiber, which runs on.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, JoinError, WaitError};
@@ -76,6 +76,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
+#[doc(alias = "JoinHandle")]
 pub struct Child<T>(Part<Header, RefCell<Slot<T>>>);
 
 impl<T> Child<T> {
@@ -92,19 +93,19 @@ impl<T> Child<T> {
         Self(Part::new(header, body, |job| &job.result))
     }
 
-    /// The fiber itself.
+    /// Returns a reference to the fiber.
     #[must_use]
     #[inline]
     pub fn fiber(&self) -> Fiber {
         Fiber(self.0.control().clone())
     }
 
-    /// See [`Fiber::cancel`].
+    /// Cancels the fiber; see [`Fiber::cancel`].
     pub fn cancel(&self) -> bool {
         self.fiber().cancel()
     }
 
-    /// Whether [`join`](Self::join) would return at once.
+    /// Returns whether [`join`](Self::join) would return at once.
     #[must_use]
     #[inline]
     pub fn is_finished(&self) -> bool {
@@ -127,7 +128,7 @@ impl<T> Child<T> {
     ///
     /// # Errors
     ///
-    /// Gives the handle back if the time runs out.
+    /// Returns the handle if the time runs out.
     pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         match self.wait(Some(timeout)) {
             Ok(()) => Ok(self.take()),

@@ -1,7 +1,8 @@
 //! Stackful fibers on one thread, with an event loop.
 //!
 //! A fiber is plain blocking code that gives up the thread only where it waits. Fibers never leave
-//! their thread, so they share state through `Rc` and `RefCell`, and need no lock between two waits.
+//! their thread, so they share state through `Rc` and `RefCell`, and need no lock between two
+//! waits.
 //!
 //! ```
 //! use shiftwork_fiber as fiber;

@@ -12,7 +12,7 @@ use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
 
-/// Keeps other fibers away from a value while its holder is suspended.
+/// A mutex for fibers, which may be held while its holder is suspended.
 ///
 /// State that is only touched between suspensions needs no more than a `RefCell`. The lock goes
 /// to waiters in order of arrival. A panic releases it and poisons nothing.
@@ -45,7 +45,7 @@ pub struct Mutex<T: ?Sized> {
 }
 
 impl<T> Mutex<T> {
-    /// An unlocked mutex around `value`.
+    /// Creates an unlocked mutex around `value`.
     pub const fn new(value: T) -> Self {
         Self {
             lock: Lock {
@@ -57,14 +57,14 @@ impl<T> Mutex<T> {
         }
     }
 
-    /// Takes the value out.
+    /// Consumes the mutex, and returns its value.
     pub fn into_inner(self) -> T {
         self.value.into_inner()
     }
 }
 
 impl<T: ?Sized> Mutex<T> {
-    /// Takes the lock, suspending the calling fiber until its turn.
+    /// Takes the lock, suspending the calling fiber until it is free.
     ///
     /// # Errors
     ///
@@ -82,7 +82,7 @@ impl<T: ?Sized> Mutex<T> {
         self.lock.acquire(Some(timeout)).map(|()| self.guard())
     }
 
-    /// Takes the lock if it is free. This works in a cancelled fiber, and outside any.
+    /// Takes the lock if it is free. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///

@@ -90,7 +90,7 @@ impl TcpListener {
         self.accept_within(Some(timeout))
     }
 
-    /// The address on which it listens.
+    /// Returns the address on which it listens.
     ///
     /// # Errors
     ///
@@ -179,7 +179,7 @@ impl TcpStream {
         self.socket.get_ref().shutdown(how)
     }
 
-    /// The address of this end.
+    /// Returns the address of this end.
     ///
     /// # Errors
     ///
@@ -188,7 +188,7 @@ impl TcpStream {
         self.socket.get_ref().local_addr()
     }
 
-    /// The address of the other end.
+    /// Returns the address of the other end.
     ///
     /// # Errors
     ///

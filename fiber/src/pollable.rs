@@ -13,7 +13,7 @@ use crate::reactor::{Registration, Waiters};
 use crate::wait::deadline;
 
 /// How many operations in a row may succeed on one source before the fiber yields anyway. Without
-/// this, a peer that always has more to say would keep the thread to itself.
+/// this, a peer that always has more input would keep the thread to itself.
 const BUDGET: u8 = 64;
 
 /// A pipe, a Unix socket, an `eventfd` or any other source on which fibers can wait.
@@ -42,6 +42,7 @@ const BUDGET: u8 = 64;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap().unwrap(), b"hello");
 /// ```
+#[doc(alias("AsyncFd", "Async"))]
 pub struct Pollable<S: AsFd> {
     /// Made at the first wait. Declared before `source`, so that it is dropped first.
     registration: RefCell<Option<Registration>>,
@@ -61,12 +62,12 @@ impl<S: AsFd> Pollable<S> {
         Self { registration: RefCell::new(None), budget_used: Cell::new(0), source }
     }
 
-    /// The source.
+    /// Returns a reference to the source.
     pub fn get_ref(&self) -> &S {
         &self.source
     }
 
-    /// Takes the source out of the loop, and gives it back.
+    /// Deregisters the source from the loop, and returns it.
     pub fn into_inner(self) -> S {
         self.source
     }
@@ -164,7 +165,7 @@ impl<S: AsFd> Pollable<S> {
         Ok(())
     }
 
-    /// A source can outlive its loop and be used in the next one.
+    /// Registers the source if need be. It can outlive its loop and be used in the next one.
     fn waiters(&self, cx: &Context<'_>) -> io::Result<Rc<Waiters>> {
         let reactor = &cx.runtime.reactor;
         let registration = match self.registration.take() {

@@ -32,7 +32,7 @@ pub(crate) struct Waiters {
 }
 
 impl Reactor {
-    /// What a reactor is made from, and the bell with which another thread can end its sleep.
+    /// Opens the poller for a reactor, and the waker with which another thread can end its sleep.
     pub(crate) fn open() -> io::Result<(Poll, Waker)> {
         let poll = Poll::new()?;
         let waker = Waker::new(poll.registry(), WAKER_TOKEN)?;
@@ -74,7 +74,8 @@ impl Reactor {
 }
 
 /// mio rounds a timeout up to a millisecond. This rounds it down instead, and when less than a
-/// millisecond is left, spends that in `ppoll` on the epoll descriptor.
+/// millisecond is left, spends that in `ppoll` on the epoll descriptor, so that a short sleep is
+/// not a millisecond late.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn whole_millis(poll: &Poll, timeout: Duration) -> Duration {
@@ -95,7 +96,7 @@ fn whole_millis(_poll: &Poll, timeout: Duration) -> Duration {
     timeout
 }
 
-/// A source's place in a reactor. It must be dropped before the descriptor is closed.
+/// A source's registration with a reactor. It must be dropped before the descriptor is closed.
 pub(crate) struct Registration {
     reactor: Rc<Reactor>,
     fd: RawFd,

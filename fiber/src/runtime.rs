@@ -1,4 +1,4 @@
-//! The loop: it gives the ready fibers their turns, and between rounds looks for more to wake.
+//! The loop: it runs the ready fibers in rounds, and polls for events between rounds.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -44,7 +44,7 @@ impl Runtime {
         self.state.close();
     }
 
-    /// Gives a new fiber its first turn, from outside any round.
+    /// Runs a new fiber until it first switches back, from outside any round.
     pub(crate) fn run_now(&self, header: Header, body: impl FnOnce() + 'static) {
         let fiber = Child::new(header, body).fiber();
         self.state.register(fiber.clone());
@@ -61,7 +61,7 @@ impl Runtime {
         }
     }
 
-    /// Gives turns until the round is over or no fiber is ready.
+    /// Runs ready fibers until the round is over or none is left.
     pub(crate) fn run_round(&self) {
         let state = &*self.state;
         let ready = &state.ready.fibers;
@@ -113,7 +113,7 @@ impl Runtime {
     }
 
     /// Wakes the fibers whose I/O, futures or timers are ready. If that leaves none to run, it
-    /// first sleeps as `idle` allows, and tells `hooks`.
+    /// first sleeps as `idle` allows, between the calls of `hooks`.
     pub(crate) fn look_outside(&self, hooks: &dyn ParkHooks, idle: Idle) {
         let state = &self.state;
         let busy = idle == Idle::Never || !state.ready.fibers.borrow().is_empty();
@@ -131,7 +131,7 @@ impl Runtime {
         state.timers.fire();
     }
 
-    /// Sleeps in the reactor if there is nothing else to do, and says whether it did.
+    /// Sleeps in the reactor if there is nothing else to do, and returns whether it did.
     fn sleep(&self, hooks: &dyn ParkHooks, idle: Idle) -> bool {
         let state = &self.state;
         if idle == Idle::Alone && state.external_waits.get() == 0 && state.timers.is_empty() {
@@ -162,7 +162,7 @@ impl Runtime {
         }
     }
 
-    /// Gives back a little of what a burst of fibers took, and says whether more may be left.
+    /// Frees a little of what a burst of fibers took, and returns whether more may be left.
     fn trim(&self) -> bool {
         let mut oldest_first = self.oldest_first.borrow_mut();
         if oldest_first.capacity() > self.state.live.borrow().len() * 4 {
@@ -175,10 +175,10 @@ impl Runtime {
 /// What the loop does when no fiber is ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Idle {
-    /// It goes on: its owner has work for it.
+    /// It does not sleep: its owner has work for it.
     Never,
     /// It sleeps: its owner may yet bring work.
     Expectant,
-    /// It sleeps unless nothing could wake it. Then the oldest fiber is told of the deadlock.
+    /// It sleeps unless nothing could wake it. Then the oldest fiber gets `Deadlock`.
     Alone,
 }

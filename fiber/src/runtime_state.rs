@@ -101,7 +101,7 @@ impl RuntimeState {
         self.live.borrow_mut().insert(fiber);
     }
 
-    /// The live fibers, oldest first.
+    /// Returns the live fibers, oldest first.
     pub(crate) fn fibers(&self) -> Vec<Fiber> {
         let mut fibers: Vec<_> = self.live.borrow().iter().map(|(_, f)| f.clone()).collect();
         fibers.sort_unstable_by_key(Fiber::id);
@@ -120,6 +120,7 @@ impl RuntimeState {
         self.turns_left.set(0);
     }
 
+    /// Marks a fiber as dead, frees its stack and its slot, and wakes its joiner.
     #[inline(always)]
     pub(crate) fn finish(&self, header: &Header) {
         header.state.set(State::Dead);
@@ -147,7 +148,7 @@ impl RuntimeState {
         }
     }
 
-    /// Gives back a little of what a burst of fibers took, and says whether more may be left.
+    /// Frees a little of what a burst of fibers took, and returns whether more may be left.
     pub(crate) fn trim(&self) -> bool {
         let mut live = self.live.borrow_mut();
         if live.capacity() > SMALL_TABLE.max(live.len() * 4) {

@@ -31,7 +31,7 @@ pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> Result<Child<T>,
     Builder::new().spawn(body)
 }
 
-/// Runs `body` as a new fiber at once. The caller goes on, ahead of the ready fibers, as soon as
+/// Runs `body` as a new fiber at once. The caller resumes, ahead of the ready fibers, as soon as
 /// the child suspends or ends.
 ///
 /// During a panic, when no other fiber may run, the child is queued as by [`spawn`].
@@ -66,7 +66,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// A fiber with no name, and the [loop's stack size](crate::EventLoop::stack_size).
+    /// Creates a builder for a fiber with no name, and the [loop's stack
+    /// size](crate::EventLoop::stack_size).
     #[inline]
     pub fn new() -> Self {
         Self::default()
@@ -84,7 +85,7 @@ impl Builder {
         self
     }
 
-    /// See [`spawn`].
+    /// Like [`spawn`], with these settings.
     ///
     /// # Errors
     ///
@@ -97,7 +98,7 @@ impl Builder {
         Context::with(|cx| self.spawn_on(cx.ok_or(SpawnError::NotInFiber)?.runtime, body))
     }
 
-    /// See [`spawn_now`].
+    /// Like [`spawn_now`], with these settings.
     ///
     /// # Errors
     ///

@@ -10,12 +10,12 @@
 //! | running | dead | its closure has returned or unwound |
 //! | ready | dead | it was cancelled before it started, and a sweep removes it |
 
-/// Where a fiber is in its life.
+/// The state of a fiber.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
     /// It has the thread.
     Running,
-    /// It is in line for the thread.
+    /// It is queued for the thread.
     Ready,
     /// It waits for something.
     Suspended(WaitingFor),

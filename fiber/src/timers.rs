@@ -18,7 +18,7 @@ impl Timers {
         self.0.borrow_mut().push(at.into(), fiber.clone(), &mut Context::new())
     }
 
-    /// Does nothing if the timer has fired.
+    /// Cancels a timer. Does nothing if it has fired.
     pub(crate) fn clear(&self, ticket: Ticket) {
         self.0.borrow_mut().remove(ticket);
     }
@@ -27,12 +27,12 @@ impl Timers {
         self.0.borrow().is_empty()
     }
 
-    /// How long the loop may sleep. `None` is for ever.
+    /// Returns how long the loop may sleep. `None` means no limit.
     pub(crate) fn time_to_next(&self) -> Option<Duration> {
         time_left(self.0.borrow_mut().not_before())
     }
 
-    /// Ends the waits whose time has come.
+    /// Ends the waits whose deadlines have passed.
     pub(crate) fn fire(&self) {
         let (mut timers, mut cx) = (self.0.borrow_mut(), Context::new());
         while let Pop::Ready(fiber) = timers.pop(&mut cx) {

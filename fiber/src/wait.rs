@@ -1,4 +1,4 @@
-//! The ways for a fiber to give up the thread that involve nothing else.
+//! Yielding, sleeping and parking.
 
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::WaitError;
 use crate::state::WaitingFor;
 
-/// When a wait that starts now runs out. A timeout too long to add means never.
+/// Returns the deadline of a wait that starts now. A timeout too long to add means never.
 #[inline]
 pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
     timeout.and_then(deadline_after)
@@ -18,8 +18,8 @@ pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
 ///
 /// # Errors
 ///
-/// See [`WaitError`]. A cancelled fiber still yields before it is told, so one that ignores the
-/// error starves nobody.
+/// See [`WaitError`]. A cancelled fiber still yields before it gets the error, so one that ignores
+/// the error starves nobody.
 ///
 /// # Examples
 ///
@@ -43,7 +43,7 @@ pub fn yield_now() -> Result<(), WaitError> {
     )
 }
 
-/// Yields only if the caller has used up its [slice](crate::EventLoop::slice), and says whether
+/// Yields only if the caller has used up its [slice](crate::EventLoop::slice), and returns whether
 /// it did.
 ///
 /// It reads no clock, so it is cheap enough for the inner loop of a long computation.

@@ -2,12 +2,12 @@
 //!
 //! The loop counts its switches and reads no clock. The watchdog samples that count several times
 //! in each slice. Once it has stood still for a whole slice, the running fiber's turn is marked as
-//! overdue, for `yield_if_due` to find. If it stands still for one more tick, the hook is told.
+//! overdue, for `yield_if_due` to find. If it stands still for one more tick, the hook is called.
 //!
-//! While the loop sleeps, so does the watchdog. It changes `LOOP_ASLEEP` to `BOTH_ASLEEP` and then waits for
-//! a message; the loop swaps in `LOOP_RUNNING` as it wakes, and sends that message if it displaced
-//! `BOTH_ASLEEP`. Both steps are read-modify-writes of one word, so one of them sees the other, and a
-//! loop that wakes a thousand times in a tick rouses the watchdog at most once.
+//! While the loop sleeps, so does the watchdog. It changes `LOOP_ASLEEP` to `BOTH_ASLEEP` and then
+//! waits for a message; the loop swaps in `LOOP_RUNNING` as it wakes, and sends that message if it
+//! displaced `BOTH_ASLEEP`. Both steps are read-modify-writes of one word, so one of them sees the
+//! other, and a loop that wakes a thousand times in a tick wakes the watchdog at most once.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -42,25 +42,25 @@ pub struct Stall {
 }
 
 impl Stall {
-    /// The fiber's [id](crate::Fiber::id).
+    /// Returns the fiber's [id](crate::Fiber::id).
     #[must_use]
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    /// The fiber's [name](crate::Fiber::name).
+    /// Returns the fiber's [name](crate::Fiber::name).
     #[must_use]
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
-    /// The fiber has not yielded for at least this long.
+    /// Returns a lower bound on how long the fiber has gone without yielding.
     #[must_use]
     pub fn duration(&self) -> Duration {
         self.duration
     }
 
-    /// The default hook. Unlike `eprintln!`, it does not panic if nobody listens.
+    /// The default hook. Unlike `eprintln!`, it does not panic if standard error is closed.
     pub(crate) fn print(&self) {
         let _ = writeln!(io::stderr(), "{self}");
     }
@@ -82,7 +82,7 @@ impl fmt::Display for Stall {
 struct Shared {
     /// The number of the present turn. Only the loop writes it.
     turn: AtomicU64,
-    /// Whose turn it is.
+    /// The id of the running fiber.
     running: AtomicU64,
     /// The latest turn to outlast its slice.
     overdue: AtomicU64,
@@ -103,7 +103,7 @@ pub(crate) struct Watchdog {
 }
 
 impl Watchdog {
-    /// A slice too long to ever end needs no thread.
+    /// Starts the thread. A slice too long to ever end needs none.
     pub(crate) fn start(slice: Duration, hook: StallHook) -> io::Result<Self> {
         let shared = Arc::<Shared>::default();
         if Instant::now().checked_add(slice).is_none() {
@@ -152,7 +152,8 @@ impl Watchdog {
         }
     }
 
-    /// No fiber will run until [`resume`](Self::resume). The two calls must alternate.
+    /// Lets the watchdog sleep: no fiber will run until [`resume`](Self::resume). The two calls
+    /// must alternate.
     pub(crate) fn pause(&self) {
         self.shared.activity.store(LOOP_ASLEEP, Ordering::Relaxed);
     }
@@ -171,7 +172,7 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         if let Some((wake, thread)) = self.thread.take() {
             drop(wake);
-            // The thread contains the hook's panics, and has none of its own.
+            // The thread catches the hook's panics, and has none of its own.
             let _ = thread.join();
         }
     }

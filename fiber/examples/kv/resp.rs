@@ -34,7 +34,8 @@ impl Reply {
 
 /// Reads the words of one request: an array of strings, or a line as typed into `telnet`.
 ///
-/// A malformed or oversized request is `InvalidData`, and the end of the input `UnexpectedEof`.
+/// A malformed, oversized or HTTP request is `InvalidData`, and the end of the input
+/// `UnexpectedEof`.
 pub(crate) fn read_request(input: &mut impl BufRead) -> io::Result<Vec<Vec<u8>>> {
     let line = read_line(input)?;
     if !line.starts_with(b"*") {

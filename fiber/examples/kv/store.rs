@@ -59,7 +59,7 @@ impl Store {
 /// Group commit: all the writes that arrive during one `fsync` share the next.
 ///
 /// After a failure nobody knows what the file ends with, so this gives up for good. Dropping the
-/// channels tells every writer.
+/// channels fails every writer.
 fn commit_all(
     pending: &Receiver<Commit>,
     mut log: Log,

@@ -80,12 +80,12 @@ impl Stack {
         Ok(stacks.collect())
     }
 
-    /// A number that the stacks of one mapping share.
+    /// Returns a number that the stacks of one mapping share.
     pub(super) fn mapping_id(&self) -> usize {
         self.extent.mapping.start.addr()
     }
 
-    /// Gives the stack's pages back to the system. The guard stays.
+    /// Returns the stack's pages to the system. The guard stays.
     pub(super) fn release_pages(&mut self) {
         let bottom = self.extent.guard.wrapping_byte_add(GUARD);
         // SAFETY: the range is this stack's own. A coroutine owns the stack that it runs on, so

@@ -269,7 +269,7 @@ fn a_panic_in_main_goes_on_after_the_others_have_ended() {
 }
 
 #[test]
-fn a_fiber_that_joins_itself_is_told_of_the_deadlock() {
+fn a_fiber_that_joins_itself_gets_a_deadlock_error() {
     in_loop(|| {
         let own = Rc::new(Cell::new(None::<Child<()>>));
         let (shared, (report, reports)) = (Rc::clone(&own), fiber::channel(1));
@@ -281,7 +281,7 @@ fn a_fiber_that_joins_itself_is_told_of_the_deadlock() {
 }
 
 #[test]
-fn when_all_fibers_wait_for_each_other_the_oldest_is_told() {
+fn when_all_fibers_wait_for_each_other_the_oldest_gets_a_deadlock_error() {
     in_loop(|| {
         let (sender, receiver) = fiber::channel::<()>(0);
         fiber::spawn(move || (fiber::sleep(MOMENT), fiber::park(), sender)).unwrap();
