@@ -1,10 +1,9 @@
 //! A channel between fibers.
 //!
-//! A sender that finds no room waits with its item, and the receiver that makes room moves
-//! the item in. A receiver that waited is woken with a *claim* on one item, which stays in the
-//! buffer until the receiver runs. So items always leave in order, and a receiver that is
-//! cancelled in between has only its claim to pass on. If no other receiver waits, it takes the
-//! item itself.
+//! A sender that finds no room waits with its item, and the receiver that makes room moves the item
+//! in. A receiver that waited is woken with a *claim* on one item, which stays in the buffer until
+//! the receiver runs. So items always leave in order, and a receiver that is cancelled in between
+//! has only its claim to pass on. If no other receiver waits, it takes the item itself.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

@@ -25,10 +25,12 @@ struct Block<H, B: ?Sized> {
     body: B,
 }
 
+type BlockPtr<H> = NonNull<Block<H, dyn Body>>;
+
 struct Prefix<H> {
     references: Cell<usize>,
     /// Restores the type of the block that begins with this prefix.
-    unsize: fn(NonNull<Self>) -> NonNull<Block<H, dyn Body>>,
+    unsize: fn(NonNull<Self>) -> BlockPtr<H>,
     header: H,
 }
 

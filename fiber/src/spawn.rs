@@ -66,8 +66,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Creates a builder for a fiber with no name, and the [loop's stack
-    /// size](crate::EventLoop::stack_size).
+    /// Creates a builder for a fiber with no name, and the
+    /// [loop's stack size](crate::EventLoop::stack_size).
     #[inline]
     pub fn new() -> Self {
         Self::default()

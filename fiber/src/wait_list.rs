@@ -108,8 +108,8 @@ impl WaitList {
     /// Suspends the calling fiber in the queue.
     ///
     /// A fiber that gets a hand-off but is cancelled before it runs calls `pass_on`, which offers
-    /// what it was given to someone else and returns whether that succeeded. If not, the
-    /// wait succeeds in spite of the cancel: the giver has been told that the hand-off took place.
+    /// what it was given to someone else and returns whether that succeeded. If not, the wait
+    /// succeeds in spite of the cancel: the giver has been told that the hand-off took place.
     #[inline(always)]
     pub(crate) fn wait(
         &self,

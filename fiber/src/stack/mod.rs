@@ -94,7 +94,7 @@ impl StackPool {
         class.spare += 1;
     }
 
-    /// Returns a little of the surplus to the system, and returns whether more may be left.
+    /// Frees a little of the surplus, and returns whether more may be left.
     pub(crate) fn trim(&mut self) -> bool {
         let mut more = false;
         for class in &mut self.classes {
