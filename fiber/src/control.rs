@@ -1,8 +1,8 @@
 //! The one allocation that holds a fiber's header, its closure and, later, its result.
 //!
 //! This is an `Rc<(Header, dyn Body)>` behind a thin pointer. With std's `Rc`, every access to the
-//! header first fetches the body's alignment from its vtable: `fiber-yield` takes 19% longer, and
-//! `fiber-spawn` 31%. With the body in an `Rc` of its own, `fiber-spawn` takes 29% longer.
+//! header first fetches the body's alignment from its vtable: `fiber-yield` takes 26% longer, and
+//! `fiber-spawn` 33%. With the body in an `Rc` of its own, `fiber-spawn` takes 29% longer.
 
 #![allow(unsafe_code)]
 

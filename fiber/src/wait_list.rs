@@ -3,7 +3,7 @@
 //! An item, a lock or a notification is handed directly to the oldest waiter, so a newcomer cannot
 //! take it first. The queue is an intrusive, doubly linked list of nodes on the waiters' own
 //! stacks: waiting allocates nothing, and a fiber that times out or is cancelled leaves from the
-//! middle in constant time. With the same list in a `Slab`, in safe code, `fiber-channel` takes 23%
+//! middle in constant time. With the same list in a `Slab`, in safe code, `fiber-channel` takes 26%
 //! longer.
 //!
 //! Every link points at a live node. A node is linked only within `wait_with`, does not move
