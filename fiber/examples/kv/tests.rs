@@ -212,6 +212,14 @@ fn write_two_records(path: &Path) -> usize {
     first
 }
 
+/// Writes `bytes` to a file that has never been locked. A server that another test is starting
+/// shares this process's locks until its `exec`, so a log cannot be relied on to open twice.
+fn new_file(bytes: &[u8]) -> tempfile::TempPath {
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    fs::write(&path, bytes).unwrap();
+    path
+}
+
 #[test]
 fn a_torn_last_record_is_cut_off() {
     let scratch = tempfile::tempdir().unwrap();
@@ -239,7 +247,7 @@ fn zeros_at_the_end_are_a_torn_tail_wherever_they_begin() {
         for len in [whole.len(), whole.len() + 4096] {
             let mut bytes = whole[..written].to_vec();
             bytes.resize(len, 0);
-            fs::write(&path, bytes).unwrap();
+            let path = new_file(&bytes);
             let (log, entries) = Log::open(&path).unwrap();
             assert_eq!((entries.len(), log.torn_bytes), (records, len - ends[records]));
             assert_eq!(fs::read(&path).unwrap(), whole[..ends[records]]);
@@ -249,10 +257,8 @@ fn zeros_at_the_end_are_a_torn_tail_wherever_they_begin() {
 
 #[test]
 fn a_log_whose_first_line_was_torn_starts_empty() {
-    let scratch = tempfile::tempdir().unwrap();
-    let path = scratch.path().join("log");
     for (written, len) in [(5, 5), (5, MAGIC.len()), (0, MAGIC.len())] {
-        fs::write(&path, [&MAGIC[..written], &vec![0; len - written]].concat()).unwrap();
+        let path = new_file(&[&MAGIC[..written], &vec![0; len - written]].concat());
         assert!(Log::open(&path).unwrap().1.is_empty());
         assert_eq!(fs::read(&path).unwrap(), MAGIC);
     }
@@ -263,9 +269,7 @@ fn a_stored_log_of_version_1_opens_whole_although_its_last_value_ends_in_zeros()
     let stored = b"shiftwork kv log 1\n\
         \x01\0\0\0\x03\0\0\0\x99\x10\xf3\x27\xa8\x87\x0a\x28aone\
         \x01\0\0\0\x03\0\0\0\x6a\xd1\x84\x97\x2b\x9e\xab\x87b2\0\0";
-    let scratch = tempfile::tempdir().unwrap();
-    let path = scratch.path().join("log");
-    fs::write(&path, stored).unwrap();
+    let path = new_file(stored);
     let (_, entries) = Log::open(&path).unwrap();
     assert_eq!(entries, [(b"a".into(), b"one".into()), (b"b".into(), b"2\0\0".into())].into());
     assert_eq!(fs::read(&path).unwrap(), stored);
@@ -288,7 +292,7 @@ fn zeros_do_not_excuse_damage_before_the_tail() {
         bytes
     });
     for bytes in flipped.chain(zeroed) {
-        fs::write(&path, &bytes).unwrap();
+        let path = new_file(&bytes);
         assert!(Log::open(&path).is_err(), "{}", bytes.escape_ascii());
         assert_eq!(fs::read(&path).unwrap(), bytes);
     }
