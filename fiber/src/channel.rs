@@ -1,9 +1,9 @@
 //! A channel between fibers.
 //!
-//! A sender that finds no room waits with its item in hand, and the receiver that makes room moves
-//! the item in. A receiver that waited is woken with a *claim* on one item, which stays in the
-//! buffer until the receiver runs. So items always leave in order, and a receiver that is
-//! cancelled in between has only its claim to pass on.
+//! A sender that finds no room waits with its item, and the receiver that makes room moves the item
+//! in. A receiver that waited is woken with a *claim* on one item, which stays in the buffer until
+//! the receiver runs. So items always leave in order, and a receiver that is cancelled in between
+//! has only its claim to pass on. If no other receiver waits, it takes the item itself.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -12,16 +12,21 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::context::Context;
-use crate::fiber::Woken;
+use crate::error::{SendError, WaitError};
+use crate::fiber::WakeReason;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{SendError, WaitError, WaitingFor};
 
-/// Makes a channel that holds up to `capacity` items, for the fibers of one thread.
+/// A buffer for no more items than this keeps its memory.
+const SMALL_BUFFER: usize = 1024;
+
+/// Creates a channel that holds up to `capacity` items, for the fibers of one thread.
 ///
 /// With a capacity of 0 each send waits for a receiver; with `usize::MAX` none ever waits. Memory
-/// is allocated as items arrive. Both ends can be cloned, and waiters are served in order of
-/// arrival. The channel closes when all its senders, or all its receivers, have been dropped.
+/// is allocated as items arrive, and freed as a burst drains. Both ends can be cloned, and waiters
+/// are served in order of arrival. The channel closes when all its senders, or all its receivers,
+/// have been dropped.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, WaitError};
@@ -67,10 +72,10 @@ impl<T> Channel<T> {
         self.buffer.borrow().len() - self.claimed.get()
     }
 
-    /// Gives the first waiting receiver a claim, and says whether there was one.
+    /// Gives the first waiting receiver a claim, and returns whether there was one.
     #[inline(always)]
     fn grant_claim(&self) -> bool {
-        let granted = self.receiving.serve().is_some();
+        let granted = self.receiving.wake_one().is_some();
         // Not `claimed + usize::from(granted)`: rustc 1.95 optimises that addition away.
         if granted {
             self.claimed.update(|claimed| claimed + 1);
@@ -86,8 +91,13 @@ impl<T> Channel<T> {
     /// Takes the oldest item, for a caller that is entitled to one.
     #[inline(always)]
     fn pop(&self) -> T {
-        let item = self.buffer.borrow_mut().pop_front();
-        self.announce_if_finished();
+        let mut buffer = self.buffer.borrow_mut();
+        let item = buffer.pop_front();
+        if buffer.capacity() > SMALL_BUFFER {
+            shrink_if_sparse(&mut buffer);
+        }
+        drop(buffer);
+        self.wake_receivers_if_finished();
         item.expect("there is an item for every claim")
     }
 
@@ -98,9 +108,9 @@ impl<T> Channel<T> {
     }
 
     #[inline(always)]
-    fn announce_if_finished(&self) {
+    fn wake_receivers_if_finished(&self) {
         if self.is_finished() {
-            self.receiving.rouse_all();
+            self.receiving.wake_all();
         }
     }
 
@@ -112,6 +122,14 @@ impl<T> Channel<T> {
     }
 }
 
+/// Halves a buffer that is mostly empty, so that the memory of a burst is freed as it drains.
+#[cold]
+fn shrink_if_sparse<T>(buffer: &mut VecDeque<T>) {
+    if buffer.len() < buffer.capacity() / 8 {
+        buffer.shrink_to(buffer.capacity() / 2);
+    }
+}
+
 /// The sending end of a [`channel`].
 pub struct Sender<T>(Rc<Channel<T>>);
 
@@ -120,7 +138,7 @@ impl<T> Sender<T> {
     ///
     /// # Errors
     ///
-    /// Gives the item back, with [`WaitError::Closed`] if no receiver is left, or with another
+    /// Returns the item, with [`WaitError::Closed`] if no receiver is left, or with another
     /// [`WaitError`].
     #[inline(always)]
     pub fn send(&self, item: T) -> Result<(), SendError<T>> {
@@ -136,11 +154,11 @@ impl<T> Sender<T> {
         self.send_within(item, Some(timeout))
     }
 
-    /// Sends `item` if that needs no wait. This works in a cancelled fiber, and outside any.
+    /// Sends `item` if that needs no wait. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///
-    /// Gives the item back, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    /// Returns the item, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
         let channel = &*self.0;
@@ -160,7 +178,7 @@ impl<T> Sender<T> {
         Context::with(
             #[inline(always)]
             |cx| {
-                let cx = match Context::admit(cx) {
+                let cx = match Context::check_can_wait(cx) {
                     Ok(cx) => cx,
                     Err(reason) => return Err(SendError::new(item, reason)),
                 };
@@ -189,7 +207,7 @@ impl<T> Clone for Sender<T> {
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         self.0.senders.update(|count| count - 1);
-        self.0.announce_if_finished();
+        self.0.wake_receivers_if_finished();
     }
 }
 
@@ -208,7 +226,8 @@ impl<T> Receiver<T> {
     /// # Errors
     ///
     /// [`WaitError::Closed`] if no sender is left and the channel is empty; else see
-    /// [`WaitError`]. A call that fails has taken nothing.
+    /// [`WaitError`]. A call that fails has taken nothing. A fiber that is cancelled after an item
+    /// was sent to it passes the item to the next waiting receiver, or returns it if there is none.
     #[inline(always)]
     pub fn recv(&self) -> Result<T, WaitError> {
         self.recv_within(None)
@@ -223,7 +242,7 @@ impl<T> Receiver<T> {
         self.recv_within(Some(timeout))
     }
 
-    /// Takes an item if that needs no wait. This works in a cancelled fiber, and outside any.
+    /// Takes an item if that needs no wait. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///
@@ -231,10 +250,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     pub fn try_recv(&self) -> Result<T, WaitError> {
         let channel = &*self.0;
-        // A claim that was given up can leave the buffer above its capacity.
-        if channel.unclaimed() <= channel.capacity
-            && let Some(item) = channel.sending.serve()
-        {
+        if let Some(item) = channel.sending.wake_one() {
             channel.buffer.borrow_mut().push_back(item);
         }
         if channel.unclaimed() > 0 {
@@ -249,10 +265,7 @@ impl<T> Receiver<T> {
     #[inline(always)]
     fn recv_within(&self, timeout: Option<Duration>) -> Result<T, WaitError> {
         let channel = &*self.0;
-        let pass_on = || {
-            channel.release_claim();
-            channel.grant_claim();
-        };
+        let pass_on = || channel.receiving.wake_one().is_some();
         Context::enter(
             #[inline(always)]
             |cx| {
@@ -262,11 +275,11 @@ impl<T> Receiver<T> {
                 }
                 let receiving = &channel.receiving;
                 match receiving.wait(cx, WaitingFor::Recv, deadline(timeout), pass_on)? {
-                    Woken::Served => {
+                    WakeReason::HandOff => {
                         channel.release_claim();
                         Ok(channel.pop())
                     }
-                    Woken::Roused => Err(WaitError::Closed),
+                    WakeReason::Notified => Err(WaitError::Closed),
                 }
             },
         )
@@ -284,8 +297,8 @@ impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         self.0.receivers.update(|count| count - 1);
         if self.0.receivers.get() == 0 {
-            self.0.sending.rouse_all();
-            // An item may own the way to reply to it, and somebody may be waiting there.
+            self.0.sending.wake_all();
+            // An item may own the sender for its reply, for which some fiber is waiting.
             drop(self.0.buffer.take());
         }
     }

@@ -4,11 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::WaitError;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{WaitError, WaitingFor};
 
-/// Lets fibers wait until another says that something has changed.
+/// Lets fibers wait until another signals that something has changed.
 ///
 /// It needs no mutex, since nothing runs between a fiber's check and its wait. Waiters are woken
 /// in order of arrival and never spuriously, but other fibers may run between the notification
@@ -35,12 +36,13 @@ use crate::{WaitError, WaitingFor};
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 7);
 /// ```
+#[doc(alias = "Condvar")]
 pub struct Condition {
     waiters: WaitList,
 }
 
 impl Condition {
-    /// A condition with no waiters.
+    /// Creates a condition with no waiters.
     #[must_use]
     pub const fn new() -> Self {
         Self { waiters: WaitList::new() }
@@ -50,7 +52,9 @@ impl Condition {
     ///
     /// # Errors
     ///
-    /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one).
+    /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one):
+    /// a fiber that is cancelled after one chose it passes it to the next waiter, or returns `Ok`
+    /// if there is none.
     pub fn wait(&self) -> Result<(), WaitError> {
         self.wait_for(None)
     }
@@ -64,18 +68,18 @@ impl Condition {
         self.wait_for(Some(timeout))
     }
 
-    /// Wakes the fiber that has waited longest, and says whether there was one.
+    /// Wakes the fiber that has waited longest, and returns whether there was one.
     pub fn notify_one(&self) -> bool {
-        self.waiters.serve().is_some()
+        self.waiters.wake_one().is_some()
     }
 
     /// Wakes every waiting fiber.
     pub fn notify_all(&self) {
-        self.waiters.rouse_all();
+        self.waiters.wake_all();
     }
 
     fn wait_for(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
-        let pass_on = || _ = self.notify_one();
+        let pass_on = || self.notify_one();
         Context::enter(|cx| {
             self.waiters.wait(cx, WaitingFor::Condition, deadline(timeout), pass_on)?;
             Ok(())

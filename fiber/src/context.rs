@@ -12,43 +12,44 @@ use std::rc::Rc;
 use std::thread;
 use std::time::Instant;
 
-use shiftwork_scheduler::internal::TaskContext;
+use shiftwork_scheduler::internal::{Span, SuspendedSpans, TaskContext};
 
-use crate::fiber::{Fiber, Woken};
-use crate::runtime::Runtime;
+use crate::error::WaitError;
+use crate::fiber::{Coroutine, Fiber, SwitchReason, WakeReason};
+use crate::runtime_state::RuntimeState;
 use crate::stack::Stack;
-use crate::{State, WaitError, WaitingFor};
-
-pub(crate) type Coroutine = corosensei::Coroutine<(), Leave, (), Stack>;
-
-/// What a fiber asks of the loop as it gives up the thread.
-pub(crate) enum Leave {
-    /// Put me at the back of the ready queue.
-    Requeue,
-    /// Nothing: I have arranged to be made ready.
-    Wait,
-}
+use crate::state::{State, WaitingFor};
 
 thread_local! {
     /// The context of the running fiber, and null whenever none runs.
+    ///
+    /// It has no safe form, since the yielder is borrowed from the fiber's stack. With all but the
+    /// yielder in an `Rc`, `fiber-yield` takes 44% longer.
     static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) };
 }
 
 /// What a fiber needs to suspend itself. It lives in the first frame of the fiber's stack.
 pub(crate) struct Context<'a> {
-    pub(crate) runtime: &'a Runtime,
+    pub(crate) runtime: &'a RuntimeState,
     pub(crate) fiber: Fiber,
-    yielder: &'a corosensei::Yielder<(), Leave>,
+    yielder: &'a corosensei::Yielder<(), SwitchReason>,
     /// What the scheduler knows of the loop itself. Every fiber begins with it.
     loop_context: TaskContext,
+    /// The `tracing` span around the loop, which a fiber stays in when it leaves its own.
+    loop_span: Option<Span>,
 }
 
 /// Sets up `stack` to run the body of `fiber`.
 #[inline]
-pub(crate) fn coroutine(stack: Stack, runtime: Rc<Runtime>, fiber: Fiber) -> Coroutine {
+pub(crate) fn coroutine(stack: Stack, runtime: Rc<RuntimeState>, fiber: Fiber) -> Coroutine {
     Coroutine::with_stack(stack, move |yielder, ()| {
-        let cx =
-            Context { runtime: &runtime, fiber, yielder, loop_context: TaskContext::current() };
+        let cx = Context {
+            runtime: &runtime,
+            fiber,
+            yielder,
+            loop_context: TaskContext::current(),
+            loop_span: Span::current(),
+        };
         CURRENT.set(ptr::from_ref(&cx).cast());
         cx.fiber.0.body().run(cx.fiber.is_cancelled());
         CURRENT.set(ptr::null());
@@ -65,21 +66,21 @@ impl Context<'_> {
         f(unsafe { CURRENT.get().as_ref() })
     }
 
-    /// Runs an operation that may wait, if [`admit`](Self::admit) allows.
+    /// Runs an operation that may wait, if [`check_can_wait`](Self::check_can_wait) allows.
     #[inline(always)]
     pub(crate) fn enter<R, E: From<WaitError>>(
         f: impl FnOnce(&Context<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         Self::with(
             #[inline(always)]
-            |cx| f(Context::admit(cx)?),
+            |cx| f(Context::check_can_wait(cx)?),
         )
     }
 
     /// Only a fiber that is not cancelled may begin an operation that could wait. The rule holds
-    /// even when no wait turns out to be needed, so that a busy fiber hears of its cancel too.
+    /// even when no wait turns out to be needed, so that a busy fiber sees its cancel too.
     #[inline(always)]
-    pub(crate) fn admit(cx: Option<&Self>) -> Result<&Self, WaitError> {
+    pub(crate) fn check_can_wait(cx: Option<&Self>) -> Result<&Self, WaitError> {
         let cx = cx.ok_or(WaitError::NotInFiber)?;
         cx.check_cancelled()?;
         Ok(cx)
@@ -97,7 +98,7 @@ impl Context<'_> {
     #[inline(always)]
     pub(crate) fn yield_now(&self) -> Result<(), WaitError> {
         check_not_panicking()?;
-        self.switch(State::Ready, Leave::Requeue);
+        self.switch(State::Ready, SwitchReason::Yield);
         self.check_cancelled()
     }
 
@@ -106,43 +107,44 @@ impl Context<'_> {
         if check_not_panicking().is_err() {
             return;
         }
-        let mut ready = self.fiber.header().ready.borrow_mut();
+        let mut ready = self.fiber.header().ready.fibers.borrow_mut();
         ready.push_back(self.fiber.clone());
         ready.rotate_right(2);
         drop(ready);
-        self.switch(State::Ready, Leave::Wait);
+        self.switch(State::Ready, SwitchReason::Suspend);
     }
 
     /// Suspends until [`Fiber::end_wait`] or the deadline.
     ///
     /// A fiber that was woken and then cancelled before it could run gets `Ok`, so that it can
-    /// pass on what it was given.
+    /// pass on what it was handed.
     #[inline(always)]
     pub(crate) fn suspend(
         &self,
         what: WaitingFor,
         deadline: Option<Instant>,
-    ) -> Result<Woken, WaitError> {
+    ) -> Result<WakeReason, WaitError> {
         self.check_cancelled()?;
         check_not_panicking()?;
         let timer = deadline.and_then(|at| self.runtime.timers.set(at, &self.fiber));
         self.runtime.count_wait(what, 1);
-        self.switch(State::Suspended(what), Leave::Wait);
+        self.switch(State::Suspended(what), SwitchReason::Suspend);
         self.runtime.count_wait(what, -1);
         if let Some(ticket) = timer {
             self.runtime.timers.clear(ticket);
         }
-        self.fiber.header().woken.get()
+        self.fiber.header().wait_result.get()
     }
 
     #[inline(always)]
-    fn switch(&self, state: State, leave: Leave) {
+    fn switch(&self, state: State, reason: SwitchReason) {
         self.fiber.header().state.set(state);
         CURRENT.set(ptr::null());
+        let _spans = SuspendedSpans::above(self.loop_span.as_ref());
         let own_context = TaskContext::current();
         // SAFETY: it points into the calls around the loop, which outlives its fibers.
         unsafe { self.loop_context.restore() };
-        self.yielder.suspend(leave);
+        self.yielder.suspend(reason);
         // SAFETY: it points into those calls and this fiber's, none of which has returned.
         unsafe { own_context.restore() };
         CURRENT.set(ptr::from_ref(self).cast());

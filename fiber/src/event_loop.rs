@@ -7,10 +7,22 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::runtime::Unstarted;
+use shiftwork_scheduler::Panic;
+use shiftwork_scheduler::internal::set_fiber_hooks;
+
+use crate::error::RunError;
+use crate::fiber::Fiber;
+use crate::future;
+use crate::inbox::Inbox;
+use crate::reactor::Reactor;
+use crate::runtime::Runtime;
+use crate::runtime_state::RuntimeState;
+use crate::spawn::Builder;
 use crate::stack::StackSize;
-use crate::watchdog::StallHook;
-use crate::{Builder, Fiber, RunError, Stall};
+use crate::watchdog::{Stall, StallHook, Watchdog};
+
+/// A shorter slice would keep the watchdog's thread busy.
+const SHORTEST_SLICE: Duration = Duration::from_millis(1);
 
 /// Runs `main` as the first fiber of a loop on the calling thread, and returns its result.
 ///
@@ -31,7 +43,7 @@ use crate::{Builder, Fiber, RunError, Stall};
 ///
 /// # Panics
 ///
-/// A panic in `main` goes on from here, once the other fibers have ended.
+/// A panic in `main` resumes here, once the other fibers have ended.
 ///
 /// # Examples
 ///
@@ -66,13 +78,14 @@ pub unsafe fn run<T: 'static>(main: impl FnOnce() -> T + 'static) -> Result<T, R
 #[derive(Clone)]
 #[must_use = "settings do nothing until a loop runs with them"]
 pub struct EventLoop {
-    pub(crate) stack_size: usize,
-    pub(crate) slice: Duration,
-    pub(crate) on_stall: StallHook,
+    stack_size: usize,
+    slice: Duration,
+    on_stall: StallHook,
 }
 
 impl EventLoop {
-    /// Stacks of 256 KiB, a slice of 500 ms, and stalls reported on standard error.
+    /// Creates the default settings: stacks of 256 KiB, a slice of 500 ms, and stalls reported on
+    /// standard error.
     pub fn new() -> Self {
         Self {
             stack_size: StackSize::DEFAULT_BYTES,
@@ -81,8 +94,8 @@ impl EventLoop {
         }
     }
 
-    /// Sets the stack size of every fiber that [names none](Builder::stack_size), the first one
-    /// included. Only the pages that a fiber touches take memory.
+    /// Sets the stack size of every fiber that [does not set its own](Builder::stack_size), the
+    /// first one included. Only the pages that a fiber touches take memory.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.stack_size = bytes;
         self
@@ -96,8 +109,9 @@ impl EventLoop {
         self
     }
 
-    /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The
-    /// loop does not end before the hook has returned.
+    /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The loop
+    /// does not end before the hook has returned, and no slice is timed while it runs, so it should
+    /// not block.
     pub fn on_stall(mut self, hook: impl Fn(&Stall) + Send + Sync + 'static) -> Self {
         self.on_stall = Arc::new(hook);
         self
@@ -119,11 +133,12 @@ impl EventLoop {
         let runtime = Unstarted::new(self)?.start();
         let closer = Rc::clone(&runtime);
         let main = move || {
-            let result = crate::Panic::catch(main);
+            let result = Panic::catch(main);
             closer.close();
             result
         };
-        let main = runtime.spawn(Builder::new().name("main"), main).map_err(RunError::Spawn)?;
+        let main =
+            Builder::new().name("main").spawn_on(&runtime.state, main).map_err(RunError::Spawn)?;
         runtime.run_to_end();
         let result = main.join().expect("the first fiber always starts, and catches its panic");
         Ok(result.unwrap_or_else(|panic| panic.resume()))
@@ -142,5 +157,36 @@ impl fmt::Debug for EventLoop {
             .field("stack_size", &self.stack_size)
             .field("slice", &self.slice)
             .finish_non_exhaustive()
+    }
+}
+
+/// The parts of a loop that can fail to start. Unlike the loop, they can move to another thread.
+pub(crate) struct Unstarted {
+    poll: mio::Poll,
+    pub(crate) inbox: Arc<Inbox>,
+    watchdog: Watchdog,
+    stack_size: StackSize,
+}
+
+impl Unstarted {
+    pub(crate) fn new(settings: EventLoop) -> Result<Self, RunError> {
+        if settings.slice < SHORTEST_SLICE {
+            return Err(RunError::SliceTooShort);
+        }
+        let stack_size = StackSize::at_least(settings.stack_size).map_err(RunError::Spawn)?;
+        let (poll, waker) = Reactor::open().map_err(RunError::Io)?;
+        let watchdog = Watchdog::start(settings.slice, settings.on_stall).map_err(RunError::Io)?;
+        Ok(Self { poll, inbox: Arc::new(Inbox::new(waker)), watchdog, stack_size })
+    }
+
+    pub(crate) fn start(self) -> Rc<Runtime> {
+        set_fiber_hooks(Some(&future::HOOKS));
+        let reactor = Reactor::new(self.poll);
+        Rc::new(Runtime::new(RuntimeState::new(
+            self.stack_size,
+            reactor,
+            self.inbox,
+            self.watchdog,
+        )))
     }
 }

@@ -1,13 +1,4 @@
-//! A fiber's identity and state.
-//!
-//! | from | to | when |
-//! |---|---|---|
-//! | | ready | it is spawned |
-//! | ready | running | it reaches the front of the ready queue |
-//! | running | ready | it yields, or starts a child at once |
-//! | running | suspended | it waits |
-//! | suspended | ready | the first of: what it waits for, its timer, a cancel |
-//! | running | dead | its closure has returned or unwound |
+//! A fiber, and the queue of those that are ready.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -15,62 +6,65 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::WaitError;
-use crate::context::{Context, Coroutine};
 use crate::control::Control;
-use crate::stack::StackSize;
+use crate::error::WaitError;
+use crate::stack::{Stack, StackSize};
+use crate::state::{State, WaitingFor};
 
-/// Where a fiber is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum State {
-    /// It has the thread.
-    Running,
-    /// It is in line for the thread.
-    Ready,
-    /// It waits for something.
-    Suspended(WaitingFor),
-    /// It has ended.
-    Dead,
+pub(crate) type Coroutine = corosensei::Coroutine<(), SwitchReason, (), Stack>;
+
+/// Why a fiber switches back to the loop.
+pub(crate) enum SwitchReason {
+    /// It goes to the back of the ready queue.
+    Yield,
+    /// It has arranged to be made ready.
+    Suspend,
 }
 
-/// What a suspended fiber waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum WaitingFor {
-    /// The end of a [`sleep`](crate::sleep).
-    Timer,
-    /// A [`Fiber::wake`], in [`park`](crate::park).
-    Wake,
-    /// The end of another fiber.
-    Fiber,
-    /// Room in a channel.
-    Send,
-    /// An item from a channel.
-    Recv,
-    /// A [`Condition`](crate::Condition).
-    Condition,
-    /// A [`Mutex`](crate::Mutex).
-    Mutex,
-    /// A future, or a task on some executor.
-    Future,
-    /// Input on a socket or another source.
-    Readable,
-    /// Room for output on a socket or another source.
-    Writable,
-}
-
-/// Why a wait ended well.
+/// Why a wait succeeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Woken {
-    /// This fiber alone was given something, and must use it or pass it on.
-    Served,
+pub(crate) enum WakeReason {
+    /// This fiber alone was handed something, and must use it or pass it on.
+    HandOff,
     /// Something changed; the fiber should look again.
-    Roused,
+    Notified,
 }
 
-pub(crate) type ReadyQueue = RefCell<VecDeque<Fiber>>;
+/// The fibers that wait for the thread, in order of arrival.
+#[derive(Default)]
+pub(crate) struct ReadyQueue {
+    pub(crate) fibers: RefCell<VecDeque<Fiber>>,
+    /// How many fibers have been cancelled before their start since the last sweep.
+    tombstones: Cell<usize>,
+}
 
-/// All that the loop knows of a fiber.
+impl ReadyQueue {
+    /// A sweep is not worth its cost for fewer tombstones than this.
+    const FEW: usize = 64;
+
+    /// Returns whether enough fibers have been cancelled to pay for a sweep.
+    #[inline(always)]
+    pub(crate) fn needs_sweep(&self) -> bool {
+        let tombstones = self.tombstones.get();
+        tombstones > Self::FEW && tombstones > self.fibers.borrow().len() / 2
+    }
+
+    /// Removes the fibers that were cancelled before they started, and returns them.
+    pub(crate) fn sweep(&self) -> Vec<Fiber> {
+        self.tombstones.set(0);
+        let mut removed = Vec::new();
+        self.fibers.borrow_mut().retain(|fiber| {
+            let tombstone = fiber.is_cancelled() && fiber.header().coroutine.borrow().is_none();
+            if tombstone {
+                removed.push(fiber.clone());
+            }
+            !tombstone
+        });
+        removed
+    }
+}
+
+/// The loop's record of a fiber.
 pub(crate) struct Header {
     pub(crate) id: u64,
     pub(crate) name: Option<Arc<str>>,
@@ -79,7 +73,7 @@ pub(crate) struct Header {
     pub(crate) stack_size: StackSize,
     pub(crate) state: Cell<State>,
     /// How the latest wait ended.
-    pub(crate) woken: Cell<Result<Woken, WaitError>>,
+    pub(crate) wait_result: Cell<Result<WakeReason, WaitError>>,
     pub(crate) cancelled: Cell<bool>,
     /// A `wake` that no `park` has used yet.
     pub(crate) permit: Cell<bool>,
@@ -104,7 +98,7 @@ impl Header {
             slot,
             stack_size,
             state: Cell::new(State::Ready),
-            woken: Cell::new(Ok(Woken::Roused)),
+            wait_result: Cell::new(Ok(WakeReason::Notified)),
             cancelled: Cell::new(false),
             permit: Cell::new(false),
             joiner: Cell::new(None),
@@ -132,36 +126,30 @@ impl Header {
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Fiber(pub(crate) Control);
+pub struct Fiber(pub(crate) Control<Header>);
 
 impl Fiber {
-    /// The calling fiber, or `None` if the caller is not one.
-    #[must_use]
-    pub fn current() -> Option<Self> {
-        Context::with(|cx| cx.map(|cx| cx.fiber.clone()))
-    }
-
-    /// The fiber's number. A loop counts its fibers from 1 and never reuses a number.
+    /// Returns the fiber's id. A loop counts its fibers from 1 and never reuses an id.
     #[must_use]
     #[inline]
     pub fn id(&self) -> u64 {
         self.header().id
     }
 
-    /// The name that it was given by [`Builder::name`](crate::Builder::name).
+    /// Returns the name set by [`Builder::name`](crate::Builder::name).
     #[must_use]
     pub fn name(&self) -> Option<&str> {
         self.header().name.as_deref()
     }
 
-    /// Its state now.
+    /// Returns its current state.
     #[must_use]
     #[inline]
     pub fn state(&self) -> State {
         self.header().state.get()
     }
 
-    /// Whether it has been cancelled.
+    /// Returns whether it has been cancelled.
     #[must_use]
     #[inline]
     pub fn is_cancelled(&self) -> bool {
@@ -174,7 +162,7 @@ impl Fiber {
     #[inline]
     pub fn wake(&self) {
         self.header().permit.set(true);
-        self.rouse_from(WaitingFor::Wake);
+        self.wake_if_waiting_for(WaitingFor::Wake);
     }
 
     /// Asks the fiber to end, and returns `true` if that means that it will never start.
@@ -182,9 +170,16 @@ impl Fiber {
     /// The closure of a fiber that has not started is dropped at once. A fiber that has started is
     /// never unwound by force: its present wait and all its later ones fail with
     /// [`WaitError::Cancelled`], and it ends by returning. The caller keeps running.
+    ///
+    /// The present wait succeeds if it has already been handed an item, a notification or a result
+    /// that no other fiber is waiting to take.
     pub fn cancel(&self) -> bool {
         self.interrupt();
-        self.0.body().abandon()
+        let never_starts = self.0.body().discard();
+        if never_starts {
+            self.header().ready.tombstones.update(|count| count + 1);
+        }
+        never_starts
     }
 
     /// Cancels without running a destructor, which is left to the fiber's own turn.
@@ -193,23 +188,23 @@ impl Fiber {
         self.end_wait(Err(WaitError::Cancelled));
     }
 
-    /// Makes the fiber ready if it is suspended, and says whether it was.
+    /// Makes the fiber ready if it is suspended, and returns whether it was.
     #[inline(always)]
-    pub(crate) fn end_wait(&self, outcome: Result<Woken, WaitError>) -> bool {
+    pub(crate) fn end_wait(&self, outcome: Result<WakeReason, WaitError>) -> bool {
         let header = self.header();
         let suspended = matches!(header.state.get(), State::Suspended(_));
         if suspended {
-            header.woken.set(outcome);
+            header.wait_result.set(outcome);
             header.state.set(State::Ready);
-            header.ready.borrow_mut().push_back(self.clone());
+            header.ready.fibers.borrow_mut().push_back(self.clone());
         }
         suspended
     }
 
     #[inline]
-    pub(crate) fn rouse_from(&self, wait: WaitingFor) {
+    pub(crate) fn wake_if_waiting_for(&self, wait: WaitingFor) {
         if self.state() == State::Suspended(wait) {
-            self.end_wait(Ok(Woken::Roused));
+            self.end_wait(Ok(WakeReason::Notified));
         }
     }
 
@@ -228,27 +223,4 @@ impl fmt::Debug for Fiber {
             .field("cancelled", &self.is_cancelled())
             .finish()
     }
-}
-
-/// The live fibers of the caller's loop, oldest first. Outside a loop there are none.
-///
-/// ```
-/// use shiftwork_fiber::{self as fiber, Builder, State, WaitingFor};
-/// use std::time::Duration;
-///
-/// let main = || {
-///     Builder::new().name("compactor").spawn_now(|| fiber::sleep(Duration::MAX)).unwrap();
-///     let fibers = fiber::fibers();
-///     let listing: Vec<_> = fibers.iter().map(|f| (f.name(), f.state())).collect();
-///     assert_eq!(listing, [
-///         (Some("main"), State::Running),
-///         (Some("compactor"), State::Suspended(WaitingFor::Timer)),
-///     ]);
-/// };
-/// // SAFETY: no fiber suspends inside a scoped thread-local.
-/// unsafe { fiber::run(main) }.unwrap();
-/// ```
-#[must_use]
-pub fn fibers() -> Vec<Fiber> {
-    Context::with(|cx| cx.map(|cx| cx.runtime.fibers()).unwrap_or_default())
 }

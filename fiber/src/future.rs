@@ -85,13 +85,18 @@ fn block_until<F: IntoFuture>(
                 return Err(WaitError::TimedOut);
             }
             // Relaxed: a wake that is missed here is still on its way through the inbox.
-            if remote.woken.load(Ordering::Relaxed) {
-                cx.yield_now()?;
+            let waited = if remote.woken.load(Ordering::Relaxed) {
+                cx.yield_now()
             } else {
-                cx.suspend(WaitingFor::Future, deadline)?;
-            }
+                cx.suspend(WaitingFor::Future, deadline).map(drop)
+            };
             // Acquire: pairs with the release in `wake_by_ref`, for wakes that went no further.
-            remote.woken.swap(false, Ordering::Acquire);
+            let woken = remote.woken.swap(false, Ordering::Acquire);
+            if let Err(error) = waited {
+                // Whoever woke the future may have handed it something that nobody else can take.
+                let last = woken.then(|| future.poll(&mut task::Context::from_waker(&waker)));
+                return if let Some(Poll::Ready(output)) = last { Ok(output) } else { Err(error) };
+            }
         }
     })
 }

@@ -5,31 +5,25 @@ use std::fmt;
 use std::time::Duration;
 
 use shiftwork_scheduler::internal::ignore_panic;
+use shiftwork_scheduler::{JoinError, Panic};
 
 use crate::context::Context;
-use crate::control::Part;
-use crate::fiber::Header;
+use crate::control::{Body, Part};
+use crate::error::WaitError;
+use crate::fiber::{Fiber, Header};
+use crate::state::WaitingFor;
 use crate::wait::deadline;
-use crate::{Fiber, JoinError, WaitError, WaitingFor};
-
-/// A fiber's closure as the loop sees it.
-pub(crate) trait Body {
-    /// Runs the closure, or only drops it if the fiber is `cancelled`. It never unwinds.
-    fn run(&self, cancelled: bool);
-    /// Drops the closure unless it has started, and says whether it will never run.
-    fn abandon(&self) -> bool;
-}
 
 enum Slot<T> {
     Pending,
     Filled(Result<T, JoinError>),
     /// The handle has taken the result, or is gone.
-    Unwanted,
+    Detached,
 }
 
 struct Job<F, T> {
     closure: Cell<Option<F>>,
-    abandoned: Cell<bool>,
+    discarded: Cell<bool>,
     result: RefCell<Slot<T>>,
 }
 
@@ -48,23 +42,23 @@ impl<F, T> Job<F, T> {
 impl<F: FnOnce() -> T, T> Body for Job<F, T> {
     fn run(&self, cancelled: bool) {
         if cancelled {
-            self.abandon();
+            self.discard();
         } else if let Some(closure) = self.closure.take() {
-            self.finish(crate::Panic::catch(closure).map_err(JoinError::Panicked));
+            self.finish(Panic::catch(closure).map_err(JoinError::Panicked));
         }
     }
 
-    fn abandon(&self) -> bool {
+    fn discard(&self) -> bool {
         if let Some(closure) = self.closure.take() {
-            self.abandoned.set(true);
+            self.discarded.set(true);
             self.finish(Err(JoinError::Cancelled));
             ignore_panic(|| drop(closure));
         }
-        self.abandoned.get()
+        self.discarded.get()
     }
 }
 
-/// The right to a fiber's result. Dropping it detaches the fiber, which runs on.
+/// A join handle for a fiber. Dropping it detaches the fiber, which runs on.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, JoinError, WaitError};
@@ -82,7 +76,8 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
-pub struct Child<T>(Part<RefCell<Slot<T>>>);
+#[doc(alias = "JoinHandle")]
+pub struct Child<T>(Part<Header, RefCell<Slot<T>>>);
 
 impl<T> Child<T> {
     #[inline(always)]
@@ -92,25 +87,25 @@ impl<T> Child<T> {
     {
         let body = Job {
             closure: Cell::new(Some(closure)),
-            abandoned: Cell::new(false),
+            discarded: Cell::new(false),
             result: RefCell::new(Slot::Pending),
         };
         Self(Part::new(header, body, |job| &job.result))
     }
 
-    /// The fiber itself.
+    /// Returns a reference to the fiber.
     #[must_use]
     #[inline]
     pub fn fiber(&self) -> Fiber {
         Fiber(self.0.control().clone())
     }
 
-    /// See [`Fiber::cancel`].
+    /// Cancels the fiber; see [`Fiber::cancel`].
     pub fn cancel(&self) -> bool {
         self.fiber().cancel()
     }
 
-    /// Whether [`join`](Self::join) would return at once.
+    /// Returns whether [`join`](Self::join) would return at once.
     #[must_use]
     #[inline]
     pub fn is_finished(&self) -> bool {
@@ -133,7 +128,7 @@ impl<T> Child<T> {
     ///
     /// # Errors
     ///
-    /// Gives the handle back if the time runs out.
+    /// Returns the handle if the time runs out.
     pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         match self.wait(Some(timeout)) {
             Ok(()) => Ok(self.take()),
@@ -157,16 +152,17 @@ impl<T> Child<T> {
                 header.joiner.set(Some(cx.fiber.clone()));
                 let woken = cx.suspend(WaitingFor::Fiber, deadline(timeout));
                 header.joiner.set(None);
-                woken.map(drop)
+                // Nobody else can take the result, so a late cancel or timeout must not lose it.
+                if self.is_finished() { Ok(()) } else { woken.map(drop) }
             },
         )
     }
 
     #[inline]
     fn take(self) -> Result<T, JoinError> {
-        match self.0.replace(Slot::Unwanted) {
+        match self.0.replace(Slot::Detached) {
             Slot::Filled(result) => result,
-            Slot::Pending | Slot::Unwanted => unreachable!("a fiber that has ended has a result"),
+            Slot::Pending | Slot::Detached => unreachable!("a fiber that has ended has a result"),
         }
     }
 }
@@ -181,7 +177,7 @@ fn join_error(failed_wait: WaitError) -> JoinError {
 impl<T> Drop for Child<T> {
     #[inline]
     fn drop(&mut self) {
-        self.0.replace(Slot::Unwanted);
+        self.0.replace(Slot::Detached);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Stackful fibers on one thread, with an event loop.
 //!
 //! A fiber is plain blocking code that gives up the thread only where it waits. Fibers never leave
-//! their thread, so they share state through `Rc` and `RefCell`, and need no lock between two waits.
+//! their thread, so they share state through `Rc` and `RefCell`, and need no lock between two
+//! waits.
 //!
 //! ```
 //! use shiftwork_fiber as fiber;
@@ -42,14 +43,18 @@ mod event_loop;
 mod fiber;
 mod future;
 mod inbox;
+mod inspect;
+mod io_waiters;
 mod join;
 mod mutex;
 pub mod net;
 mod pollable;
 mod reactor;
 mod runtime;
+mod runtime_state;
 mod spawn;
 mod stack;
+mod state;
 mod thread;
 mod timers;
 mod wait;
@@ -60,12 +65,14 @@ pub use channel::{Receiver, Sender, channel};
 pub use condition::Condition;
 pub use error::{RunError, SendError, SpawnError, WaitError};
 pub use event_loop::{EventLoop, run};
-pub use fiber::{Fiber, State, WaitingFor, fibers};
+pub use fiber::Fiber;
 pub use future::{block_on, block_on_timeout};
+pub use inspect::fibers;
 pub use join::Child;
 pub use mutex::{Mutex, MutexGuard};
 pub use pollable::Pollable;
 pub use spawn::{Builder, spawn, spawn_now};
+pub use state::{State, WaitingFor};
 pub use thread::{FiberThread, FiberThreadBuilder, FiberThreadHandle};
 pub use wait::{park, park_timeout, sleep, yield_if_due, yield_now};
 pub use watchdog::Stall;

@@ -6,11 +6,13 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::WaitError;
+use crate::fiber::Fiber;
+use crate::state::WaitingFor;
 use crate::wait::deadline;
 use crate::wait_list::WaitList;
-use crate::{Fiber, WaitError, WaitingFor};
 
-/// Keeps other fibers away from a value while its holder is suspended.
+/// A mutex for fibers, which may be held while its holder is suspended.
 ///
 /// State that is only touched between suspensions needs no more than a `RefCell`. The lock goes
 /// to waiters in order of arrival. A panic releases it and poisons nothing.
@@ -43,11 +45,11 @@ pub struct Mutex<T: ?Sized> {
 }
 
 impl<T> Mutex<T> {
-    /// An unlocked mutex around `value`.
+    /// Creates an unlocked mutex around `value`.
     pub const fn new(value: T) -> Self {
         Self {
             lock: Lock {
-                taken: Cell::new(false),
+                locked: Cell::new(false),
                 holder: RefCell::new(None),
                 waiters: WaitList::new(),
             },
@@ -55,14 +57,14 @@ impl<T> Mutex<T> {
         }
     }
 
-    /// Takes the value out.
+    /// Consumes the mutex, and returns its value.
     pub fn into_inner(self) -> T {
         self.value.into_inner()
     }
 }
 
 impl<T: ?Sized> Mutex<T> {
-    /// Takes the lock, suspending the calling fiber until its turn.
+    /// Takes the lock, suspending the calling fiber until it is free.
     ///
     /// # Errors
     ///
@@ -80,13 +82,13 @@ impl<T: ?Sized> Mutex<T> {
         self.lock.acquire(Some(timeout)).map(|()| self.guard())
     }
 
-    /// Takes the lock if it is free. This works in a cancelled fiber, and outside any.
+    /// Takes the lock if it is free. This works in a cancelled fiber, and outside a fiber.
     ///
     /// # Errors
     ///
     /// [`WaitError::WouldBlock`] if it is not free.
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, WaitError> {
-        if self.lock.taken.replace(true) {
+        if self.lock.locked.replace(true) {
             return Err(WaitError::WouldBlock);
         }
         Ok(self.guard())
@@ -115,7 +117,7 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
 
 struct Lock {
     /// Stays set while the lock passes from one fiber to the next.
-    taken: Cell<bool>,
+    locked: Cell<bool>,
     holder: RefCell<Option<Fiber>>,
     waiters: WaitList,
 }
@@ -123,20 +125,25 @@ struct Lock {
 impl Lock {
     fn acquire(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
         Context::enter(|cx| {
-            if !self.taken.replace(true) {
+            if !self.locked.replace(true) {
                 return Ok(());
             }
             if self.holder.borrow().as_ref() == Some(&cx.fiber) {
                 return Err(WaitError::Deadlock);
             }
-            self.waiters.wait(cx, WaitingFor::Mutex, deadline(timeout), || self.release())?;
+            // An unlocked mutex loses nothing, so the lock can always be passed on.
+            let pass_on = || {
+                self.release();
+                true
+            };
+            self.waiters.wait(cx, WaitingFor::Mutex, deadline(timeout), pass_on)?;
             Ok(())
         })
     }
 
     fn release(&self) {
         self.holder.take();
-        self.taken.set(self.waiters.serve().is_some());
+        self.locked.set(self.waiters.wake_one().is_some());
     }
 }
 

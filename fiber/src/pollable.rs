@@ -5,21 +5,22 @@ use std::fmt;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::context::Context;
+use crate::error::WaitError;
 use crate::reactor::{Registration, Waiters};
 use crate::wait::deadline;
-use crate::{WaitError, WaitingFor};
 
 /// How many operations in a row may succeed on one source before the fiber yields anyway. Without
-/// this, a peer that always has more to say would keep the thread to itself.
-const MAX_STREAK: u8 = 64;
+/// this, a peer that always has more input would keep the thread to itself.
+const BUDGET: u8 = 64;
 
 /// A pipe, a Unix socket, an `eventfd` or any other source on which fibers can wait.
 ///
 /// The source may be owned or borrowed, but a descriptor can be in only one `Pollable` of a loop
-/// at a time. Any number of fibers may wait on it at once.
+/// at a time. Any number of fibers may wait on it at once. They are woken one after another, oldest
+/// first, for as long as the source stays ready.
 ///
 /// Failed waits are reported as [`io::Error`]s that wrap a [`WaitError`]. Each method takes a
 /// timeout, and `None` means no limit.
@@ -41,10 +42,11 @@ const MAX_STREAK: u8 = 64;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap().unwrap(), b"hello");
 /// ```
+#[doc(alias("AsyncFd", "Async"))]
 pub struct Pollable<S: AsFd> {
     /// Made at the first wait. Declared before `source`, so that it is dropped first.
     registration: RefCell<Option<Registration>>,
-    streak: Cell<u8>,
+    budget_used: Cell<u8>,
     source: S,
 }
 
@@ -57,15 +59,15 @@ enum Direction {
 impl<S: AsFd> Pollable<S> {
     /// Wraps `source`, and leaves its blocking mode as it is.
     pub fn new(source: S) -> Self {
-        Self { registration: RefCell::new(None), streak: Cell::new(0), source }
+        Self { registration: RefCell::new(None), budget_used: Cell::new(0), source }
     }
 
-    /// The source.
+    /// Returns a reference to the source.
     pub fn get_ref(&self) -> &S {
         &self.source
     }
 
-    /// Takes the source out of the loop, and gives it back.
+    /// Deregisters the source from the loop, and returns it.
     pub fn into_inner(self) -> S {
         self.source
     }
@@ -123,34 +125,47 @@ impl<S: AsFd> Pollable<S> {
         mut operation: impl FnMut(&S) -> io::Result<R>,
     ) -> io::Result<R> {
         Context::enter(|cx| {
-            self.yield_after_streak(cx)?;
+            self.consume_budget(cx)?;
             let deadline = deadline(timeout);
+            let mut attempt =
+                || Some(operation(&self.source)).filter(|result| !would_block(result));
+            if let Some(done) = attempt() {
+                return done;
+            }
+            let waiters = self.waiters(cx)?;
+            let (waiter, events) = match direction {
+                Direction::Read => (waiters.readers.register(&cx.fiber), libc::POLLIN),
+                Direction::Write => (waiters.writers.register(&cx.fiber), libc::POLLOUT),
+            };
             loop {
-                match operation(&self.source) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                    done => return done,
+                self.budget_used.set(0);
+                // A waiter that times out makes a last attempt, since a notification may be on
+                // its way down the queue.
+                match cx.suspend(waiter.waiting_for(), deadline) {
+                    Ok(_) | Err(WaitError::TimedOut) => cx.check_cancelled()?,
+                    Err(error) => return Err(error.into()),
                 }
-                self.streak.set(0);
-                let waiters = self.waiters(cx)?;
-                let (list, what) = match direction {
-                    Direction::Read => (&waiters.readers, WaitingFor::Readable),
-                    Direction::Write => (&waiters.writers, WaitingFor::Writable),
-                };
-                // An event wakes all the waiters, so a cancelled one has nothing to pass on.
-                list.wait(cx, what, deadline, || ())?;
+                if let Some(done) = attempt() {
+                    return done;
+                }
+                waiter.would_block(|| !would_block(&probe(self.source.as_fd(), events)));
+                // Events are delivered before timers, so a stream of them would hide the timer.
+                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return Err(WaitError::TimedOut.into());
+                }
             }
         })
     }
 
-    fn yield_after_streak(&self, cx: &Context<'_>) -> Result<(), WaitError> {
-        self.streak.update(|streak| (streak + 1) % MAX_STREAK);
-        if self.streak.get() == 0 && !std::thread::panicking() {
+    fn consume_budget(&self, cx: &Context<'_>) -> Result<(), WaitError> {
+        self.budget_used.update(|budget_used| (budget_used + 1) % BUDGET);
+        if self.budget_used.get() == 0 && !std::thread::panicking() {
             cx.yield_now()?;
         }
         Ok(())
     }
 
-    /// A source can outlive its loop and be used in the next one.
+    /// Registers the source if need be. It can outlive its loop and be used in the next one.
     fn waiters(&self, cx: &Context<'_>) -> io::Result<Rc<Waiters>> {
         let reactor = &cx.runtime.reactor;
         let registration = match self.registration.take() {
@@ -173,6 +188,10 @@ impl<S: AsFd + fmt::Debug> fmt::Debug for Pollable<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Pollable").field(&self.source).finish()
     }
+}
+
+fn would_block<R>(result: &io::Result<R>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
 /// Fails with `WouldBlock` unless `fd` is ready for `events` now.

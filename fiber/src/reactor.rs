@@ -13,9 +13,10 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use slab::Slab;
 
-use crate::wait_list::WaitList;
+use crate::io_waiters::IoWaiters;
+use crate::state::WaitingFor;
 
-const BELL: Token = Token(usize::MAX);
+const WAKER_TOKEN: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;
 
 pub(crate) struct Reactor {
@@ -26,16 +27,16 @@ pub(crate) struct Reactor {
 
 /// The fibers that wait on one source.
 pub(crate) struct Waiters {
-    pub(crate) readers: WaitList,
-    pub(crate) writers: WaitList,
+    pub(crate) readers: IoWaiters,
+    pub(crate) writers: IoWaiters,
 }
 
 impl Reactor {
-    /// What a reactor is made from, and the bell with which another thread can end its sleep.
+    /// Opens the poller for a reactor, and the waker with which another thread can end its sleep.
     pub(crate) fn open() -> io::Result<(Poll, Waker)> {
         let poll = Poll::new()?;
-        let bell = Waker::new(poll.registry(), BELL)?;
-        Ok((poll, bell))
+        let waker = Waker::new(poll.registry(), WAKER_TOKEN)?;
+        Ok((poll, waker))
     }
 
     pub(crate) fn new(poll: Poll) -> Self {
@@ -63,17 +64,18 @@ impl Reactor {
                 continue;
             };
             if event.is_readable() || event.is_read_closed() || event.is_error() {
-                waiters.readers.rouse_all();
+                waiters.readers.notify();
             }
             if event.is_writable() || event.is_write_closed() || event.is_error() {
-                waiters.writers.rouse_all();
+                waiters.writers.notify();
             }
         }
     }
 }
 
 /// mio rounds a timeout up to a millisecond. This rounds it down instead, and when less than a
-/// millisecond is left, spends that in `ppoll` on the epoll descriptor.
+/// millisecond is left, spends that in `ppoll` on the epoll descriptor, so that a short sleep is
+/// not a millisecond late.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn whole_millis(poll: &Poll, timeout: Duration) -> Duration {
@@ -94,7 +96,7 @@ fn whole_millis(_poll: &Poll, timeout: Duration) -> Duration {
     timeout
 }
 
-/// A source's place in a reactor. It must be dropped before the descriptor is closed.
+/// A source's registration with a reactor. It must be dropped before the descriptor is closed.
 pub(crate) struct Registration {
     reactor: Rc<Reactor>,
     fd: RawFd,
@@ -111,8 +113,10 @@ impl Registration {
         let poll = reactor.poll.borrow();
         let both = Interest::READABLE | Interest::WRITABLE;
         poll.registry().register(&mut SourceFd(&fd), Token(key), both)?;
-        let waiters =
-            entry.insert(Rc::new(Waiters { readers: WaitList::new(), writers: WaitList::new() }));
+        let waiters = entry.insert(Rc::new(Waiters {
+            readers: IoWaiters::new(WaitingFor::Readable),
+            writers: IoWaiters::new(WaitingFor::Writable),
+        }));
         Ok(Self { reactor: Rc::clone(reactor), fd, key, waiters: Rc::clone(waiters) })
     }
 

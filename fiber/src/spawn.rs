@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::context::Context;
-use crate::{Child, SpawnError};
+use crate::error::SpawnError;
+use crate::join::Child;
+use crate::runtime_state::RuntimeState;
 
 /// Queues `body` as a new fiber, behind those that are ready. The caller keeps running.
 ///
@@ -29,7 +31,7 @@ pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> Result<Child<T>,
     Builder::new().spawn(body)
 }
 
-/// Runs `body` as a new fiber at once. The caller goes on, ahead of the ready fibers, as soon as
+/// Runs `body` as a new fiber at once. The caller resumes, ahead of the ready fibers, as soon as
 /// the child suspends or ends.
 ///
 /// During a panic, when no other fiber may run, the child is queued as by [`spawn`].
@@ -64,7 +66,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// A fiber with no name, and the [loop's stack size](crate::EventLoop::stack_size).
+    /// Creates a builder for a fiber with no name, and the
+    /// [loop's stack size](crate::EventLoop::stack_size).
     #[inline]
     pub fn new() -> Self {
         Self::default()
@@ -82,7 +85,7 @@ impl Builder {
         self
     }
 
-    /// See [`spawn`].
+    /// Like [`spawn`], with these settings.
     ///
     /// # Errors
     ///
@@ -92,10 +95,10 @@ impl Builder {
         self,
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
-        Context::with(|cx| cx.ok_or(SpawnError::NotInFiber)?.runtime.spawn(self, body))
+        Context::with(|cx| self.spawn_on(cx.ok_or(SpawnError::NotInFiber)?.runtime, body))
     }
 
-    /// See [`spawn_now`].
+    /// Like [`spawn_now`], with these settings.
     ///
     /// # Errors
     ///
@@ -107,6 +110,19 @@ impl Builder {
     ) -> Result<Child<T>, SpawnError> {
         let child = self.spawn(body)?;
         Context::with(|cx| cx.map(Context::yield_to_newest));
+        Ok(child)
+    }
+
+    /// Puts a new fiber at the back of a loop's ready queue.
+    #[inline]
+    pub(crate) fn spawn_on<T: 'static>(
+        self,
+        runtime: &RuntimeState,
+        body: impl FnOnce() -> T + 'static,
+    ) -> Result<Child<T>, SpawnError> {
+        let child = Child::new(runtime.reserve(self.name, self.stack_size)?, body);
+        runtime.register(child.fiber());
+        runtime.ready.fibers.borrow_mut().push_back(child.fiber());
         Ok(child)
     }
 }

@@ -1,13 +1,14 @@
-//! The ways for a fiber to give up the thread that involve nothing else.
+//! Yielding, sleeping and parking.
 
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::deadline_after;
 
 use crate::context::Context;
-use crate::{WaitError, WaitingFor};
+use crate::error::WaitError;
+use crate::state::WaitingFor;
 
-/// When a wait that starts now runs out. A timeout too long to add means never.
+/// Returns the deadline of a wait that starts now. A timeout too long to add means never.
 #[inline]
 pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
     timeout.and_then(deadline_after)
@@ -17,8 +18,8 @@ pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
 ///
 /// # Errors
 ///
-/// See [`WaitError`]. A cancelled fiber still yields before it is told, so one that ignores the
-/// error starves nobody.
+/// See [`WaitError`]. A cancelled fiber still yields before it gets the error, so one that ignores
+/// the error starves nobody.
 ///
 /// # Examples
 ///
@@ -42,7 +43,7 @@ pub fn yield_now() -> Result<(), WaitError> {
     )
 }
 
-/// Yields only if the caller has used up its [slice](crate::EventLoop::slice), and says whether
+/// Yields only if the caller has used up its [slice](crate::EventLoop::slice), and returns whether
 /// it did.
 ///
 /// It reads no clock, so it is cheap enough for the inner loop of a long computation.
@@ -55,7 +56,7 @@ pub fn yield_if_due() -> Result<bool, WaitError> {
     Context::with(|cx| {
         let cx = cx.ok_or(WaitError::NotInFiber)?;
         if cx.runtime.watchdog.slice_is_used_up() {
-            cx.runtime.cut_round_short();
+            cx.runtime.end_round_after_turn();
             cx.yield_now().map(|()| true)
         } else {
             cx.check_cancelled().map(|()| false)

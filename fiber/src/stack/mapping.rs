@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use corosensei::stack::StackPointer;
 use corosensei::stack::valgrind::ValgrindStackRegistration;
 
-use crate::SpawnError;
+use crate::error::SpawnError;
 
 /// The size of a guard, and a multiple of every page size in use. One page would stop Rust code,
 /// which probes large frames page by page; the rest is for C code, which may not.
@@ -80,12 +80,12 @@ impl Stack {
         Ok(stacks.collect())
     }
 
-    /// A number that the stacks of one mapping share.
+    /// Returns a number that the stacks of one mapping share.
     pub(super) fn mapping_id(&self) -> usize {
         self.extent.mapping.start.addr()
     }
 
-    /// Gives the stack's pages back to the system. The guard stays.
+    /// Returns the stack's pages to the system. The guard stays.
     pub(super) fn release_pages(&mut self) {
         let bottom = self.extent.guard.wrapping_byte_add(GUARD);
         // SAFETY: the range is this stack's own. A coroutine owns the stack that it runs on, so

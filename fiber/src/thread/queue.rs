@@ -11,7 +11,7 @@ use super::worker::Worker;
 use crate::Task;
 use crate::inbox::Inbox;
 
-/// A FIFO queue that rings the loop's inbox after every change.
+/// A FIFO queue that notifies the loop's inbox after every change.
 pub(super) struct TaskQueue {
     tasks: FifoQueue<Task>,
     /// Whether a graceful shutdown has begun.
@@ -37,7 +37,7 @@ impl Queue for TaskQueue {
 
     #[inline]
     fn offer(&self, (): (), task: Task, wait: Wait) -> Result<Option<Ticket>, Refused<Task>> {
-        self.tasks.offer((), task, wait).inspect(|_| self.inbox.ring())
+        self.tasks.offer((), task, wait).inspect(|_| self.inbox.notify())
     }
 
     fn take(&self, wait: Wait) -> Result<Task, PopError> {
@@ -46,7 +46,7 @@ impl Queue for TaskQueue {
 
     fn close(&self) {
         self.tasks.close();
-        self.inbox.ring();
+        self.inbox.notify();
     }
 
     fn drain(&self) -> Vec<Task> {
@@ -78,7 +78,7 @@ impl Backend<(), Task> for TaskQueue {
     fn begin_shutdown(&self, _: KeepTimers) -> bool {
         // Release: pairs with the acquire in `is_draining`.
         self.draining.store(true, Ordering::Release);
-        self.inbox.ring();
+        self.inbox.notify();
         false
     }
 }

@@ -34,7 +34,7 @@ impl Worker {
     /// Gives `task` its first turn at once, so that every task is either still queued, where a
     /// shutdown can hand it back, or has started.
     pub(super) fn start(self: &Rc<Self>, task: Task) {
-        let Ok(header) = self.runtime.admit(Builder::new()) else {
+        let Ok(header) = self.runtime.reserve(Builder::new()) else {
             return drop(task.discard(Reason::OutOfResources));
         };
         let worker = Rc::clone(self);
@@ -53,22 +53,22 @@ impl Worker {
         hooks: &dyn ParkHooks,
     ) -> Option<Task> {
         let runtime = &self.runtime;
-        let mut idle = Idle::Never;
+        let mut idle = Idle::Poll;
         loop {
-            runtime.look_outside(hooks, idle);
+            runtime.poll_events(hooks, idle);
             runtime.run_round();
             let draining = is_draining();
             idle = match queue.try_pop() {
                 Ok(task) => return Some(task),
                 Err(PopError::Closed) => break,
-                Err(_) if !draining => Idle::Expectant,
-                Err(_) if self.tasks.get() > 0 => Idle::Alone,
+                Err(_) if !draining => Idle::Sleep,
+                Err(_) if self.tasks.get() > 0 => Idle::SleepOrDeadlock,
                 Err(_) => {
                     // The scheduler closes the queue when its worker sleeps, and the fibers that
                     // are left may be too busy for a real sleep.
                     hooks.begin();
                     hooks.end();
-                    Idle::Expectant
+                    Idle::Sleep
                 }
             };
         }

@@ -100,3 +100,14 @@ fn a_waker_that_outlives_its_fiber_or_its_loop_harms_nothing() {
     });
     waker.wake();
 }
+
+#[test]
+fn a_cancelled_fiber_gets_the_output_of_a_future_that_was_woken_first() {
+    in_loop(|| {
+        let (calls, called) = mpsc::channel();
+        let caller = fiber::spawn_now(move || fiber::block_on(call(&calls))).unwrap();
+        answer(called.recv().unwrap());
+        caller.cancel();
+        assert_eq!(caller.join().unwrap(), Ok(()));
+    });
+}

@@ -4,8 +4,10 @@
 
 mod channels;
 mod futures;
-mod life;
+mod lifecycle;
 mod locks;
+mod memory;
+mod readiness;
 mod sockets;
 mod stacks;
 mod support;

@@ -206,6 +206,16 @@ fn a_join_that_times_out_gives_the_handle_back() {
 }
 
 #[test]
+fn a_cancelled_joiner_gets_a_result_that_is_there_by_the_time_it_runs() {
+    in_loop(|| {
+        let child = fiber::spawn(|| 7).unwrap();
+        let joiner = fiber::spawn_now(move || child.join()).unwrap();
+        joiner.cancel();
+        assert_eq!(joiner.join().unwrap(), Ok(7));
+    });
+}
+
+#[test]
 fn a_detached_fiber_runs_on_and_its_result_is_dropped_as_it_ends() {
     in_loop(|| {
         let events = Events::default();
@@ -259,7 +269,7 @@ fn a_panic_in_main_goes_on_after_the_others_have_ended() {
 }
 
 #[test]
-fn a_fiber_that_joins_itself_is_told_of_the_deadlock() {
+fn a_fiber_that_joins_itself_gets_a_deadlock_error() {
     in_loop(|| {
         let own = Rc::new(Cell::new(None::<Child<()>>));
         let (shared, (report, reports)) = (Rc::clone(&own), fiber::channel(1));
@@ -271,7 +281,7 @@ fn a_fiber_that_joins_itself_is_told_of_the_deadlock() {
 }
 
 #[test]
-fn when_all_fibers_wait_for_each_other_the_oldest_is_told() {
+fn when_all_fibers_wait_for_each_other_the_oldest_gets_a_deadlock_error() {
     in_loop(|| {
         let (sender, receiver) = fiber::channel::<()>(0);
         fiber::spawn(move || (fiber::sleep(MOMENT), fiber::park(), sender)).unwrap();
