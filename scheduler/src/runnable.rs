@@ -28,6 +28,14 @@ pub trait Runnable: AsRef<Task> + Sized {
         self.into_task().run()
     }
 
+    /// Takes what is in `slot` and runs it. Workers call this, so that a bare [`Task`] need not be
+    /// moved; the default suits anything else.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn take_and_run(slot: &mut Option<Self>) -> Outcome {
+        slot.take().map_or(Outcome::Cancelled, Self::run)
+    }
+
     /// The first time, on its queue's [clock](crate::Backend::clock), at which it is too late to
     /// start the task. One that has been forwarded is then discarded as [`Reason::TooLate`].
     fn expiry(&self) -> Option<Instant> {
@@ -44,6 +52,11 @@ impl Runnable for Task {
     #[inline(always)]
     fn run(self) -> Outcome {
         self.run()
+    }
+
+    #[inline(always)]
+    fn take_and_run(slot: &mut Option<Self>) -> Outcome {
+        Self::run_in_place(slot)
     }
 }
 

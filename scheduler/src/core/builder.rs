@@ -171,8 +171,10 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
     {
         self.create(true, None)?.start(move |index| {
             let mut logic = make_logic(index);
-            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, output| {
-                handle.shared().run_logic(counters, output, &mut logic);
+            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
+                if let Some(output) = slot.take() {
+                    handle.shared().run_logic(counters, output, &mut logic);
+                }
             }
         })
     }
@@ -195,7 +197,7 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
 impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     fn start<L>(self, make: impl Fn(usize) -> L + Send + Sync + 'static) -> Result<Self, BuildError>
     where
-        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, Q::Output),
+        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
         self.start_workers(make).inspect_err(|_| drop(self.shutdown_now()))?;
         Ok(self)
@@ -229,8 +231,8 @@ where
     pub fn build_running(self) -> Result<Scheduler<Q>, BuildError> {
         self.create_for_tasks(true, None)?.start(|_| {
             #[inline(always)]
-            |handle: &Handle<Q>, counters: WorkerMetrics<'_>, output| {
-                handle.shared().run_task(counters, output);
+            |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
+                handle.shared().run_task(counters, slot);
             }
         })
     }
@@ -256,10 +258,12 @@ where
         let host: Arc<dyn Executor> = Arc::new(host);
         self.create_for_tasks(true, Some(Arc::clone(&host)))?.start(move |_| {
             let host = Arc::clone(&host);
-            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, output| {
+            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
                 // A worker may outlast the owner, so it too keeps the host alive.
                 let _host = &host;
-                handle.dispatch(counters, output, |task| handle.submit_to_host(task));
+                if let Some(output) = slot.take() {
+                    handle.dispatch(counters, output, |task| handle.submit_to_host(task));
+                }
             }
         })
     }
@@ -288,8 +292,10 @@ where
     ) -> Result<Scheduler<Q>, BuildError> {
         self.create_for_tasks(true, None)?.start(move |index| {
             let mut dispatch = make_dispatch(index);
-            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, output| {
-                handle.dispatch(counters, output, &mut dispatch);
+            move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
+                if let Some(output) = slot.take() {
+                    handle.dispatch(counters, output, &mut dispatch);
+                }
             }
         })
     }

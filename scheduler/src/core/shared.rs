@@ -34,6 +34,8 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) max_wait: Duration,
     /// Whether the queue has a bound of its own, so that an offer may block.
     pub(super) queue_is_bounded: bool,
+    /// Whether there is neither bound.
+    pub(super) is_unbounded: bool,
     /// Cleared once the queue has answered an offer with no ticket.
     pub(super) gives_tickets: AtomicBool,
     pub(super) tasks: OnceLock<TaskAccess<Q>>,
@@ -92,6 +94,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
             room: EventCount::oldest_first(),
             max_wait: max_wait.unwrap_or_default(),
             queue_is_bounded: queue.capacity().is_some(),
+            is_unbounded: queue.capacity().is_none() && config.bound.is_none(),
             gives_tickets: AtomicBool::new(true),
             tasks: OnceLock::new(),
             local_refs: (0..workers).map(|_| OnceLock::new()).collect(),

@@ -17,7 +17,7 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
         make: impl Fn(usize) -> L + Send + Sync + 'static,
     ) -> Result<(), BuildError>
     where
-        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, Q::Output),
+        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
         let (shared, make) = (self.shared(), Arc::new(make));
         let (started, reports) = mpsc::channel();
@@ -43,7 +43,7 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
         make: impl FnOnce() -> L,
         started: mpsc::Sender<Result<(), Panic>>,
     ) where
-        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, Q::Output),
+        L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
         let shared = self.shared();
         let logic = Panic::catch(|| {
@@ -57,7 +57,7 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
         shared.work(
             index,
             #[inline(always)]
-            |counters, output| logic(self, counters, output),
+            |counters, slot| logic(self, counters, slot),
         );
         shared.as_guest(|| {
             ignore_panic(|| drop(logic));

@@ -258,29 +258,53 @@ where
         task: Task,
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
-        match self.try_fast_path(&key, task, admission) {
-            Ok(()) => Ok(()),
-            Err(task) => self.submit_admitted(key, task, admission),
+        let shared = self.shared();
+        if let Some(backend) = shared.queue.backend()
+            && task.is_plain()
+            && shared.is_unbounded
+            && admission.may_stay_local()
+        {
+            match shared.role() {
+                Some(Role::Worker(index)) => {
+                    let counters = shared.metrics.of(Some(index));
+                    if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
+                        match backend.offer_local(index, &key, task) {
+                            Ok(()) => return Ok(counters.count_accepted()),
+                            Err(task) => return self.submit_admitted(key, task, admission),
+                        }
+                    }
+                }
+                None if shared.lifecycle.is_open() => {
+                    return self.submit_outside(key, task, admission);
+                }
+                _ => {}
+            }
         }
+        self.submit_admitted(key, task, admission)
     }
 
-    /// Leaves a worker's own task with that worker, if it need only be counted.
     #[inline(always)]
-    fn try_fast_path(&self, key: &Q::Key, task: Task, admission: Admission) -> Result<(), Task> {
+    fn submit_outside(
+        &self,
+        key: Q::Key,
+        task: Task,
+        admission: Admission,
+    ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        let (Some(backend), Some(index)) = (shared.queue.backend(), shared.worker()) else {
-            return Err(task);
-        };
-        let counters = shared.metrics.of(Some(index));
-        if !task.is_bare()
-            || !admission.may_stay_local()
-            || shared.capacity.is_some()
-            || shared.is_closed()
-            || shared.metrics.is_timed(counters.accepted())
-        {
-            return Err(task);
+        let (entered, number) = shared.metrics.submits.enter(false);
+        let mut permit =
+            Permit { shared, submitter: Submitter::Other(entered), number, accepted: true };
+        if !shared.lifecycle.is_open() {
+            return Err(permit.refuse(Refused::new(task, Reason::Closed)));
         }
-        backend.offer_local(index, key, task).map(|()| counters.count_accepted())
+        if shared.metrics.is_timed(number) {
+            return self.submit_tracked(permit, key, task, admission);
+        }
+        let wait = if let Admission::New(wait) = admission { wait } else { Wait::ADMITTED };
+        match shared.queue.offer(key, task, wait) {
+            Ok(_) => Ok(()),
+            Err(refused) => Err(permit.refuse(refused)),
+        }
     }
 
     #[inline(never)]
@@ -295,7 +319,7 @@ where
             Ok(permit) => permit,
             Err(reason) => return Err(Refused::new(task, reason)),
         };
-        let is_plain = task.is_bare() && !task.is_observed() && shared.queue.backend().is_some();
+        let is_plain = task.is_plain() && shared.queue.backend().is_some();
         if !is_plain || shared.metrics.is_timed(permit.number) || shared.tasks.get().is_none() {
             return self.submit_tracked(permit, key, task, admission);
         }

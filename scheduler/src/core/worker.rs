@@ -9,6 +9,7 @@ use super::shared::Shared;
 use crate::context::{self, Role};
 use crate::panic::ignore_panic;
 use crate::slack::TimerSlack;
+use crate::span::{Span, SuspendedSpans};
 use crate::{Outcome, Panic, ParkHooks, Queue, Reason, Runnable, Task, Wait};
 
 #[derive(Clone, Copy)]
@@ -18,18 +19,30 @@ pub(super) enum Timing {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Gives `logic` each item until the queue is closed and empty. The caller counts as awake before
-    /// and after.
+    /// Gives `logic` each item, in a slot to take it from, until the queue is closed and empty. The
+    /// caller counts as awake before and after.
     #[inline(always)]
-    pub(super) fn work(&self, index: usize, mut logic: impl FnMut(WorkerMetrics<'_>, Q::Output)) {
+    pub(super) fn work(
+        &self,
+        index: usize,
+        mut logic: impl FnMut(WorkerMetrics<'_>, &mut Option<Q::Output>),
+    ) {
         let counters = self.metrics.of(Some(index));
         let slack = self.config.timer_slack.map(TimerSlack::new);
         let hooks = Parking { shared: self, slack, is_asleep: Cell::new(false) };
         let mut serve = || {
             loop {
-                let local = self.queue.backend().and_then(|backend| backend.take_local(index));
-                let Some(output) = local.or_else(|| self.next(index, &hooks)) else { return };
-                logic(counters, output);
+                let mut slot = match self.queue.backend() {
+                    Some(backend) => backend.take_local(index),
+                    None => None,
+                };
+                if slot.is_none() {
+                    slot = self.next(index, &hooks);
+                    if slot.is_none() {
+                        return;
+                    }
+                }
+                logic(counters, &mut slot);
             }
         };
         context::enter(&self.lifecycle, Role::Worker(index), || {
@@ -108,14 +121,18 @@ impl<Q: Queue> Shared<Q> {
 }
 
 impl<Q: Queue<Output: Runnable>> Shared<Q> {
-    /// Runs and counts a task. False if it was a tombstone.
+    /// Runs and counts the task in `slot`. False if it was a tombstone.
     #[inline(always)]
-    pub(super) fn run_task(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
-        if !output.as_ref().is_bare() {
-            return self.run_tracked(counters, output);
+    pub(super) fn run_task(
+        &self,
+        counters: WorkerMetrics<'_>,
+        slot: &mut Option<Q::Output>,
+    ) -> bool {
+        if !slot.as_ref().is_some_and(|output| output.as_ref().is_bare()) {
+            return slot.take().is_some_and(|output| self.run_tracked(counters, output));
         }
         self.count_taken(counters);
-        self.count_ended(counters, &output.run());
+        self.count_ended(counters, &Runnable::take_and_run(slot));
         true
     }
 
@@ -134,11 +151,12 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
         let awake = Awake::new(self, self.workers.acquire());
         let counters = self.metrics.of(awake.worker);
         context::enter(&self.lifecycle, awake.worker.map_or(Role::Guest, Role::Worker), || {
+            let _spans = Span::is_running().then(|| SuspendedSpans::above(None));
             let mut ran = 0;
             while ran < max
-                && let Some(output) = self.take(wait)
+                && let slot @ Some(_) = &mut self.take(wait)
             {
-                ran += usize::from(self.run_task(counters, output));
+                ran += usize::from(self.run_task(counters, slot));
             }
             ran
         })

@@ -119,9 +119,17 @@ impl RawTask {
 
     #[inline]
     pub(super) fn run(self) -> Outcome {
-        let this = ManuallyDrop::new(self);
-        // SAFETY: the body is live and matches `methods`, and `self` is forgotten.
-        unsafe { (this.methods.run)(this.space.get().cast()) }
+        // SAFETY: `self` is forgotten.
+        unsafe { ManuallyDrop::new(self).run_in_place() }
+    }
+
+    /// # Safety
+    ///
+    /// The task is not used or dropped afterwards.
+    #[inline]
+    pub(super) unsafe fn run_in_place(&mut self) -> Outcome {
+        // SAFETY: the body is live and matches `methods`, and this is its last use.
+        unsafe { (self.methods.run)(self.space.get().cast()) }
     }
 
     pub(super) fn discard(self, reason: Reason) -> Outcome {

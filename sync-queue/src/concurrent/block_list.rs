@@ -144,7 +144,7 @@ impl<T> BlockList<T> {
     }
 
     /// Stores at most `max` of `items`, stopping at the end of a block.
-    #[inline]
+    #[inline(always)]
     fn write(&self, tail: &mut Guard<'_, Cursor<T>>, items: impl Iterator<Item = T>, max: usize) {
         let cursor = tail.value();
         if cursor.ahead().is_empty() {
@@ -220,7 +220,7 @@ impl<T> Store for BlockList<T> {
     type Key = ();
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, ((), item): ((), T), admitted: bool) -> Result<(), (((), T), Reason)> {
         let Some(mut tail) = self.tail.lock() else { return Err((((), item), Reason::Closed)) };
         if !admitted && self.room(&mut tail, 1) == 0 {

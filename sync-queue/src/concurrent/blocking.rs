@@ -22,7 +22,7 @@ impl<S: Store> Blocking<S> {
         Self { store, items, room, is_shutting_down: AtomicBool::new(false) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&self, entry: Entry<S>, wait: Wait) -> Result<(), Refused<Entry<S>>> {
         if let Err((entry, reason)) = self.store.push(entry, wait.is_admitted()) {
             self.put_slowly(entry, wait, reason)?;
@@ -116,7 +116,7 @@ impl<S: Store> Queue for Blocking<S> {
     type Item = S::Item;
     type Output = S::Item;
 
-    #[inline]
+    #[inline(always)]
     fn offer(
         &self,
         key: S::Key,

@@ -13,7 +13,7 @@ impl<T> LaneSet<T> {
     }
 
     /// Gives the item back if the set is closed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, lane: usize, item: T) -> Result<(), T> {
         self.0[lane].push(((), item), true).map_err(|(((), item), _)| {
             // Whoever is refused may count on every lane being closed.

@@ -79,7 +79,7 @@ impl<T> Store for Stealing<T> {
     type Key = ();
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, ((), item): ((), T), _: bool) -> Result<(), (((), T), Reason)> {
         self.lanes.push(thread_number() % LANES, item).map_err(|item| (((), item), Reason::Closed))
     }
