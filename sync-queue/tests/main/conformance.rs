@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
-use shiftwork_sync_queue::{Fifo, FifoQueue, LaneQueue, Lifo, Priority, PriorityQueue, SyncQueue};
+use shiftwork_sync_queue::{
+    Fifo, FifoQueue, LaneQueue, Lifo, Priority, PriorityQueue, StealQueue, SyncQueue,
+};
 
 /// The least, an ordinary one, and one that could never be allocated.
 const CAPACITIES: [usize; 3] = [1, 5, usize::MAX];
@@ -33,6 +35,11 @@ fn lane_queue_keeps_the_contract() {
     for capacity in CAPACITIES {
         check_queue(|| weighted().bounded(capacity), |item| item % 3, |_, item| item);
     }
+}
+
+#[test]
+fn steal_queue_keeps_the_contract() {
+    check_queue(StealQueue::new, |_| (), |_, item| item);
 }
 
 #[test]

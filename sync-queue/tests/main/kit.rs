@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::watchdog::message_of;
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_sync_queue::{
-    Context, Discipline, Pop, PopError, Queue, Reason, Refused, Ticket, Wait,
+    Backend, Context, Discipline, FifoQueue, KeepTimers, ParkHooks, Pop, PopError, Queue, Reason,
+    Refused, Ticket, Wait,
 };
 
 const CAPACITY: usize = 4;
@@ -113,6 +115,125 @@ impl Queue for Textbook {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+enum BackendFault {
+    NothingIsDueOnceClosed,
+    NeverEndsASleep,
+    RegistersBeforeTheHook,
+    LeavesLocalItemsUncounted,
+    KeepsLocalItemsFromThieves,
+    PurgesLiveItems,
+    ShutdownWakesNobody,
+    ShutdownDropsTheBacklog,
+}
+
+/// A sound queue, with a backend of its own.
+struct Wrapper {
+    fault: Option<BackendFault>,
+    items: FifoQueue<usize>,
+    /// Used only by the faults that store items locally.
+    local: Mutex<Vec<usize>>,
+    /// Used only by the fault that parks for itself.
+    sleepers: Mutex<Vec<Thread>>,
+}
+
+impl Wrapper {
+    fn check(fault: Option<BackendFault>) {
+        let make = || {
+            let (local, sleepers) = Default::default();
+            Self { fault, items: FifoQueue::bounded(CAPACITY), local, sleepers }
+        };
+        check_queue(make, |_| (), |_, item| item);
+    }
+
+    fn inner(&self) -> &dyn Backend<(), usize> {
+        self.items.backend().unwrap()
+    }
+}
+
+impl Queue for Wrapper {
+    type Key = ();
+    type Item = usize;
+    type Output = usize;
+
+    fn offer(&self, (): (), item: usize, wait: Wait) -> Result<Option<Ticket>, Refused<usize>> {
+        let offered = self.items.offer((), item, wait);
+        self.sleepers.lock().unwrap().pop().inspect(|sleeper| sleeper.unpark());
+        offered
+    }
+
+    fn take(&self, wait: Wait) -> Result<usize, PopError> {
+        self.items.take(wait)
+    }
+
+    fn close(&self) {
+        self.items.close();
+    }
+
+    fn drain(&self) -> Vec<usize> {
+        self.local.lock().unwrap().drain(..).chain(self.items.drain()).collect()
+    }
+
+    fn len(&self) -> usize {
+        let is_counted = self.fault != Some(BackendFault::LeavesLocalItemsUncounted);
+        self.items.len() + if is_counted { self.local.lock().unwrap().len() } else { 0 }
+    }
+
+    fn capacity(&self) -> Option<usize> {
+        self.items.capacity()
+    }
+
+    fn backend(&self) -> Option<&dyn Backend<(), usize>> {
+        Some(self)
+    }
+}
+
+impl Backend<(), usize> for Wrapper {
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<usize> {
+        let must_wait = self.items.is_empty() && !self.items.is_closed();
+        match self.fault {
+            Some(BackendFault::NeverEndsASleep) if must_wait => hooks.begin(),
+            Some(BackendFault::RegistersBeforeTheHook) if must_wait => {
+                self.sleepers.lock().unwrap().push(thread::current());
+                hooks.begin();
+                thread::park();
+                hooks.end();
+            }
+            _ => return self.inner().next(worker, hooks),
+        }
+        self.items.pop().ok()
+    }
+
+    fn has_due(&self) -> bool {
+        let lies = self.fault == Some(BackendFault::NothingIsDueOnceClosed);
+        !(self.is_empty() || lies && self.items.is_closed())
+    }
+
+    fn offer_local(&self, _: usize, (): &(), item: usize) -> Result<(), usize> {
+        use BackendFault::{KeepsLocalItemsFromThieves, LeavesLocalItemsUncounted};
+        if !matches!(self.fault, Some(LeavesLocalItemsUncounted | KeepsLocalItemsFromThieves)) {
+            return Err(item);
+        }
+        self.local.lock().unwrap().push(item);
+        Ok(())
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&usize) -> bool) -> Vec<usize> {
+        let takes_all = self.fault == Some(BackendFault::PurgesLiveItems);
+        self.inner().purge(&|item| takes_all || is_dead(item))
+    }
+
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        if self.fault != Some(BackendFault::ShutdownWakesNobody) {
+            self.inner().begin_shutdown(keep);
+        }
+        if self.fault == Some(BackendFault::ShutdownDropsTheBacklog) {
+            self.items.drain();
+        }
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum DisciplineFault {
     GivesAnItemTwice,
     DrainsOnlyOne,
@@ -185,7 +306,7 @@ impl Discipline for Conveyor {
 
 /// Runs them all at once, since each hang takes seconds to tell.
 fn assert_each_fails<F: Copy + Send + std::fmt::Debug>(check: fn(Option<F>), cases: &[(F, &str)]) {
-    std::thread::scope(|s| {
+    thread::scope(|s| {
         let checks: Vec<_> =
             cases.iter().map(|&(fault, _)| s.spawn(move || check(Some(fault)))).collect();
         for (check, (fault, promise)) in checks.into_iter().zip(cases) {
@@ -199,6 +320,7 @@ fn assert_each_fails<F: Copy + Send + std::fmt::Debug>(check: fn(Option<F>), cas
 #[test]
 fn sound_implementations_pass() {
     Textbook::check(None);
+    Wrapper::check(None);
     Conveyor::check(None);
 }
 
@@ -213,6 +335,21 @@ fn a_broken_queue_fails_by_the_promise_that_it_breaks() {
         (QueueFault::GivesUpEarly, "only after the wait"),
     ];
     assert_each_fails(Textbook::check, &cases);
+}
+
+#[test]
+fn a_broken_backend_fails_by_the_promise_that_it_breaks() {
+    let cases = [
+        (BackendFault::NothingIsDueOnceClosed, "hears of the end\nit claims to have no item"),
+        (BackendFault::NeverEndsASleep, "no wake-up\na worker took an item in its sleep"),
+        (BackendFault::RegistersBeforeTheHook, "swallows no wake-up\nit hung"),
+        (BackendFault::LeavesLocalItemsUncounted, "and stolen\nit does not count them"),
+        (BackendFault::KeepsLocalItemsFromThieves, "and stolen\nit hung"),
+        (BackendFault::PurgesLiveItems, "only what is dead\nit took out a live item"),
+        (BackendFault::ShutdownWakesNobody, "keeps the backlog\nit hung"),
+        (BackendFault::ShutdownDropsTheBacklog, "keeps the backlog"),
+    ];
+    assert_each_fails(Wrapper::check, &cases);
 }
 
 #[test]
