@@ -3,51 +3,18 @@
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
-use std::thread;
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::watchdog::{Watchdog, count_for, lag};
+use shiftwork_sync_queue::internal::watchdog::{count_for, lag};
 
-use crate::{Executor, JoinError, JoinHandle, Outcome, Reason, Task, Ticket, Wait};
+use super::gate::Gate;
+use super::subject::{Subject, is_busy};
+use crate::{JoinError, Outcome, Task, Ticket, Wait};
 
 const TASKS: usize = if cfg!(miri) { 8 } else { 200 };
 const RACE: Duration = Duration::from_millis(30);
 const BRIEF: Wait = Wait::at_most(Duration::from_millis(2));
-
-/// An executor under test.
-pub(super) struct Subject<'a> {
-    pub(super) executor: Arc<dyn Executor>,
-    pub(super) watchdog: &'a Watchdog,
-}
-
-fn is_busy(reason: Reason) -> bool {
-    matches!(reason, Reason::Full | Reason::TimedOut | Reason::Shed)
-}
-
-impl Subject<'_> {
-    /// Submits again for as long as the executor is too busy.
-    fn submit(&self, mut task: Task, wait: Wait) {
-        while let Err(refused) = self.executor.submit(task, wait) {
-            assert!(is_busy(refused.reason()), "a task was {refused}");
-            task = refused.into_inner();
-            thread::yield_now();
-        }
-        self.watchdog.progress();
-    }
-
-    fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        let (task, handle) = Task::with_handle(work);
-        self.submit(task, Wait::DEFAULT);
-        handle
-    }
-
-    fn join<T>(&self, handle: JoinHandle<T>) -> Result<T, JoinError> {
-        let result = handle.join();
-        self.watchdog.progress();
-        result
-    }
-}
 
 /// Its closures own nothing, so that an executor that copies one does no worse than fail.
 pub(super) fn once(subject: Subject<'_>) {
@@ -103,16 +70,11 @@ pub(super) fn cancels(subject: Subject<'_>) {
 
 /// Fills the executor, if that can be done, with tasks that wait until all have been submitted.
 pub(super) fn refusals(subject: Subject<'_>) {
-    let (gate, submitter) = (Arc::new(OnceLock::new()), thread::current().id());
+    let gate = Gate::new();
     let mut waits = [Wait::NONE, BRIEF, Wait::NONE, BRIEF].into_iter().peekable();
     let mut handles = Vec::new();
     while let Some(&wait) = waits.peek().filter(|_| handles.len() < TASKS) {
-        let gate = Arc::clone(&gate);
-        let (task, handle) = Task::with_handle(move || {
-            if thread::current().id() != submitter {
-                gate.wait();
-            }
-        });
+        let (task, handle) = Task::with_handle(gate.waiter());
         if let Err(refused) = subject.executor.submit(task, wait) {
             assert!(is_busy(refused.reason()) && !handles.is_empty(), "a task was {refused}");
             assert!(!handle.is_finished(), "a refused task was ended");
@@ -123,7 +85,7 @@ pub(super) fn refusals(subject: Subject<'_>) {
         handles.push(handle);
         subject.watchdog.progress();
     }
-    gate.get_or_init(|| ());
+    gate.open();
     handles.into_iter().for_each(|handle| assert_eq!(subject.join(handle), Ok(())));
 }
 

@@ -2,16 +2,37 @@
 //!
 //! Every executor of Shiftwork passes these checks, and one call in a test puts yours through them.
 //! A failure is a panic that names the promise, and a hang becomes a failure after some seconds.
+//!
+//! | function | checks |
+//! |---|---|
+//! | [`check_discipline`] | the contract of a discipline |
+//! | [`check_queue`] | the contract of a queue, and of its backend |
+//! | [`check_scheduler`] | that an executor over a queue never hangs, and that its counts add up |
+//! | [`check_executor`] | the contract of an executor |
+//! | [`check_memory`] | that cancelled tasks take no lasting memory |
+//! | [`check_shutdown`] | that a shutdown releases the submitters that wait for room |
+//! | [`check_wake_ups`] | that a destructor, a hook or a clock that blocks swallows no wake-up |
 
 mod checks;
+mod gate;
+mod memory;
+mod no_backend;
+mod scheduler;
+mod shutdown;
+mod subject;
+mod wake_ups;
 
 use std::sync::Arc;
 
-use checks::Subject;
 use shiftwork_sync_queue::internal::watchdog::check_promise;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 
+pub use self::memory::check_memory;
+pub use self::scheduler::check_scheduler;
+pub use self::shutdown::check_shutdown;
+use self::subject::Subject;
+pub use self::wake_ups::check_wake_ups;
 use crate::Executor;
 
 /// Checks an executor against the contract of [`Executor`].
