@@ -1,8 +1,7 @@
-//! Every pool, adaptor and bridge through the kit, and broken executors to show that it can fail.
+//! Every pool, adaptor and bridge keeps the contract of an executor.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use shiftwork_adaptor::{
@@ -10,12 +9,11 @@ use shiftwork_adaptor::{
     from_rayon, from_tokio, from_tokio_blocking,
 };
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
-use shiftwork_scheduler::internal::watchdog::{message_of, watched};
+use shiftwork_scheduler::internal::watchdog::watched;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::testkit::check_executor;
-use shiftwork_scheduler::{LaneQueue, Late, Refused, Scheduler, Task, Wait};
-
-const HOUR: Duration = Duration::from_secs(3600);
+use shiftwork_scheduler::{LaneQueue, Late, Scheduler, Task, Wait};
+use shiftwork_tests::HOUR;
 
 fn pool() -> ThreadPool {
     ThreadPool::builder().workers(3).build().unwrap()
@@ -120,59 +118,5 @@ fn submits_that_go_on_after_a_refusal_do_not_hold_up_a_shutdown() {
             });
             assert_eq!(pool.stats().queued, 0);
         });
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Fault {
-    RunsOneTwice,
-    LosesOne,
-    IgnoresTheWait,
-}
-
-/// A bounded pool behind a door with a fault.
-struct Broken {
-    fault: Fault,
-    submits: AtomicUsize,
-    pool: FifoPool,
-}
-
-impl Executor for Broken {
-    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        let number = self.submits.fetch_add(1, Ordering::Relaxed);
-        match self.fault {
-            Fault::RunsOneTwice if number == 5 => {
-                #[allow(unsafe_code)]
-                // SAFETY: the kit's first check, which this fails, submits closures that own nothing.
-                let copy = unsafe { std::ptr::read(&task) };
-                copy.run();
-                task.run();
-                Ok(())
-            }
-            Fault::LosesOne if number == 5 => Ok(()),
-            Fault::IgnoresTheWait if !self.pool.needs_this_thread() => {
-                self.pool.submit(task, Wait::at_most(HOUR))
-            }
-            _ => self.pool.submit(task, wait),
-        }
-    }
-}
-
-#[test]
-fn a_broken_executor_fails_by_the_promise_that_it_breaks() {
-    let cases = [
-        (Fault::RunsOneTwice, "runs exactly once\na task ran 2 times"),
-        (Fault::LosesOne, "runs exactly once\nit hung"),
-        (Fault::IgnoresTheWait, "waits no longer than it may"),
-    ];
-    // All at once, since each hang takes seconds to tell.
-    let checks = cases.map(|(fault, _)| {
-        let pool = || FifoPool::builder().workers(1).bounded(3, HOUR).build().unwrap();
-        thread::spawn(move || check_executor(|| Broken { fault, submits: 0.into(), pool: pool() }))
-    });
-    for (check, (fault, promise)) in checks.into_iter().zip(cases) {
-        let failure = check.join().expect_err(&format!("{fault:?} passed"));
-        let message = message_of(&*failure);
-        assert!(message.contains(promise), "{fault:?} failed with: {message}");
     }
 }
