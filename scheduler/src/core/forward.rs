@@ -101,7 +101,7 @@ impl<Q: Queue> Handle<Q> {
         let shared = self.shared();
         let note_closed = || {
             if shared.lifecycle.note_host_closed() {
-                shared.stop_intake();
+                shared.stop_intake(None);
             }
         };
         let refusal = match shared.host() {

@@ -1,8 +1,10 @@
 //! The periodic tasks of one executor.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::{AtomicUsize, Mutex, Ordering, fence};
+use shiftwork_sync_queue::internal::time_left;
 use slab::Slab;
 
 /// A periodic task, as its executor sees it.
@@ -13,6 +15,8 @@ pub(crate) trait Stop: Send + Sync {
 pub(crate) struct Registry {
     /// `None` once the executor shuts down.
     series: Mutex<Option<Slab<Arc<dyn Stop>>>>,
+    /// Those that the shutdown has yet to stop.
+    stopping: Mutex<Option<slab::IntoIter<Arc<dyn Stop>>>>,
     /// Counted after a series has queued its first run.
     armed: AtomicUsize,
     /// Counted before a series takes its run out of the queue.
@@ -23,6 +27,7 @@ impl Registry {
     pub(crate) fn new() -> Self {
         Self {
             series: Mutex::new(Some(Slab::new())),
+            stopping: Mutex::new(None),
             armed: AtomicUsize::new(0),
             stopped: AtomicUsize::new(0),
         }
@@ -50,11 +55,25 @@ impl Registry {
         self.series.lock().as_mut().map(|all| all.remove(key));
     }
 
-    pub(crate) fn stop_all(&self) {
-        let all = self.series.lock().take();
-        for (_, series) in all.into_iter().flatten() {
+    /// Lists no more series. The caller who is told true must see to it that the rest are
+    /// [stopped](Self::stop_until).
+    pub(crate) fn close(&self) -> bool {
+        let Some(all) = self.series.lock().take() else { return false };
+        *self.stopping.lock() = Some(all.into_iter());
+        true
+    }
+
+    /// Stops the series of a closed list, and says whether that was done by `deadline`.
+    pub(crate) fn stop_until(&self, deadline: Option<Instant>) -> bool {
+        let Some(mut rest) = self.stopping.lock().take() else { return true };
+        while let Some((_, series)) = rest.next() {
             series.stop();
+            if rest.len() > 0 && time_left(deadline) == Some(Duration::ZERO) {
+                *self.stopping.lock() = Some(rest);
+                return false;
+            }
         }
+        true
     }
 
     /// Whether all the `queued` items of a quiet executor are periodic runs. A series that starts or

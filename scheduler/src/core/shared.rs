@@ -1,7 +1,7 @@
 //! What an executor's owner, handles and workers share, and how they keep its counts.
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, fence};
@@ -341,10 +341,14 @@ impl<Q: Queue> Shared<Q> {
         !self.lifecycle.accepts(false)
     }
 
-    /// Follows the end of the open state.
-    pub(super) fn stop_intake(&self) {
+    /// Follows the end of the open state. False if periodic tasks are left to stop at `deadline`.
+    pub(super) fn stop_intake(&self, deadline: Option<Instant>) -> bool {
         self.room.notify_all();
+        !self.periodic.close() || self.stop_periodic(deadline)
+    }
+
+    pub(super) fn stop_periodic(&self, deadline: Option<Instant>) -> bool {
         let role = Role::Discarding(Reason::Shutdown);
-        context::enter(&self.lifecycle, role, || self.periodic.stop_all());
+        context::enter(&self.lifecycle, role, || self.periodic.stop_until(deadline))
     }
 }

@@ -15,9 +15,12 @@ impl<Q: Queue> Shared<Q> {
         if !self.lifecycle.begin_draining() {
             return;
         }
-        self.stop_intake();
-        let finish = |shared: &Self| _ = shared.discard_timers(None);
-        if !self.discard_timers(deadline) && self.spawn_helper("shutdown", finish).is_err() {
+        let is_done = self.stop_intake(deadline) & self.discard_timers(deadline);
+        let finish = |shared: &Self| {
+            shared.stop_periodic(None);
+            shared.discard_timers(None);
+        };
+        if !is_done && self.spawn_helper("shutdown", finish).is_err() {
             finish(self);
         }
         self.metrics.submits.wait_for_exclusive();
@@ -39,7 +42,7 @@ impl<Q: Queue> Shared<Q> {
     /// Refuses all work, and gives back all that has not started.
     pub(super) fn shutdown_now(&self) -> Vec<Q::Item> {
         self.close();
-        self.stop_intake();
+        self.stop_intake(None);
         // Each submit is about to succeed or fail, now that the queue is closed. A thread that is
         // discarding may be in one itself.
         let mut backoff = Backoff::default();
