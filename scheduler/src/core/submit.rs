@@ -10,7 +10,9 @@ use super::shared::{Shared, TaskAccess};
 use super::tracker::Entered;
 use crate::context::Role;
 use crate::panic::ignore_panic;
-use crate::{Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block};
+use crate::{
+    Backend, Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block,
+};
 
 type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 
@@ -127,10 +129,21 @@ impl<Q: Queue> Shared<Q> {
                 (Submitter::Worker(index), self.metrics.of(Some(index)).accepted())
             }
             _ => {
-                let (entered, number) = self.metrics.submits.enter(self.queue_is_bounded);
-                (Submitter::Other(entered), number)
+                let submits = &self.metrics.submits;
+                (Submitter::Other(submits.enter(self.queue_is_bounded)), submits.next_number())
             }
         };
+        self.permit(submitter, number, is_open)
+    }
+
+    /// The check for shutdown that counts, since the submitter is now tracked.
+    #[inline(always)]
+    fn permit<'a>(
+        &'a self,
+        submitter: Submitter<'a>,
+        number: u64,
+        is_open: impl Fn() -> bool,
+    ) -> Result<Permit<'a, Q>, Reason> {
         let mut permit = Permit { shared: self, submitter, number, accepted: true };
         if !is_open() {
             return Err(permit.refuse(Refused::new((), Reason::Closed)).reason());
@@ -275,7 +288,7 @@ where
                     }
                 }
                 None if shared.lifecycle.is_open() => {
-                    return self.submit_outside(key, task, admission);
+                    return self.submit_outside(backend, key, task, admission);
                 }
                 _ => {}
             }
@@ -283,20 +296,29 @@ where
         self.submit_admitted(key, task, admission)
     }
 
+    /// For a plain task and no bound.
     #[inline(always)]
     fn submit_outside(
         &self,
+        backend: &dyn Backend<Q::Key, Task, Q::Output>,
         key: Q::Key,
-        task: Task,
+        mut task: Task,
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
-        let shared = self.shared();
-        let (entered, number) = shared.metrics.submits.enter(false);
-        let mut permit =
-            Permit { shared, submitter: Submitter::Other(entered), number, accepted: true };
-        if !shared.lifecycle.is_open() {
-            return Err(permit.refuse(Refused::new(task, Reason::Closed)));
+        let (shared, submits) = (self.shared(), &self.shared().metrics.submits);
+        let number = submits.next_number();
+        if !shared.metrics.is_timed(number) {
+            let admit = |lock| shared.lifecycle.is_open() && submits.accept_under(lock);
+            match backend.offer_if(&key, task, &admit) {
+                Ok(()) => return Ok(()),
+                Err(back) => task = back,
+            }
         }
+        let submitter = Submitter::Other(submits.enter(false));
+        let mut permit = match shared.permit(submitter, number, || shared.lifecycle.is_open()) {
+            Ok(permit) => permit,
+            Err(reason) => return Err(Refused::new(task, reason)),
+        };
         if shared.metrics.is_timed(number) {
             return self.submit_tracked(permit, key, task, admission);
         }

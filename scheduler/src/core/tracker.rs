@@ -9,6 +9,9 @@
 //! cannot block, may instead be *exclusive* and leave with a plain store, which saves a sixth of a
 //! submit. It may then miss a shutdown that has just begun, so a shutdown first
 //! [waits for it](SubmitTracker::wait_for_exclusive).
+//!
+//! A submit need not enter at all if it reads the state [under a lock of the queue's](crate::Backend::offer_if),
+//! which saves another fifth. A shutdown waits for that lock as it looks whether anything is due.
 
 use shiftwork_sync_queue::internal::Backoff;
 use shiftwork_sync_queue::internal::sync::{
@@ -24,6 +27,10 @@ struct Shard {
     exclusive: AtomicUsize,
     /// Written by that thread alone.
     accepted_exclusively: AtomicU64,
+    /// Written under the queue's lock of this shard's number.
+    accepted_by_queue: AtomicU64,
+    /// Relaxed, and not one of the models' atomics: it only picks the tasks to time.
+    submits: std::sync::atomic::AtomicU64,
     entered: AtomicU64,
     accepted: AtomicU64,
     refused: AtomicU64,
@@ -43,22 +50,42 @@ impl SubmitTracker {
         Self((0..shards).map(|_| CachePadded::default()).collect())
     }
 
-    /// Counts a submit as under way, and says how many went the same way before it.
     #[inline]
-    pub(super) fn enter(&self, may_block: bool) -> (Entered<'_>, u64) {
-        let shard = &*self.0[thread_number() & (self.0.len() - 1)];
+    fn shard(&self) -> &Shard {
+        &self.0[thread_number() & (self.0.len() - 1)]
+    }
+
+    /// About how many submits this thread, and those that share its shard, have made before.
+    #[inline]
+    pub(super) fn next_number(&self) -> u64 {
+        let submits = &self.shard().submits;
+        let number = submits.load(Ordering::Relaxed);
+        submits.store(number + 1, Ordering::Relaxed);
+        number
+    }
+
+    /// Counts a submit as under way.
+    #[inline]
+    pub(super) fn enter(&self, may_block: bool) -> Entered<'_> {
+        let shard = self.shard();
         // Acquire: pairs with the release in `leave`, and shows the last exclusive count.
         let is_exclusive = !may_block
             && (shard.exclusive)
                 .compare_exchange(0, this_thread(), Ordering::Acquire, Ordering::Relaxed)
                 .is_ok();
-        let number = match is_exclusive {
-            true => shard.accepted_exclusively.load(Ordering::Relaxed),
-            false => shard.entered.fetch_add(1, Ordering::Relaxed),
-        };
+        if !is_exclusive {
+            shard.entered.fetch_add(1, Ordering::Relaxed);
+        }
         // Pairs with the fence in `Lifecycle::advance`.
         fence_after_rmw();
-        (Entered { shard, is_exclusive }, number)
+        Entered { shard, is_exclusive }
+    }
+
+    /// Counts a submit as accepted, for the holder of the queue's lock of this number. False if there
+    /// is no such shard.
+    #[inline]
+    pub(super) fn accept_under(&self, lock: usize) -> bool {
+        self.0.get(lock).map(|shard| add_one(&shard.accepted_by_queue)).is_some()
     }
 
     /// Waits until no other thread is exclusive. Whoever is so later has seen the shutdown.
@@ -81,7 +108,9 @@ impl SubmitTracker {
     }
 
     pub(super) fn accepted(&self) -> u64 {
-        let counts = self.0.iter().flat_map(|shard| [&shard.accepted, &shard.accepted_exclusively]);
+        let counts = self.0.iter().flat_map(|shard| {
+            [&shard.accepted, &shard.accepted_exclusively, &shard.accepted_by_queue]
+        });
         counts.map(|count| count.load(Ordering::Acquire)).sum()
     }
 }
@@ -93,8 +122,7 @@ impl Entered<'_> {
         let shard = self.shard;
         if self.is_exclusive {
             if accepted {
-                let count = shard.accepted_exclusively.load(Ordering::Relaxed) + 1;
-                shard.accepted_exclusively.store(count, Ordering::Release);
+                add_one(&shard.accepted_exclusively);
             }
             shard.exclusive.store(0, Ordering::Release);
         } else {
@@ -103,4 +131,10 @@ impl Entered<'_> {
             fence_after_rmw();
         }
     }
+}
+
+/// For a count that one thread at a time writes.
+#[inline]
+fn add_one(count: &AtomicU64) {
+    count.store(count.load(Ordering::Relaxed) + 1, Ordering::Release);
 }

@@ -3,6 +3,7 @@
 mod body;
 mod layered;
 mod raw;
+mod recycled;
 mod stub;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::num::NonZeroU64;
 use body::Body;
 use layered::{Follower, Layered};
 use raw::{RawTask, fits};
+use recycled::{Recycled, is_recyclable};
 use stub::Stub;
 
 use crate::join::Cell;
@@ -84,6 +86,9 @@ impl Task {
     pub fn without_span<F: FnOnce() + Send + 'static>(work: F) -> Self {
         if const { fits::<F>() } {
             Self(RawTask::new(Plain(work)))
+        } else if const { is_recyclable::<F>() } {
+            let work = Recycled::new(work);
+            Self(RawTask::new(Plain(move || work.into_inner()())))
         } else {
             Self(RawTask::new(Plain(Box::new(work))))
         }

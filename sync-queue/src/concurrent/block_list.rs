@@ -121,17 +121,6 @@ impl<T> BlockList<T> {
         self.head.count_beyond(self.head.count())
     }
 
-    /// Takes the oldest item, and gives `keep` at most `more` of those after it, newest first. They
-    /// count as gone only after that. `keep` must not use this list.
-    #[inline]
-    pub(super) fn pop_and_move(&self, more: usize, keep: impl FnMut(T)) -> Option<T> {
-        let mut head = self.head.lock()?;
-        let mut items = self.read(&mut head, more + 1);
-        let oldest = items.next();
-        items.rev().for_each(keep);
-        oldest
-    }
-
     /// The count at which the tail must stop, now that it stands at `pushed`.
     #[inline]
     fn tail_limit(&self, pushed: u64) -> u64 {

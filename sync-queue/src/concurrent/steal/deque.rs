@@ -23,13 +23,15 @@ pub(super) struct Local<T> {
     pub(super) turns: Cell<u32>,
     /// The lane that it last took from.
     pub(super) lane: Cell<usize>,
-    /// The worker that it last stole from.
+    /// Where it last stole from.
     pub(super) victim: Cell<usize>,
     /// When it last gave the oldest item of a deque a turn.
     pub(super) served_oldest: Cell<Instant>,
-    /// Whether its last batch was large. If not, it has caught up with the producers, and looking
-    /// again at once would only take their cache lines.
+    /// Whether it left full batches in that lane. If not, it has caught up with the producers, and
+    /// looking again at once would only take their cache lines.
     pub(super) is_behind: Cell<bool>,
+    /// Whether it has been behind since it last slept.
+    pub(super) was_behind: Cell<bool>,
 }
 
 // SAFETY: `local` is `Send`, and is only ever reached by the one thread that `owner` names.
@@ -48,6 +50,7 @@ impl<T> Deque<T> {
                 victim: Cell::new(index),
                 served_oldest: Cell::new(Instant::now()),
                 is_behind: Cell::new(false),
+                was_behind: Cell::new(false),
             },
         }
     }

@@ -1,9 +1,11 @@
 //! The work-stealing queue. [`store`] says where its items lie, and this file whose turn it is.
 //!
 //! Newest first would let an endless chain of children starve the rest. So now and then a worker
-//! takes the head of a lane, and more rarely the oldest item of each deque in turn.
+//! takes an item that came from a lane, and more rarely the oldest of each inbox and deque in turn.
 
 mod deque;
+mod inbox;
+mod lane;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod store;
@@ -11,6 +13,7 @@ mod store;
 use std::time::{Duration, Instant};
 
 use self::deque::Local;
+use self::inbox::Inbox;
 use self::store::Stealing;
 use super::blocking::Blocking;
 use super::store::Store;
@@ -28,7 +31,8 @@ const OLDEST_EVERY: Duration = Duration::from_millis(1);
 /// `ThreadPool`.
 ///
 /// Each worker of an executor keeps the items that it submits itself, and idle workers steal them.
-/// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue.
+/// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue. A push never
+/// waits, but a producer that is thousands of items ahead now and then yields its core.
 ///
 /// ```
 /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -70,9 +74,11 @@ impl<T> StealQueue<T> {
         self.0.offer((), item, wait).map(drop)
     }
 
+    /// What `worker` has at hand, if that is the calling thread.
     #[inline(always)]
-    fn local(&self, worker: usize) -> Option<&Local<T>> {
-        self.0.store.deques().get(worker)?.local()
+    fn local(&self, worker: usize) -> Option<(&Local<T>, &Inbox<T>)> {
+        let items = self.0.store.workers().get(worker)?;
+        Some((items.deque.local()?, &items.inbox))
     }
 
     /// Follows a push to a deque.
@@ -83,7 +89,7 @@ impl<T> StealQueue<T> {
         self.0.items.notify();
     }
 
-    fn take_oldest(&self, local: &Local<T>) -> Option<T> {
+    fn take_oldest(&self, local: &Local<T>, inbox: &Inbox<T>) -> Option<T> {
         // Every other turn at most, so that slow tasks leave the lanes their share.
         if local.turns.get().is_multiple_of(2 * FAIR_EVERY) {
             let now = Instant::now();
@@ -92,12 +98,12 @@ impl<T> StealQueue<T> {
                 return self.0.store.steal(&local.victim);
             }
         }
-        self.0.store.pop_lane(&local.lane)
+        self.0.store.pop_for(inbox, local)
     }
 
     fn search(&self, worker: usize) -> Option<T> {
-        let Some(local) = self.local(worker) else { return self.0.store.pop() };
-        let item = local.items.pop().or_else(|| self.0.store.pop_batch(local));
+        let Some((local, inbox)) = self.local(worker) else { return self.0.store.pop() };
+        let item = local.items.pop().or_else(|| self.0.store.pop_for(inbox, local));
         item.or_else(|| self.0.store.steal(&local.victim))
     }
 }
@@ -128,13 +134,15 @@ impl<T> Queue for StealQueue<T> {
 
 impl<T> Backend<(), T> for StealQueue<T> {
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
-        let at_once = self.local(worker).and_then(|local| {
+        let at_once = self.local(worker).and_then(|(local, inbox)| {
             let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
-            (is_fair_turn.then(|| self.take_oldest(local)).flatten())
+            (is_fair_turn.then(|| self.take_oldest(local, inbox)).flatten())
                 .or_else(|| local.items.pop())
+                .or_else(|| inbox.pop())
                 .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
         });
-        at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, hooks, || self.search(worker)).ok())
+        let hooks = ShrinkOnPark { queue: self, worker, hooks };
+        at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, &hooks, || self.search(worker)).ok())
     }
 
     fn has_due(&self) -> bool {
@@ -146,17 +154,17 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     fn start_worker(&self, worker: usize) {
-        self.0.store.deques().get(worker).inspect(|deque| deque.acquire());
+        self.0.store.workers().get(worker).inspect(|items| items.deque.acquire());
     }
 
     fn stop_worker(&self, worker: usize) {
-        self.0.store.deques().get(worker).inspect(|deque| deque.release());
+        self.0.store.workers().get(worker).inspect(|items| items.deque.release());
     }
 
     #[inline(always)]
     fn offer_local(&self, worker: usize, (): &(), item: T) -> Result<(), T> {
         match self.local(worker) {
-            Some(local) if local.items.len() < DEQUE_LIMIT => local.items.push(item),
+            Some((local, _)) if local.items.len() < DEQUE_LIMIT => local.items.push(item),
             _ => return Err(item),
         }
         self.notify();
@@ -164,14 +172,27 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     #[inline(always)]
+    fn offer_if(&self, (): &(), item: T, admit: &dyn Fn(usize) -> bool) -> Result<(), T> {
+        self.0.store.push_if(item, admit)?;
+        self.0.items.notify();
+        Ok(())
+    }
+
+    #[inline(always)]
     fn take_local(&self, worker: usize) -> Option<T> {
-        let local = self.local(worker)?;
+        let (local, inbox) = self.local(worker)?;
         local.turns.set(local.turns.get().wrapping_add(1));
-        if local.turns.get().is_multiple_of(FAIR_EVERY) { None } else { local.items.pop() }
+        if local.turns.get().is_multiple_of(FAIR_EVERY) {
+            None
+        } else if local.items.is_empty() {
+            inbox.pop()
+        } else {
+            local.items.pop()
+        }
     }
 
     fn purge_local(&self, worker: usize, is_dead: &dyn Fn(&T) -> bool) {
-        let mut newest = std::iter::from_fn(|| self.local(worker)?.items.pop());
+        let mut newest = std::iter::from_fn(|| self.local(worker)?.0.items.pop());
         // A live item is out of sight for a moment, so its return is announced like a push.
         if let Some(live) = newest.find(|item| !is_dead(item))
             && let Err(live) = self.offer_local(worker, &(), live)
@@ -183,6 +204,26 @@ impl<T> Backend<(), T> for StealQueue<T> {
 
     fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
         self.0.purge(is_dead)
+    }
+}
+
+/// Frees the memory of a backlog as a worker that has served it goes to sleep.
+struct ShrinkOnPark<'a, T> {
+    queue: &'a StealQueue<T>,
+    worker: usize,
+    hooks: &'a dyn ParkHooks,
+}
+
+impl<T> ParkHooks for ShrinkOnPark<'_, T> {
+    fn begin(&self) {
+        if self.queue.local(self.worker).is_some_and(|(local, _)| local.was_behind.take()) {
+            self.queue.0.store.shrink();
+        }
+        self.hooks.begin();
+    }
+
+    fn end(&self) {
+        self.hooks.end();
     }
 }
 
