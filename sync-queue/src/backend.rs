@@ -108,23 +108,24 @@ pub trait Backend<K, T, O = T> {
 
     /// Stores an item without waiting, if `admit` returns true. It spares an executor the lock that
     /// it otherwise takes against a shutdown. An item that is given back goes to
-    /// [`Queue::offer`](crate::Queue::offer).
+    /// [`Queue::offer`](crate::Queue::offer), as must one that is to have a ticket or to expire.
     ///
     /// `admit` is called at most once, under a lock that was taken with a `SeqCst` fence and that
     /// [`has_due`](Self::has_due) and [`Queue::close`](crate::Queue::close) wait for. It is told
-    /// which of the queue's locks that is, numbered from 0. It neither blocks nor uses the queue.
+    /// which of the queue's locks that is, numbered from 0. It neither blocks nor uses the queue, and
+    /// once it has returned true the item must be stored.
     ///
     /// ```
     /// use shiftwork_sync_queue::{Queue, StealQueue};
     ///
     /// let queue = StealQueue::new();
     /// let backend = queue.backend().unwrap();
-    /// assert_eq!(backend.offer_if(&(), "late", &|_lock| false), Err("late"));
-    /// assert_eq!(backend.offer_if(&(), "in time", &|_lock| true), Ok(()));
+    /// assert_eq!(backend.offer_if(&(), "late", &|_lock, _item| false), Err("late"));
+    /// assert_eq!(backend.offer_if(&(), "in time", &|_lock, _item| true), Ok(()));
     /// assert_eq!(queue.drain(), ["in time"]);
     /// ```
     #[inline]
-    fn offer_if(&self, key: &K, item: T, admit: &dyn Fn(usize) -> bool) -> Result<(), T> {
+    fn offer_if(&self, key: &K, item: T, admit: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
         let _ = (key, admit);
         Err(item)
     }

@@ -9,6 +9,7 @@ use super::handle::Handle;
 use super::shared::{Shared, TaskAccess};
 use super::tracker::Entered;
 use crate::context::Role;
+use crate::join::Cell;
 use crate::panic::ignore_panic;
 use crate::{
     Backend, Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block,
@@ -115,14 +116,21 @@ impl<Q: Queue> Drop for Permit<'_, Q> {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Takes a submit past the bound and the check for shutdown.
+    /// Takes a submit past the bound and the check for shutdown, and gives `then` its permit.
     #[inline(always)]
-    fn admit(&self, admission: Admission) -> Result<Permit<'_, Q>, Reason> {
+    fn admit<T, R>(
+        &self,
+        item: T,
+        admission: Admission,
+        then: impl FnOnce(Permit<'_, Q>, T) -> Result<R, Refused<T>>,
+    ) -> Result<R, Refused<T>> {
         let role = self.role();
         let is_open = || self.lifecycle.accepts(role.is_none() && !admission.is_continuation());
         // Late submits are not tracked, or a stream of them could hold up a shutdown.
-        if !is_open() || self.capacity.is_some() {
-            self.claim_room(admission, &is_open)?;
+        if (!is_open() || self.capacity.is_some())
+            && let Err(reason) = self.claim_room(admission, &is_open)
+        {
+            return Err(Refused::new(item, reason));
         }
         let (submitter, number) = match role {
             Some(Role::Worker(index)) => {
@@ -133,22 +141,11 @@ impl<Q: Queue> Shared<Q> {
                 (Submitter::Other(submits.enter(self.queue_is_bounded)), submits.next_number())
             }
         };
-        self.permit(submitter, number, is_open)
-    }
-
-    /// The check for shutdown that counts, since the submitter is now tracked.
-    #[inline(always)]
-    fn permit<'a>(
-        &'a self,
-        submitter: Submitter<'a>,
-        number: u64,
-        is_open: impl Fn() -> bool,
-    ) -> Result<Permit<'a, Q>, Reason> {
         let mut permit = Permit { shared: self, submitter, number, accepted: true };
         if !is_open() {
-            return Err(permit.refuse(Refused::new((), Reason::Closed)).reason());
+            return Err(permit.refuse(Refused::new(item, Reason::Closed)));
         }
-        Ok(permit)
+        then(permit, item)
     }
 
     /// For an executor that is bounded or closed.
@@ -200,6 +197,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Asks the backend about a key. That may read a user's clock, whose panic must not lose a task
     /// that is admitted and not yet queued.
+    #[inline]
     fn ask<R>(&self, question: impl FnOnce() -> Option<R>) -> Option<R> {
         Panic::catch(question).inspect_err(|panic| self.report(panic)).ok()?
     }
@@ -230,12 +228,20 @@ impl<Q: Queue> Handle<Q> {
     }
 
     #[inline]
-    fn submit_item(&self, key: Q::Key, mut item: Q::Item, wait: Wait) -> Offered<Q::Item> {
+    fn submit_item(&self, key: Q::Key, item: Q::Item, wait: Wait) -> Offered<Q::Item> {
+        self.shared()
+            .admit(item, wait.into(), |permit, item| self.offer_item(permit, key, item, wait))
+    }
+
+    #[inline]
+    fn offer_item(
+        &self,
+        mut permit: Permit<'_, Q>,
+        key: Q::Key,
+        mut item: Q::Item,
+        wait: Wait,
+    ) -> Offered<Q::Item> {
         let shared = self.shared();
-        let mut permit = match shared.admit(wait.into()) {
-            Ok(permit) => permit,
-            Err(reason) => return Err(Refused::new(item, reason)),
-        };
         // With no backend, only a join cell tells of a task that the queue drops.
         let access = shared.queue.backend().is_none().then(|| shared.tasks.get()).flatten();
         if let Some(access) = access
@@ -273,12 +279,12 @@ where
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
         if let Some(backend) = shared.queue.backend()
-            && task.is_plain()
+            && task.stamp().is_none()
             && shared.is_unbounded
             && admission.may_stay_local()
         {
             match shared.role() {
-                Some(Role::Worker(index)) => {
+                Some(Role::Worker(index)) if task.is_plain() => {
                     let counters = shared.metrics.of(Some(index));
                     if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
                         match backend.offer_local(index, &key, task) {
@@ -296,7 +302,7 @@ where
         self.submit_admitted(key, task, admission)
     }
 
-    /// For a plain task and no bound.
+    /// For an executor that has no bound.
     #[inline(always)]
     fn submit_outside(
         &self,
@@ -308,18 +314,28 @@ where
         let (shared, submits) = (self.shared(), &self.shared().metrics.submits);
         let number = submits.next_number();
         if !shared.metrics.is_timed(number) {
-            let admit = |lock| shared.lifecycle.is_open() && submits.accept_under(lock);
+            let attach = |cell: &Cell| {
+                shared
+                    .tasks
+                    .get()
+                    .is_some_and(|access| cell.attach((access.as_owner)(self.downgrade())))
+            };
+            let admit = |lock, task: &Task| {
+                submits.accept_under(lock, || {
+                    shared.lifecycle.is_open() && task.cell().is_none_or(attach)
+                })
+            };
             match backend.offer_if(&key, task, &admit) {
                 Ok(()) => return Ok(()),
                 Err(back) => task = back,
             }
         }
         let submitter = Submitter::Other(submits.enter(false));
-        let mut permit = match shared.permit(submitter, number, || shared.lifecycle.is_open()) {
-            Ok(permit) => permit,
-            Err(reason) => return Err(Refused::new(task, reason)),
-        };
-        if shared.metrics.is_timed(number) {
+        let mut permit = Permit { shared, submitter, number, accepted: true };
+        if !shared.lifecycle.is_open() {
+            return Err(permit.refuse(Refused::new(task, Reason::Closed)));
+        }
+        if shared.metrics.is_timed(number) || !task.is_plain() {
             return self.submit_tracked(permit, key, task, admission);
         }
         let wait = if let Admission::New(wait) = admission { wait } else { Wait::ADMITTED };
@@ -337,18 +353,24 @@ where
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        let mut permit = match shared.admit(admission) {
-            Ok(permit) => permit,
-            Err(reason) => return Err(Refused::new(task, reason)),
-        };
-        let is_plain = task.is_plain() && shared.queue.backend().is_some();
-        if !is_plain || shared.metrics.is_timed(permit.number) || shared.tasks.get().is_none() {
-            return self.submit_tracked(permit, key, task, admission);
-        }
-        match permit.offer(key, task, admission) {
-            Ok(_) => Ok(()),
-            Err(refused) => Err(permit.refuse(refused)),
-        }
+        shared.admit(
+            task,
+            admission,
+            #[inline(always)]
+            |mut permit, task| {
+                let is_plain = task.is_plain() && shared.queue.backend().is_some();
+                if !is_plain
+                    || shared.metrics.is_timed(permit.number)
+                    || shared.tasks.get().is_none()
+                {
+                    return self.submit_tracked(permit, key, task, admission);
+                }
+                match permit.offer(key, task, admission) {
+                    Ok(_) => Ok(()),
+                    Err(refused) => Err(permit.refuse(refused)),
+                }
+            },
+        )
     }
 
     /// Queues a task that is timed, or that somebody waits for and may cancel even before this returns.

@@ -81,11 +81,12 @@ impl SubmitTracker {
         Entered { shard, is_exclusive }
     }
 
-    /// Counts a submit as accepted, for the holder of the queue's lock of this number. False if there
-    /// is no such shard.
-    #[inline]
-    pub(super) fn accept_under(&self, lock: usize) -> bool {
-        self.0.get(lock).map(|shard| add_one(&shard.accepted_by_queue)).is_some()
+    /// Counts a submit as accepted if `accept` returns true, for the holder of the queue's lock of this
+    /// number. It does neither if there is no such shard.
+    #[inline(always)]
+    pub(super) fn accept_under(&self, lock: usize, accept: impl FnOnce() -> bool) -> bool {
+        let shard = self.0.get(lock).filter(|_| accept());
+        shard.map(|shard| add_one(&shard.accepted_by_queue)).is_some()
     }
 
     /// Waits until no other thread is exclusive. Whoever is so later has seen the shutdown.

@@ -129,6 +129,8 @@ impl Cell {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        // Allocated first, so that the fields are written in place and not copied there.
+        let memory = Box::new_uninit();
         let header = Header {
             references: AtomicU32::new(2),
             stage: AtomicU8::new(PENDING),
@@ -139,7 +141,7 @@ impl Cell {
             methods: &Allocation::<F, T>::METHODS,
         };
         let slot = UnsafeCell::new(Slot::<F, T> { work: ManuallyDrop::new(work) });
-        let cell = NonNull::from(Box::leak(Box::new(Allocation { header, slot }))).cast();
+        let cell = NonNull::from(Box::leak(Box::write(memory, Allocation { header, slot }))).cast();
         (Self(cell), Reader { cell: Self(cell), result: PhantomData })
     }
 

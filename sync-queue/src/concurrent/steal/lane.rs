@@ -66,10 +66,10 @@ impl<T> Lane<T> {
 
     /// Gives the item back if the lane is closed, or `admit` says no. That is called under the lock.
     #[inline(always)]
-    pub(super) fn push(&self, item: T, admit: impl FnOnce() -> bool) -> Result<(), T> {
+    pub(super) fn push(&self, item: T, admit: impl FnOnce(&T) -> bool) -> Result<(), T> {
         let mut guard = self.lock();
         let Batches { filling, is_closed, .. } = guard.value();
-        if *is_closed || !admit() {
+        if *is_closed || !admit(&item) {
             return Err(item);
         }
         if filling.len() < filling.capacity() {

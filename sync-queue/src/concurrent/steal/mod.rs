@@ -172,7 +172,7 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     #[inline(always)]
-    fn offer_if(&self, (): &(), item: T, admit: &dyn Fn(usize) -> bool) -> Result<(), T> {
+    fn offer_if(&self, (): &(), item: T, admit: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
         self.0.store.push_if(item, admit)?;
         self.0.items.notify();
         Ok(())

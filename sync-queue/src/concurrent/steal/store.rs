@@ -81,9 +81,9 @@ impl<T> Stealing<T> {
 
     /// Stores an item in the caller's lane, unless that is closed or `admit`, given its index, says no.
     #[inline(always)]
-    pub(super) fn push_if(&self, item: T, admit: impl FnOnce(usize) -> bool) -> Result<(), T> {
+    pub(super) fn push_if(&self, item: T, admit: impl FnOnce(usize, &T) -> bool) -> Result<(), T> {
         let lane = thread_number() % LANES;
-        self.lanes[lane].push(item, || admit(lane))
+        self.lanes[lane].push(item, |item| admit(lane, item))
     }
 
     /// Takes an item of the next lane that has one, and the rest of its batch with it. Also says
@@ -130,7 +130,7 @@ impl<T> Store for Stealing<T> {
 
     #[inline(always)]
     fn push(&self, ((), item): ((), T), _: bool) -> Result<(), (((), T), Reason)> {
-        self.push_if(item, |_| true).map_err(|item| {
+        self.push_if(item, |_, _| true).map_err(|item| {
             // Whoever is refused may count on every lane being closed.
             self.close();
             (((), item), Reason::Closed)
