@@ -1,5 +1,7 @@
 //! What an executor has done.
 
+use shiftwork_timed_queue::internal::Source;
+
 use crate::{Latency, Reason};
 
 /// The reasons that are counted apart, with their names as labels.
@@ -51,6 +53,7 @@ pub struct Stats {
     /// Real time that those tasks ran for.
     pub running_time: Latency,
     pub(crate) refusals: [u64; REFUSALS],
+    pub(crate) source: Source,
 }
 
 impl Stats {
@@ -60,8 +63,10 @@ impl Stats {
         self.refusals[refusal_index(reason)]
     }
 
-    /// Hands these figures to the installed [`metrics`] recorder, labelled `executor="{name}"`.
-    /// Call it just before each scrape.
+    /// Hands these figures to the installed `metrics` recorder, labelled `executor="{name}"`.
+    /// Call it just before each scrape. A counter is the sum over the executors that have been
+    /// published under `name`, so it goes on rising when one is rebuilt. Up to 64 can share a name
+    /// at one time.
     ///
     /// | metric | label |
     /// |---|---|
@@ -72,26 +77,30 @@ impl Stats {
     /// | `shiftwork_waiting_seconds`, `shiftwork_running_seconds` | `quantile`: 0.5, 0.99 |
     #[cfg(feature = "metrics")]
     pub fn publish(&self, name: &str) {
-        use metrics::{counter, gauge};
-
-        counter!("shiftwork_accepted_total", "executor" => name.to_owned()).absolute(self.accepted);
+        let publisher = shiftwork_timed_queue::internal::Publisher { name, source: self.source };
+        let help = "Tasks that the executor accepted.";
+        publisher.counter("shiftwork_accepted_total", help, None, self.accepted);
+        let help = "Tasks that were given back to their submitter, by reason.";
         let reasons = REASONS.into_iter().map(|(_, label)| label).chain(["other"]);
         for (reason, count) in reasons.zip(self.refusals) {
-            counter!("shiftwork_refused_total", "executor" => name.to_owned(), "reason" => reason)
-                .absolute(count);
+            publisher.counter("shiftwork_refused_total", help, Some(("reason", reason)), count);
         }
+        let help = "Accepted tasks that have ended, by outcome.";
         for (outcome, count) in [
             ("completed", self.completed),
             ("panicked", self.panicked),
             ("cancelled", self.cancelled),
             ("discarded", self.discarded),
         ] {
-            counter!("shiftwork_ended_total", "executor" => name.to_owned(), "outcome" => outcome)
-                .absolute(count);
+            publisher.counter("shiftwork_ended_total", help, Some(("outcome", outcome)), count);
         }
-        gauge!("shiftwork_queued", "executor" => name.to_owned()).set(self.queued as f64);
-        gauge!("shiftwork_running", "executor" => name.to_owned()).set(self.running as f64);
-        self.waiting_time.publish("shiftwork_waiting_seconds", name);
-        self.running_time.publish("shiftwork_running_seconds", name);
+        let help = "Tasks that wait for their turn or their time.";
+        publisher.gauge("shiftwork_queued", help, None, self.queued);
+        let help = "Tasks that a worker has, or that an adaptor has forwarded.";
+        publisher.gauge("shiftwork_running", help, None, self.running);
+        let help = "Time from a task's submit, or a timer's due time, until a worker took it.";
+        publisher.latency("shiftwork_waiting_seconds", help, self.waiting_time);
+        let help = "Time that tasks ran for.";
+        publisher.latency("shiftwork_running_seconds", help, self.running_time);
     }
 }

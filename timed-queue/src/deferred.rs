@@ -5,36 +5,27 @@
 //! follower can be the earliest item while its leader is there, and when the leader leaves the
 //! timeline ranks either all the followers or a new leader.
 
-use crate::pages::PAGE;
+use crate::page::SlotSet;
 use crate::tick::Tick;
 
 /// How long after its leader an item must be due to follow it. Items that are closer are ranked as
 /// they come, so that a dense burst does not put that work off until it is firing.
 const GAP: Tick = 1_000_000_000;
 
-const WORD: usize = u64::BITS as usize;
-
 /// The leader and the followers of one page, each known by its slot.
 #[derive(Clone, Default)]
 pub(crate) struct DeferredTimers {
-    leader: Option<(Tick, u32)>,
-    followers: [u64; PAGE / WORD],
-}
-
-/// The word and the bit that stand for `slot`.
-#[inline]
-fn bit(slot: u32) -> (usize, u64) {
-    (slot as usize % PAGE / WORD, 1 << (slot as usize % WORD))
+    leader: Option<(Tick, u8)>,
+    followers: SlotSet,
 }
 
 impl DeferredTimers {
     /// Takes in an item, and says whether it must be ranked.
     #[inline]
-    pub(crate) fn join(&mut self, slot: u32, tick: Tick) -> bool {
+    pub(crate) fn join(&mut self, slot: u8, tick: Tick) -> bool {
         match self.leader {
             Some((lead, _)) if tick > lead.saturating_add(GAP) => {
-                let (word, bit) = bit(slot);
-                self.followers[word] |= bit;
+                self.followers.insert(slot);
                 return false;
             }
             Some((lead, _)) if tick >= lead => {}
@@ -45,21 +36,12 @@ impl DeferredTimers {
 
     /// Forgets an item, and says whether that leaves followers without a leader.
     #[inline]
-    pub(crate) fn leave(&mut self, slot: u32) -> bool {
-        let (word, bit) = bit(slot);
-        self.followers[word] &= !bit;
-        self.leader.take_if(|(_, leader)| *leader == slot).is_some()
-            && self.followers.iter().any(|&word| word != 0)
+    pub(crate) fn leave(&mut self, slot: u8) -> bool {
+        self.followers.remove(slot);
+        self.leader.take_if(|(_, leader)| *leader == slot).is_some() && !self.followers.is_empty()
     }
 
-    /// The slots of the followers, given the number of their page.
-    pub(crate) fn followers(&self, page: usize) -> impl Iterator<Item = u32> + use<> {
-        self.followers.into_iter().enumerate().flat_map(move |(index, mut word)| {
-            std::iter::from_fn(move || {
-                let place = word.trailing_zeros();
-                word &= word.checked_sub(1)?;
-                Some((page * PAGE + index * WORD) as u32 + place)
-            })
-        })
+    pub(crate) fn followers(&self) -> impl Iterator<Item = u8> + use<> {
+        self.followers.iter()
     }
 }

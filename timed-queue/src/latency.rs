@@ -15,18 +15,6 @@ pub struct Latency {
     pub samples: u64,
 }
 
-impl Latency {
-    /// Sets a gauge in seconds for each percentile.
-    #[cfg(feature = "metrics")]
-    #[doc(hidden)]
-    pub fn publish(&self, metric: &'static str, executor: &str) {
-        for (quantile, time) in [("0.5", self.p50), ("0.99", self.p99)] {
-            metrics::gauge!(metric, "executor" => executor.to_owned(), "quantile" => quantile)
-                .set(time);
-        }
-    }
-}
-
 /// Each doubling is cut into `1 << FINE` buckets.
 const FINE: u32 = 4;
 

@@ -4,11 +4,16 @@ mod deadline;
 mod deferred;
 mod delay;
 mod due;
+mod entries;
 mod latency;
 mod manual_clock;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
+mod page;
 mod pages;
+#[cfg(feature = "metrics")]
+mod publish;
+mod source;
 mod tick;
 mod timeline;
 
@@ -34,4 +39,8 @@ pub use shiftwork_sync_queue::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::latency::Histogram;
+    pub use crate::pages::Pages;
+    #[cfg(feature = "metrics")]
+    pub use crate::publish::Publisher;
+    pub use crate::source::Source;
 }

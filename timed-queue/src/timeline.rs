@@ -10,47 +10,23 @@
 
 use std::collections::VecDeque;
 
-use shiftwork_sync_queue::internal::{BucketHeap, Serials};
+use shiftwork_sync_queue::internal::BucketHeap;
 
 use crate::Ticket;
 use crate::deferred::DeferredTimers;
-use crate::pages::{PAGE, Pages};
+use crate::entries::{Entries, Mark};
+use crate::page::PAGE;
+use crate::pages::{key, split};
 use crate::tick::Tick;
-
-/// Ordered by time, and then by arrival.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(Rust, packed(4))]
-struct Mark {
-    tick: Tick,
-    ticket: Ticket,
-}
-
-struct Entry<T> {
-    tick: Tick,
-    serial: u64,
-    item: T,
-}
 
 pub(crate) struct Timeline<T> {
     marks: BucketHeap<Mark>,
-    entries: Pages<Entry<T>>,
+    entries: Entries<T>,
     /// One for each page of `entries`, if it defers.
     deferred: Vec<DeferredTimers>,
     defers: bool,
     /// The marks that were set aside, in batches. None is empty.
     aside: VecDeque<VecDeque<Mark>>,
-    serials: Serials,
-}
-
-#[inline]
-fn is_live<T>(entries: &Pages<Entry<T>>, mark: &Mark) -> bool {
-    let (serial, slot) = mark.ticket.parts();
-    entries.get(slot).is_some_and(|entry| entry.serial == serial && entry.tick == { mark.tick })
-}
-
-fn mark_of<T>(entries: &Pages<Entry<T>>, slot: u32) -> Option<Mark> {
-    let &Entry { tick, serial, .. } = entries.get(slot)?;
-    Some(Mark { tick, ticket: Ticket::from_parts(serial, slot) })
 }
 
 impl<T> Timeline<T> {
@@ -62,11 +38,10 @@ impl<T> Timeline<T> {
     pub(crate) fn new() -> Self {
         Self {
             marks: BucketHeap::default(),
-            entries: Pages::new(),
+            entries: Entries::new(),
             deferred: Vec::new(),
             defers: true,
             aside: VecDeque::new(),
-            serials: Serials::default(),
         }
     }
 
@@ -77,32 +52,27 @@ impl<T> Timeline<T> {
 
     #[inline]
     pub(crate) fn insert(&mut self, tick: Tick, item: T) -> Ticket {
-        let serial = self.serials.issue();
-        let ticket = Ticket::from_parts(serial, self.entries.insert(Entry { tick, serial, item }));
-        self.file(Mark { tick, ticket });
-        ticket
+        let mark = self.entries.insert(tick, item);
+        self.file(mark);
+        mark.ticket()
     }
 
     /// Ranks a mark, unless its item can follow another.
     #[inline]
     fn file(&mut self, mark: Mark) {
-        if !self.defers {
-            return self.marks.push(mark);
-        }
-        let (_, slot) = mark.ticket.parts();
-        let page = slot as usize / PAGE;
-        if page == self.deferred.len() {
+        let (page, slot) = split(mark.key);
+        if self.defers && page == self.deferred.len() {
             self.deferred.push(DeferredTimers::default());
         }
-        if self.deferred[page].join(slot, mark.tick) {
+        if !self.defers || self.deferred[page].join(slot, mark.tick) {
             self.marks.push(mark);
         }
     }
 
-    /// Forgets the item in `slot`, and calls `regroup` if that leaves followers without a leader.
+    /// Forgets the item under `key`, and calls `regroup` if that leaves followers without a leader.
     #[inline]
-    fn unfile(&mut self, slot: u32, regroup: impl FnOnce(&mut Self, usize)) {
-        let page = slot as usize / PAGE;
+    fn unfile(&mut self, key: u32, regroup: impl FnOnce(&mut Self, usize)) {
+        let (page, slot) = split(key);
         if self.defers && self.deferred[page].leave(slot) {
             regroup(self, page);
         }
@@ -114,9 +84,9 @@ impl<T> Timeline<T> {
     /// For a leader that was cancelled, as its followers are likely to be.
     #[cold]
     fn replace_leader(&mut self, page: usize) {
-        let followers = self.deferred[page].followers(page);
-        if let Some(mark) = followers.filter_map(|slot| mark_of(&self.entries, slot)).min() {
-            self.deferred[page].leave(mark.ticket.parts().1);
+        let followers = self.deferred[page].followers();
+        if let Some(mark) = followers.filter_map(|slot| self.entries.mark(key(page, slot))).min() {
+            self.deferred[page].leave(split(mark.key).1);
             self.file(mark);
         }
     }
@@ -124,8 +94,8 @@ impl<T> Timeline<T> {
     /// For a leader that came first, as its followers are likely to.
     #[cold]
     fn rank_followers(&mut self, page: usize) {
-        let followers = std::mem::take(&mut self.deferred[page]).followers(page);
-        for mark in followers.filter_map(|slot| mark_of(&self.entries, slot)) {
+        let followers = std::mem::take(&mut self.deferred[page]).followers();
+        for mark in followers.filter_map(|slot| self.entries.mark(key(page, slot))) {
             self.marks.push(mark);
         }
     }
@@ -133,38 +103,41 @@ impl<T> Timeline<T> {
     /// The time of the earliest item.
     #[inline]
     pub(crate) fn first(&mut self) -> Option<Tick> {
-        self.marks.first(|mark| is_live(&self.entries, mark)).map(|mark| mark.tick)
+        self.marks.first(|mark| self.entries.is_live(mark)).map(|mark| mark.tick)
     }
 
     /// Takes the item whose time [`first`](Self::first) has just given.
     #[inline]
     pub(crate) fn pop_first(&mut self) -> Option<(Ticket, T)> {
-        let Mark { ticket, .. } = self.marks.pop_first()?;
-        let (_, slot) = ticket.parts();
-        let entry = self.entries.remove(slot)?;
-        self.unfile(slot, Self::rank_followers);
-        Some((ticket, entry.item))
+        let mark = self.marks.pop_first()?;
+        let item = self.entries.remove(mark.key)?;
+        self.unfile(mark.key, Self::rank_followers);
+        Some((mark.ticket(), item))
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
-        let (serial, slot) = ticket.parts();
-        self.entries.get(slot).filter(|entry| entry.serial == serial)?;
-        let entry = self.entries.remove(slot)?;
-        self.unfile(slot, Self::replace_leader);
+        let (key, _) = self.entries.find(ticket)?;
+        self.remove_key(key)
+    }
+
+    #[inline]
+    fn remove_key(&mut self, key: u32) -> Option<T> {
+        let item = self.entries.remove(key)?;
+        self.unfile(key, Self::replace_leader);
         self.sweep();
-        Some(entry.item)
+        Some(item)
     }
 
     /// Gives an item another time, and says whether it was here.
     pub(crate) fn reschedule(&mut self, ticket: Ticket, tick: Tick) -> bool {
-        let (serial, slot) = ticket.parts();
-        let Some(entry) = self.entries.get_mut(slot).filter(|entry| entry.serial == serial) else {
-            return false;
-        };
-        if std::mem::replace(&mut entry.tick, tick) != tick {
-            self.unfile(slot, Self::replace_leader);
-            self.file(Mark { tick, ticket });
+        let Some((key, before)) = self.entries.find(ticket) else { return false };
+        if before != tick {
+            self.entries.set_tick(key, tick);
+            self.unfile(key, Self::replace_leader);
+            if let Some(mark) = self.entries.mark(key) {
+                self.file(mark);
+            }
             self.sweep();
         }
         true
@@ -174,15 +147,14 @@ impl<T> Timeline<T> {
     fn sweep(&mut self) {
         let live = self.len();
         if self.marks.count() > live + live / 2 + 64 {
-            self.marks.sweep(|mark| is_live(&self.entries, mark), drop);
+            self.marks.sweep(|mark| self.entries.is_live(mark), drop);
         }
     }
 
     /// The item whose time [`first`](Self::first) has just given.
     #[inline]
     pub(crate) fn peek_first(&mut self) -> Option<&T> {
-        let (_, slot) = self.marks.first(|_| true)?.ticket.parts();
-        self.entries.get(slot).map(|entry| &entry.item)
+        self.entries.get(self.marks.first(|_| true)?.key)
     }
 
     /// Sets aside that item.
@@ -215,7 +187,7 @@ impl<T> Timeline<T> {
         if batch.is_empty() {
             self.aside.pop_front();
         }
-        self.remove(mark.ticket)
+        self.remove(mark.ticket())
     }
 
     pub(crate) fn has_page(&self, page: usize) -> bool {
@@ -225,12 +197,10 @@ impl<T> Timeline<T> {
     /// Gives `take` the items of one page that are later than `tick`.
     pub(crate) fn remove_after(&mut self, page: usize, tick: Tick, take: impl FnMut(T)) {
         let entries = self.entries.page(page).into_iter().flatten();
-        let mut later: Vec<_> = entries.filter(|(_, entry)| entry.tick > tick).collect();
+        let mut later: Vec<_> = entries.filter(|&(_, due)| due > tick).collect();
         // Latest first, so that the page's leader is not replaced over and over.
-        later.sort_unstable_by_key(|(_, entry)| std::cmp::Reverse(entry.tick));
-        let tickets: Vec<_> =
-            later.iter().map(|(slot, e)| Ticket::from_parts(e.serial, *slot)).collect();
-        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).for_each(take);
+        later.sort_unstable_by_key(|&(_, due)| std::cmp::Reverse(due));
+        later.into_iter().filter_map(|(key, _)| self.remove_key(key)).for_each(take);
     }
 
     /// Takes out the items that were set aside, and then those up to `last`, earliest first.

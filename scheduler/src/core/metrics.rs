@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::{AtomicU64, CachePadded, Mutex, Ordering};
-use shiftwork_timed_queue::internal::Histogram;
+use shiftwork_timed_queue::internal::{Histogram, Source};
 
 use super::tracker::SubmitTracker;
 use crate::stats::{REFUSALS, refusal_index};
@@ -20,6 +20,7 @@ pub(super) struct Metrics {
     refusals: [AtomicU64; REFUSALS],
     origin: Instant,
     time_all: bool,
+    source: Source,
 }
 
 /// Stores release and loads acquire, so a reader that sees a task ended sees it taken.
@@ -114,6 +115,7 @@ impl Metrics {
             refusals: Default::default(),
             origin: Instant::now(),
             time_all,
+            source: Source::unique(),
         }
     }
 
@@ -191,6 +193,7 @@ impl Metrics {
             waiting_time: times.waiting.latency(),
             running_time: times.running.latency(),
             refusals,
+            source: self.source,
         }
     }
 }

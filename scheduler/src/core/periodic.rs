@@ -1,22 +1,25 @@
 //! The periodic tasks of one executor.
 
+use std::iter::Peekable;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::{AtomicUsize, Mutex, Ordering, fence};
 use shiftwork_sync_queue::internal::time_left;
-use slab::Slab;
+use shiftwork_timed_queue::internal::Pages;
 
 /// A periodic task, as its executor sees it.
 pub(crate) trait Stop: Send + Sync {
     fn stop(&self);
 }
 
+type Unstopped = Box<dyn Iterator<Item = Arc<dyn Stop>> + Send>;
+
 pub(crate) struct Registry {
     /// `None` once the executor shuts down.
-    series: Mutex<Option<Slab<Arc<dyn Stop>>>>,
+    series: Mutex<Option<Pages<Arc<dyn Stop>>>>,
     /// Those that the shutdown has yet to stop.
-    stopping: Mutex<Option<slab::IntoIter<Arc<dyn Stop>>>>,
+    stopping: Mutex<Option<Peekable<Unstopped>>>,
     /// Counted after a series has queued its first run.
     armed: AtomicUsize,
     /// Counted before a series takes its run out of the queue.
@@ -26,7 +29,7 @@ pub(crate) struct Registry {
 impl Registry {
     pub(crate) fn new() -> Self {
         Self {
-            series: Mutex::new(Some(Slab::new())),
+            series: Mutex::new(Some(Pages::default())),
             stopping: Mutex::new(None),
             armed: AtomicUsize::new(0),
             stopped: AtomicUsize::new(0),
@@ -34,12 +37,9 @@ impl Registry {
     }
 
     /// Lists the series that `make` makes of its key, and says whether there was still a list.
-    pub(crate) fn insert<S: Stop + 'static>(
-        &self,
-        make: impl FnOnce(usize) -> S,
-    ) -> (Arc<S>, bool) {
+    pub(crate) fn insert<S: Stop + 'static>(&self, make: impl FnOnce(u32) -> S) -> (Arc<S>, bool) {
         let mut all = self.series.lock();
-        let series = Arc::new(make(all.as_ref().map_or(0, Slab::vacant_key)));
+        let series = Arc::new(make(all.as_ref().map_or(0, Pages::vacant_key)));
         let listed = all.as_mut().map(|all| all.insert(series.clone())).is_some();
         (series, listed)
     }
@@ -49,7 +49,7 @@ impl Registry {
         self.armed.fetch_add(1, Ordering::Release);
     }
 
-    pub(crate) fn remove(&self, key: usize) {
+    pub(crate) fn remove(&self, key: u32) {
         self.stopped.fetch_add(1, Ordering::Relaxed);
         // The caller holds the series too, so it is not dropped under the lock.
         self.series.lock().as_mut().map(|all| all.remove(key));
@@ -59,16 +59,17 @@ impl Registry {
     /// [stopped](Self::stop_until).
     pub(crate) fn close(&self) -> bool {
         let Some(all) = self.series.lock().take() else { return false };
-        *self.stopping.lock() = Some(all.into_iter());
+        let all: Unstopped = Box::new(all.into_values());
+        *self.stopping.lock() = Some(all.peekable());
         true
     }
 
     /// Stops the series of a closed list, and says whether that was done by `deadline`.
     pub(crate) fn stop_until(&self, deadline: Option<Instant>) -> bool {
         let Some(mut rest) = self.stopping.lock().take() else { return true };
-        while let Some((_, series)) = rest.next() {
+        while let Some(series) = rest.next() {
             series.stop();
-            if rest.len() > 0 && time_left(deadline) == Some(Duration::ZERO) {
+            if rest.peek().is_some() && time_left(deadline) == Some(Duration::ZERO) {
                 *self.stopping.lock() = Some(rest);
                 return false;
             }

@@ -46,7 +46,7 @@ impl Rules {
 
 pub(super) struct Series {
     timers: Handle<Timers>,
-    key: usize,
+    key: u32,
     rules: Rules,
     state: Mutex<State>,
 }

@@ -95,6 +95,19 @@ cases!(alone survivors_of_a_burst_that_is_popped_keep_little_of_its_memory {
     priority_queue(PriorityQueue::unbounded(), |delay| HOUR - delay),
 });
 
+#[test]
+fn survivors_of_a_burst_that_was_rescheduled_keep_little_of_its_memory() {
+    alone(|| {
+        let queue = DelayQueue::unbounded();
+        let add = |n| {
+            let ticket = queue.push_after(HOUR, n).unwrap();
+            assert!(queue.reschedule(ticket, 2 * HOUR));
+            ticket
+        };
+        keeps_under_a_tenth(add, |ticket| assert!(queue.remove(ticket).is_some()));
+    });
+}
+
 fn survivors_of_a_burst_that_is_cancelled_keep_little_of_its_memory(timers: &TimerHandle) {
     let timeouts = timers.after(HOUR);
     keeps_under_a_tenth(|_| timeouts.spawn(|| ()).unwrap(), |timer| assert!(timer.cancel()));

@@ -71,6 +71,18 @@ tests! {
         assert_eq!(["first", "second"].map(|name| counters(&scrape, name)), [[3; 5], [4; 5]]);
     }
 
+    fn an_executor_that_drains_beside_its_successor_is_counted_once() {
+        let pools = [pool(), pool()];
+        for (turn, pool) in (1..=6).zip(pools.iter().cycle()) {
+            assert_eq!(counters(&run_and_scrape(pool, "shared", 2), "shared"), [2 * turn; 5]);
+        }
+    }
+
+    fn stats_with_the_same_figures_are_equal_whichever_executor_they_are_of() {
+        let [one, other] = [pool(), pool()].map(|pool| (pool.stats(), pool.deadline_stats()));
+        assert_eq!(one, other);
+    }
+
     fn every_metric_has_its_documented_name_and_a_description() {
         let scrape = run_and_scrape(&pool(), "described", 1);
         let named_after = |prefix| -> BTreeSet<_> {

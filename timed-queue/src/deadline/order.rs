@@ -8,6 +8,7 @@ use shiftwork_sync_queue::internal::sync::Ordering;
 
 use super::receipt::DeadlineMetrics;
 use crate::latency::Histogram;
+use crate::source::Source;
 use crate::tick::{NEVER, Origin, Tick, ticks};
 use crate::timeline::Timeline;
 use crate::{
@@ -67,7 +68,7 @@ impl<T> EarliestDeadline<T> {
             late,
             shed_at: [usize::MAX; 3],
             free_slots: None,
-            stats: DeadlineStats::default(),
+            stats: DeadlineStats { source: Source::unique(), ..DeadlineStats::default() },
             waits: Histogram::default(),
             metrics: None,
         }

@@ -1,5 +1,6 @@
 //! What a deadline queue has done.
 
+use crate::source::Source;
 use crate::{Importance, Latency};
 
 /// The counts of a deadline queue since it was made.
@@ -23,6 +24,7 @@ pub struct DeadlineStats {
     pub abandoned: u64,
     /// How long jobs were queued before a consumer took them.
     pub waiting_time: Latency,
+    pub(super) source: Source,
 }
 
 impl DeadlineStats {
@@ -40,7 +42,9 @@ impl DeadlineStats {
     }
 
     /// Hands these figures to the installed [`metrics`] recorder, labelled `executor="{name}"`.
-    /// Call it just before each scrape.
+    /// Call it just before each scrape. A counter is the sum over the queues that have been
+    /// published under `name`, so it goes on rising when one is rebuilt. Up to 64 can share a name
+    /// at one time.
     ///
     /// | metric | label |
     /// |---|---|
@@ -50,10 +54,10 @@ impl DeadlineStats {
     /// | `shiftwork_deadline_waiting_seconds` | `quantile`: 0.5, 0.99 |
     #[cfg(feature = "metrics")]
     pub fn publish(&self, name: &str) {
-        use metrics::{counter, gauge};
-
-        counter!("shiftwork_deadline_admitted_total", "executor" => name.to_owned())
-            .absolute(self.admitted);
+        let publisher = crate::publish::Publisher { name, source: self.source };
+        let help = "Jobs that the deadline queue admitted.";
+        publisher.counter("shiftwork_deadline_admitted_total", help, None, self.admitted);
+        let help = "Jobs that were shed, or were admitted and have ended, by outcome.";
         for (outcome, count) in [
             ("shed", self.shed),
             ("expired", self.expired),
@@ -62,13 +66,15 @@ impl DeadlineStats {
             ("late", self.late),
             ("abandoned", self.abandoned),
         ] {
-            counter!("shiftwork_deadline_jobs_total", "executor" => name.to_owned(), "outcome" => outcome)
-                .absolute(count);
+            let label = Some(("outcome", outcome));
+            publisher.counter("shiftwork_deadline_jobs_total", help, label, count);
         }
+        let help = "Jobs in the deadline queue, by importance.";
         for (importance, depth) in ["low", "medium", "high"].into_iter().zip(self.depths) {
-            gauge!("shiftwork_deadline_depth", "executor" => name.to_owned(), "importance" => importance)
-                .set(depth as f64);
+            let label = Some(("importance", importance));
+            publisher.gauge("shiftwork_deadline_depth", help, label, depth as u64);
         }
-        self.waiting_time.publish("shiftwork_deadline_waiting_seconds", name);
+        let help = "How long jobs were queued before a consumer took them.";
+        publisher.latency("shiftwork_deadline_waiting_seconds", help, self.waiting_time);
     }
 }
