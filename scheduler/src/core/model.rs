@@ -7,13 +7,25 @@ use std::time::Duration;
 use shiftwork_sync_queue::internal::sync::loom::thread::{JoinHandle, spawn};
 use shiftwork_sync_queue::internal::sync::{AtomicUsize, Ordering, explore, fork};
 
-use super::Settings;
-use super::threads::Post;
-use super::worker::ForTasks;
+use super::config::Config;
+use super::handle::LiveThread;
+use super::shared::TaskAccess;
+use super::tracker::SubmitTracker;
 use crate::prelude::*;
 use crate::{
-    DelayQueue, Due, FifoQueue, JoinError, ManualClock, Queue, Reason, Scheduler, Task, Wait,
+    DelayQueue, Due, FifoQueue, JoinError, ManualClock, Queue, Reason, Scheduler, StealQueue, Task,
+    Wait,
 };
+
+/// An executor with the slot of one worker, and no thread.
+fn unstarted<Q>(queue: Q, config: Config) -> Arc<Scheduler<Q>>
+where
+    Q: Queue<Item = Task, Output = Task> + Send + Sync + 'static,
+{
+    let pool = Scheduler::new(queue, config, 1, SubmitTracker::new(false), None);
+    pool.shared().tasks.get_or_init(TaskAccess::new);
+    Arc::new(pool)
+}
 
 /// A pool of one worker, and a relaxed count of runs that only the pool can publish.
 struct Rig<Q: Queue> {
@@ -23,12 +35,13 @@ struct Rig<Q: Queue> {
 }
 
 impl<Q: Queue<Item = Task, Output = Task> + Send + Sync + 'static> Rig<Q> {
-    fn new(queue: Q, settings: &Settings) -> Self {
-        let pool = Arc::new(Scheduler::without_threads(queue, 1, settings));
-        let (handle, post) = (pool.handle(), Post::new(pool.handle()));
+    fn new(queue: Q, config: Config) -> Self {
+        let pool = unstarted(queue, config);
+        let thread = LiveThread::new(&pool);
         let worker = spawn(move || {
-            handle.shared().work(0, &mut ForTasks(|task: Task| Some(task.run())));
-            drop(post);
+            let shared = thread.handle().shared();
+            shared.queue.backend().inspect(|backend| backend.start_worker(0));
+            shared.work(0, |counters, slot| _ = shared.run_task(counters, slot));
         });
         Self { pool, worker, runs: Arc::default() }
     }
@@ -54,12 +67,12 @@ impl<Q: Queue<Item = Task, Output = Task> + Send + Sync + 'static> Rig<Q> {
 
 fn fifo(capacity: Option<usize>) -> Rig<FifoQueue<Task>> {
     let bound = capacity.map(|capacity| (capacity, Duration::MAX));
-    Rig::new(FifoQueue::unbounded(), &Settings { bound, ..Settings::default() })
+    Rig::new(FifoQueue::unbounded(), Config { bound, ..Config::default() })
 }
 
 fn timers() -> (Rig<DelayQueue<Task>>, ManualClock) {
     let clock = ManualClock::new();
-    (Rig::new(DelayQueue::unbounded().with_clock(clock.clone()), &Settings::default()), clock)
+    (Rig::new(DelayQueue::unbounded().with_clock(clock.clone()), Config::default()), clock)
 }
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -111,12 +124,11 @@ fn a_submit_that_races_with_shutdown_runs_or_comes_back() {
     });
 }
 
-/// With no worker, nothing but the door keeps a late task from being stranded.
+/// With no worker, nothing but the tracker keeps a late task from being stranded.
 #[test]
 fn a_submit_that_races_with_shutdown_now_comes_back_one_way_or_the_other() {
     explore(4, || {
-        let pool = Scheduler::without_threads(FifoQueue::unbounded(), 1, &Settings::default());
-        let pool = Arc::new(pool);
+        let pool = unstarted(FifoQueue::unbounded(), Config::default());
         let submitter = fork(&pool, |pool| pool.execute(|| ()).is_ok());
         let backlog = pool.shutdown_now();
         assert_eq!(backlog.len(), usize::from(submitter.join().unwrap()));
@@ -124,12 +136,11 @@ fn a_submit_that_races_with_shutdown_now_comes_back_one_way_or_the_other() {
 }
 
 #[test]
-fn a_submit_that_has_passed_the_door_holds_the_queue_open() {
+fn a_tracked_submit_holds_the_queue_open() {
     explore(4, || {
-        let pool = Scheduler::without_threads(FifoQueue::unbounded(), 1, &Settings::default());
-        let pool = Arc::new(pool);
+        let pool = unstarted(FifoQueue::unbounded(), Config::default());
         let submitter = fork(&pool, |pool| {
-            pool.execute(|| ()).map(|()| (pool.shared().life.is_over(), pool.run_queued(None, 1)))
+            pool.execute(|| ()).map(|()| (pool.shared().lifecycle.is_over(), pool.run_queued(1)))
         });
         pool.shutdown();
         let completed = pool.stats().completed;
@@ -137,6 +148,43 @@ fn a_submit_that_has_passed_the_door_holds_the_queue_open() {
             Ok(was_over_and_ran) => assert_eq!((was_over_and_ran, completed), ((false, 1), 1)),
             Err(refused) => assert_eq!(refused.reason(), Reason::Closed),
         }
+    });
+}
+
+/// A stealing queue checks for a shutdown under its own lock, except for a task that is timed, as the
+/// first is. A task that slipped in as the queue closed would run, but its child would be refused.
+#[test]
+fn a_submit_under_the_queues_lock_holds_the_queue_open() {
+    explore(3, || {
+        let pool = unstarted(StealQueue::new(), Config::default());
+        pool.execute(|| ()).unwrap();
+        assert_eq!(pool.run_queued(1), 1);
+        let submitter = fork(&pool, |pool| {
+            pool.execute(|| ()).map(|()| (pool.shared().is_closed(), pool.run_queued(1)))
+        });
+        pool.shutdown();
+        match submitter.join().unwrap() {
+            Ok(was_closed_and_ran) => assert_eq!(was_closed_and_ran, (false, 1)),
+            Err(refused) => assert_eq!(refused.reason(), Reason::Closed),
+        }
+    });
+}
+
+#[test]
+fn a_cancel_that_races_with_a_submit_under_the_queues_lock_is_counted_once() {
+    explore(2, || {
+        let pool = unstarted(StealQueue::new(), Config::default());
+        pool.execute(|| ()).unwrap();
+        let (task, handle) = Task::with_handle(|| ());
+        let canceller = spawn(move || handle.cancel());
+        pool.submit(task, Wait::NONE).unwrap();
+        pool.run_queued(2);
+        let cancelled = u64::from(canceller.join().unwrap());
+        let stats = pool.stats();
+        assert_eq!(
+            [stats.accepted, stats.completed, stats.cancelled],
+            [2, 2 - cancelled, cancelled]
+        );
     });
 }
 
@@ -191,8 +239,8 @@ fn a_cancel_that_races_with_shutdown_now_is_counted_once() {
 #[test]
 fn a_cancel_is_counted_though_the_worker_that_queued_its_task_has_gone() {
     explore(2, || {
-        let pool = Scheduler::without_threads(FifoQueue::unbounded(), 1, &Settings::default());
-        let handle = pool.for_seat(0).spawn(|| ()).unwrap();
+        let pool = unstarted(FifoQueue::unbounded(), Config::default());
+        let handle = pool.for_worker(0).spawn(|| ()).unwrap();
         let canceller = spawn(move || handle.cancel());
         drop(pool.shutdown_now());
         canceller.join().unwrap();

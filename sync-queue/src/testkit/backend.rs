@@ -135,6 +135,32 @@ pub(super) fn local(subject: &Subject<'_, impl Checkable>) {
     assert_each_once(0..count, second_worker(subject, count));
 }
 
+pub(super) fn conditional(subject: &Subject<'_, impl Checkable>) {
+    let Some(backend) = attached(subject) else { return };
+    let offer = |item, answer| {
+        let was_asked = AtomicBool::new(false);
+        let admit = |_, _: &usize| {
+            assert!(!was_asked.swap(true, Ordering::Relaxed), "it asked twice");
+            answer
+        };
+        let is_stored = backend.offer_if(&subject.key(item), item, &admit).is_ok();
+        assert_eq!(is_stored, was_asked.into_inner() && answer, "it did not do as it was told");
+        is_stored
+    };
+    offer(0, false);
+    assert!(subject.queue.is_empty(), "it kept an item that it gave back");
+    let taken = subject.watchdog.scope(|threads| {
+        let worker = threads.spawn_asleep(|| second_worker(subject, 1));
+        if !offer(1, true) {
+            subject.load(1..2);
+        }
+        worker.join()
+    });
+    assert_eq!(taken, [1]);
+    subject.queue.close();
+    assert!(!offer(2, true), "it stored an item after it was closed");
+}
+
 pub(super) fn purge(subject: &Subject<'_, impl Checkable>) {
     let Some(backend) = attached(subject) else { return };
     let count = subject.room_for(1000);

@@ -53,6 +53,7 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
         ("a worker gets what is due, and hears of the end", backend::due),
         ("a worker that is held up on its way to sleep swallows no wake-up", backend::hooks),
         ("what a worker stores is counted, drained and stolen", backend::local),
+        ("a conditional offer stores what is admitted, and no more", backend::conditional),
         ("a purge takes out only what is dead", backend::purge),
         ("a shutdown refuses waiting producers and keeps the backlog", backend::shutdown),
     ];

@@ -121,6 +121,7 @@ enum BackendFault {
     RegistersBeforeTheHook,
     LeavesLocalItemsUncounted,
     KeepsLocalItemsFromThieves,
+    StoresWithoutAsking,
     PurgesLiveItems,
     ShutdownWakesNobody,
     ShutdownDropsTheBacklog,
@@ -215,6 +216,20 @@ impl Backend<(), usize> for Wrapper {
         }
         self.local.lock().unwrap().push(item);
         Ok(())
+    }
+
+    fn offer_if(
+        &self,
+        (): &(),
+        item: usize,
+        _: &dyn Fn(usize, &usize) -> bool,
+    ) -> Result<(), usize> {
+        match self.fault {
+            Some(BackendFault::StoresWithoutAsking) => {
+                self.items.push(item).map_err(Refused::into_inner)
+            }
+            _ => Err(item),
+        }
     }
 
     fn purge(&self, is_dead: &dyn Fn(&usize) -> bool) -> Vec<usize> {
@@ -345,6 +360,7 @@ fn a_broken_backend_fails_by_the_promise_that_it_breaks() {
         (BackendFault::RegistersBeforeTheHook, "swallows no wake-up\nit hung"),
         (BackendFault::LeavesLocalItemsUncounted, "and stolen\nit does not count them"),
         (BackendFault::KeepsLocalItemsFromThieves, "and stolen\nit hung"),
+        (BackendFault::StoresWithoutAsking, "and no more\nit did not do as it was told"),
         (BackendFault::PurgesLiveItems, "only what is dead\nit took out a live item"),
         (BackendFault::ShutdownWakesNobody, "keeps the backlog\nit hung"),
         (BackendFault::ShutdownDropsTheBacklog, "keeps the backlog"),

@@ -9,3 +9,4 @@ mod kit;
 mod lanes;
 mod orders;
 mod panics;
+mod stealing;

@@ -1,5 +1,6 @@
 //! Memory stays in proportion to what is live. Each test has a process of its own.
 
+mod bursts;
 mod cancels;
 mod timers;
 

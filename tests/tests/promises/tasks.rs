@@ -57,6 +57,8 @@ tests! {
         ends_once::<(), 0>();
         ends_once::<(), 8>();
         ends_once::<(), 9>();
+        ends_once::<(), 200>();
+        ends_once::<u128, 9>();
         ends_once::<(), 4096>();
         ends_once::<Wide, 0>();
     }

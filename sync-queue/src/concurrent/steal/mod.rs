@@ -17,7 +17,7 @@ use self::inbox::Inbox;
 use self::store::Stealing;
 use super::blocking::Blocking;
 use super::store::Store;
-use crate::internal::sync::{Ordering, fence};
+use crate::internal::sync::{MODEL, Ordering, fence};
 use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait};
 
 /// Past this a worker's items go to a lane, since a deque copies them all as it grows.
@@ -25,7 +25,8 @@ const DEQUE_LIMIT: usize = 1024;
 /// How many items a worker takes between two turns for the others.
 const FAIR_EVERY: u32 = 64;
 /// The least time between two turns for a deque's oldest item. Each breaks off a depth-first walk.
-const OLDEST_EVERY: Duration = Duration::from_millis(1);
+/// A model must repeat exactly, so nothing in it may depend on the time.
+const OLDEST_EVERY: Duration = if MODEL { Duration::MAX } else { Duration::from_millis(1) };
 
 /// An unbounded work-stealing queue, which promises no order but starves no item: the queue of
 /// `ThreadPool`.

@@ -32,12 +32,10 @@ fn a_workers_own_item_wakes_a_thief_on_its_way_to_sleep() {
 
 /// The first worker never comes back for the rest of its batch, as if its task had blocked.
 #[test]
-fn a_batch_on_its_way_to_a_deque_is_not_missed_by_a_thief() {
+fn a_batch_on_its_way_to_an_inbox_is_not_missed_by_a_thief() {
     explore(3, || {
         let queue = queue();
-        // The second block holds two items.
-        (0..3).for_each(|item| queue.push(item).unwrap());
-        assert_eq!(queue.pop(), Ok(0));
+        (1..3).for_each(|item| queue.push(item).unwrap());
         let thief = fork(&queue, thief);
         let own = queue.next(0, &()).unwrap();
         assert_eq!(own + thief.join().unwrap().unwrap(), 3);
@@ -48,8 +46,7 @@ fn a_batch_on_its_way_to_a_deque_is_not_missed_by_a_thief() {
 fn a_drain_after_close_finds_a_batch_wherever_it_is() {
     explore(3, || {
         let queue = queue();
-        (0..3).for_each(|item| queue.push(item).unwrap());
-        assert_eq!(queue.pop(), Ok(0));
+        (1..3).for_each(|item| queue.push(item).unwrap());
         let thief = fork(&queue, thief);
         queue.close();
         let drained = queue.drain().len();
@@ -65,6 +62,16 @@ fn a_live_item_that_a_purge_looks_at_is_not_missed_by_a_thief() {
         let thief = fork(&queue, thief);
         queue.purge_local(0, &|_| false);
         assert_eq!(thief.join().unwrap(), Some(7));
+    });
+}
+
+#[test]
+fn a_push_to_a_lane_wakes_a_worker_on_its_way_to_sleep() {
+    explore(4, || {
+        let queue = queue();
+        let worker = fork(&queue, thief);
+        queue.offer_if(&(), 7, &|_, _| true).unwrap();
+        assert_eq!(worker.join().unwrap(), Some(7));
     });
 }
 
