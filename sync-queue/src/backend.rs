@@ -22,8 +22,8 @@ use crate::wait::ParkHooks;
 ///   an index are called on that thread.
 /// - Items that a worker stores locally are still the queue's: [`Queue::len`] counts them,
 ///   [`Queue::drain`] takes them, and other workers get them if their own is busy.
-/// - Workers take their items here, and not by [`Queue::take`]. A wrapper that must see each item
-///   implements this trait itself, or has no backend.
+/// - Items go in and out here too, and so past a wrapper's [`Queue::offer`] and [`Queue::take`]. A
+///   wrapper that must see each item implements this trait itself, or has no backend.
 ///
 /// # Example
 ///
@@ -32,29 +32,31 @@ use crate::wait::ParkHooks;
 /// ```
 /// use shiftwork_sync_queue::{Backend, FifoQueue, PopError, Queue, Refused, Ticket, Wait};
 ///
-/// struct Logged(FifoQueue<u32>);
+/// struct LogsClose(FifoQueue<u32>);
 ///
-/// impl Queue for Logged {
+/// impl Queue for LogsClose {
 ///     type Key = ();
 ///     type Item = u32;
 ///     type Output = u32;
 ///
-///     fn offer(&self, (): (), item: u32, wait: Wait) -> Result<Option<Ticket>, Refused<u32>> {
-///         println!("offered {item}");
-///         self.0.offer((), item, wait)
+///     fn close(&self) {
+///         println!("closed with {} queued", self.0.len());
+///         self.0.close();
 ///     }
 ///
 ///     fn backend(&self) -> Option<&dyn Backend<(), u32, u32>> {
 ///         self.0.backend()
 ///     }
 /// #   fn take(&self, wait: Wait) -> Result<u32, PopError> { self.0.take(wait) }
-/// #   fn close(&self) { self.0.close() }
+/// #   fn offer(&self, (): (), item: u32, wait: Wait) -> Result<Option<Ticket>, Refused<u32>> {
+/// #       self.0.offer((), item, wait)
+/// #   }
 /// #   fn drain(&self) -> Vec<u32> { self.0.drain() }
 /// #   fn len(&self) -> usize { self.0.len() }
-///     // `take`, `close`, `drain` and `len` are forwarded too.
+///     // `offer`, `take`, `drain` and `len` are forwarded too.
 /// }
 ///
-/// let queue = Logged(FifoQueue::unbounded());
+/// let queue = LogsClose(FifoQueue::unbounded());
 /// let backend = queue.backend().unwrap();
 /// queue.offer((), 7, Wait::NONE)?;
 /// assert!(backend.has_due());
@@ -66,6 +68,7 @@ use crate::wait::ParkHooks;
 /// [`Queue::backend`]: crate::Queue::backend
 /// [`Queue::len`]: crate::Queue::len
 /// [`Queue::drain`]: crate::Queue::drain
+/// [`Queue::offer`]: crate::Queue::offer
 /// [`Queue::take`]: crate::Queue::take
 pub trait Backend<K, T, O = T> {
     /// Takes the next item for `worker`, waiting without limit. Returns `None` once the queue is
@@ -106,14 +109,20 @@ pub trait Backend<K, T, O = T> {
         Err(item)
     }
 
-    /// Stores an item without waiting, if `admit` returns true. It spares an executor the lock that
-    /// it otherwise takes against a shutdown. An item that is given back goes to
-    /// [`Queue::offer`](crate::Queue::offer), as must one that is to have a ticket or to expire.
+    /// Stores an item without waiting, if `condition` returns true. An executor checks there that
+    /// it is still open, and so needs no atomic step of its own to order the submit against a
+    /// shutdown. An item that is given back goes to [`Queue::offer`](crate::Queue::offer), as must
+    /// one that is to have a ticket or to expire.
     ///
-    /// `admit` is called at most once, under a lock that was taken with a `SeqCst` fence and that
-    /// [`has_due`](Self::has_due) and [`Queue::close`](crate::Queue::close) wait for. It is told
-    /// which of the queue's locks that is, numbered from 0. It neither blocks nor uses the queue, and
-    /// once it has returned true the item must be stored.
+    /// The queue promises that:
+    ///
+    /// - `condition` is called at most once, under a lock that was taken with a `SeqCst` fence;
+    /// - its first argument is the number of that lock, from 0, so it may write to a counter of
+    ///   that number with no other lock;
+    /// - [`has_due`](Self::has_due) and [`Queue::close`](crate::Queue::close) wait for that lock;
+    /// - the item is stored once `condition` has returned true.
+    ///
+    /// `condition` neither blocks nor uses the queue.
     ///
     /// ```
     /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -125,8 +134,8 @@ pub trait Backend<K, T, O = T> {
     /// assert_eq!(queue.drain(), ["in time"]);
     /// ```
     #[inline]
-    fn offer_if(&self, key: &K, item: T, admit: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
-        let _ = (key, admit);
+    fn offer_if(&self, key: &K, item: T, condition: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
+        let _ = (key, condition);
         Err(item)
     }
 

@@ -166,7 +166,7 @@ impl Metrics {
     }
 
     /// Reads from the end of a task's life to its start, so that no difference is negative. A task
-    /// is counted as accepted after it is queued, so it may have been taken first.
+    /// may be counted as accepted after it is queued, and so be taken first.
     pub(super) fn stats(&self) -> Stats {
         let completed = self.sum(|counters| &counters.completed);
         let panicked = self.sum(|counters| &counters.panicked);

@@ -195,11 +195,11 @@ impl<Q: Queue> Shared<Q> {
         self.notify_room();
     }
 
-    /// Asks the backend about a key. That may read a user's clock, whose panic must not lose a task
+    /// Runs a query of the backend about a key. That may read a user's clock, whose panic must not lose a task
     /// that is admitted and not yet queued.
     #[inline]
-    fn ask<R>(&self, question: impl FnOnce() -> Option<R>) -> Option<R> {
-        Panic::catch(question).inspect_err(|panic| self.report(panic)).ok()?
+    fn catch_and_report<R>(&self, query: impl FnOnce() -> Option<R>) -> Option<R> {
+        Panic::catch(query).inspect_err(|panic| self.report(panic)).ok()?
     }
 }
 
@@ -252,7 +252,7 @@ impl<Q: Queue> Handle<Q> {
             shared.count_unqueued(&Outcome::Cancelled);
             return Ok(None);
         }
-        let expiry = shared.ask(|| shared.queue.backend()?.expiry(&key));
+        let expiry = shared.catch_and_report(|| shared.queue.backend()?.expiry(&key));
         let offered = permit.offer(key, item, wait.into());
         expiry.filter(|_| offered.is_ok()).inspect(|&time| shared.expire_queued_at(time));
         offered.or_else(|refused| {
@@ -289,7 +289,7 @@ where
                     if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
                         match backend.offer_local(index, &key, task) {
                             Ok(()) => return Ok(counters.count_accepted()),
-                            Err(task) => return self.submit_admitted(key, task, admission),
+                            Err(task) => return self.submit_slow(key, task, admission),
                         }
                     }
                 }
@@ -299,10 +299,10 @@ where
                 _ => {}
             }
         }
-        self.submit_admitted(key, task, admission)
+        self.submit_slow(key, task, admission)
     }
 
-    /// For an executor that has no bound.
+    /// The fast path for a thread that is no worker, on an executor that has no bound.
     #[inline(always)]
     fn submit_outside(
         &self,
@@ -320,23 +320,23 @@ where
                     .get()
                     .is_some_and(|access| cell.attach((access.as_owner)(self.downgrade())))
             };
-            let admit = |lock, task: &Task| {
-                submits.accept_under(lock, || {
+            let is_accepted = |lock, task: &Task| {
+                submits.count_if_accepted(lock, || {
                     shared.lifecycle.is_open() && task.cell().is_none_or(attach)
                 })
             };
-            match backend.offer_if(&key, task, &admit) {
+            match backend.offer_if(&key, task, &is_accepted) {
                 Ok(()) => return Ok(()),
                 Err(back) => task = back,
             }
         }
         let submitter = Submitter::Other(submits.enter(false));
         let mut permit = Permit { shared, submitter, number, accepted: true };
-        if !shared.lifecycle.is_open() {
+        if !shared.lifecycle.accepts(!admission.is_continuation()) {
             return Err(permit.refuse(Refused::new(task, Reason::Closed)));
         }
         if shared.metrics.is_timed(number) || !task.is_plain() {
-            return self.submit_tracked(permit, key, task, admission);
+            return self.submit_instrumented(permit, key, task, admission);
         }
         let wait = if let Admission::New(wait) = admission { wait } else { Wait::ADMITTED };
         match shared.queue.offer(key, task, wait) {
@@ -345,8 +345,9 @@ where
         }
     }
 
+    /// The general path: it claims room, and registers with the tracker.
     #[inline(never)]
-    fn submit_admitted(
+    fn submit_slow(
         &self,
         key: Q::Key,
         task: Task,
@@ -363,7 +364,7 @@ where
                     || shared.metrics.is_timed(permit.number)
                     || shared.tasks.get().is_none()
                 {
-                    return self.submit_tracked(permit, key, task, admission);
+                    return self.submit_instrumented(permit, key, task, admission);
                 }
                 match permit.offer(key, task, admission) {
                     Ok(_) => Ok(()),
@@ -375,7 +376,7 @@ where
 
     /// Queues a task that is timed, or that somebody waits for and may cancel even before this returns.
     #[inline(never)]
-    fn submit_tracked(
+    fn submit_instrumented(
         &self,
         mut permit: Permit<'_, Q>,
         key: Q::Key,
@@ -385,9 +386,10 @@ where
         let shared = self.shared();
         let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
         let is_timed = shared.metrics.is_timed(permit.number);
-        let delay = || shared.ask(|| Some(backend?.delay(&key))).unwrap_or_default();
+        let delay = || shared.catch_and_report(|| Some(backend?.delay(&key))).unwrap_or_default();
         task.set_stamp(is_timed.then(|| shared.metrics.stamp(delay())));
-        let expiry = shared.ask(|| backend.filter(|_| task.is_observed())?.expiry(&key));
+        let expiry =
+            shared.catch_and_report(|| backend.filter(|_| task.is_observed())?.expiry(&key));
         // With no backend, only a join cell tells of a task that the queue drops.
         let cell = if backend.is_none() { Some(task.ensure_cell()) } else { task.cell() };
         let mut awaits_ticket = None;

@@ -84,7 +84,7 @@ impl SubmitTracker {
     /// Counts a submit as accepted if `accept` returns true, for the holder of the queue's lock of this
     /// number. It does neither if there is no such shard.
     #[inline(always)]
-    pub(super) fn accept_under(&self, lock: usize, accept: impl FnOnce() -> bool) -> bool {
+    pub(super) fn count_if_accepted(&self, lock: usize, accept: impl FnOnce() -> bool) -> bool {
         let shard = self.0.get(lock).filter(|_| accept());
         shard.map(|shard| add_one(&shard.accepted_by_queue)).is_some()
     }

@@ -128,8 +128,8 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
         counters: WorkerMetrics<'_>,
         slot: &mut Option<Q::Output>,
     ) -> bool {
-        if !slot.as_ref().is_some_and(|output| output.as_ref().is_bare()) {
-            return slot.take().is_some_and(|output| self.run_tracked(counters, output));
+        if !slot.as_ref().is_some_and(|output| output.as_ref().needs_only_running()) {
+            return slot.take().is_some_and(|output| self.run_instrumented(counters, output));
         }
         self.count_taken(counters);
         self.count_ended(counters, &Runnable::take_and_run(slot));
@@ -137,7 +137,7 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
     }
 
     #[inline(never)]
-    fn run_tracked(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
+    fn run_instrumented(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
         let task = output.as_ref();
         let is_live = task.detach();
         if is_live {
@@ -152,9 +152,10 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
         let counters = self.metrics.of(awake.worker);
         context::enter(&self.lifecycle, awake.worker.map_or(Role::Guest, Role::Worker), || {
             let _spans = Span::is_running().then(|| SuspendedSpans::above(None));
+            let take_local = || self.queue.backend()?.take_local(awake.worker?);
             let mut ran = 0;
             while ran < max
-                && let slot @ Some(_) = &mut self.take(wait)
+                && let slot @ Some(_) = &mut take_local().or_else(|| self.take(wait))
             {
                 ran += usize::from(self.run_task(counters, slot));
             }

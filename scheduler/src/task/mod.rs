@@ -222,11 +222,11 @@ impl Task {
 
     /// Whether it has neither a handle nor a stamp, so that an executor need only count it.
     #[inline]
-    pub(crate) fn is_bare(&self) -> bool {
+    pub(crate) fn needs_only_running(&self) -> bool {
         self.0.stub().is_none() && self.stamp().is_none()
     }
 
-    /// Whether it has no hook either, so that nobody waits for it.
+    /// Whether it has no handle, hook or stamp, so that a submit need only count it.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
         !self.is_observed() && self.stamp().is_none()

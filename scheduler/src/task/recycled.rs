@@ -25,7 +25,7 @@ const MAGAZINE: usize = 1024;
 /// The most magazines in the depot, of all sizes together.
 const DEPOT_LIMIT: usize = 16;
 
-/// Nobody waits for this lock, so it is sound across a `fork` and needs no model.
+/// Only ever taken with `try_lock`. A thread that finds it held uses the allocator instead.
 static DEPOT: Mutex<Vec<Magazine>> = Mutex::new(Vec::new());
 
 thread_local! {
@@ -36,7 +36,8 @@ thread_local! {
 
 /// Whether a value of this type can have such a box.
 pub(super) const fn is_recyclable<T>() -> bool {
-    size_of::<T>() <= LARGEST * size_of::<Unit>() && align_of::<T>() <= align_of::<Unit>()
+    let units = size_of::<T>().div_ceil(size_of::<Unit>());
+    0 < units && units <= LARGEST && align_of::<T>() <= align_of::<Unit>()
 }
 
 /// Its buffer holds a `T`, unless it is empty.
@@ -47,7 +48,7 @@ impl<T> Recycled<T> {
 
     #[inline]
     pub(super) fn new(value: T) -> Self {
-        assert!(const { is_recyclable::<T>() && size_of::<T>() > 0 });
+        assert!(const { is_recyclable::<T>() });
         let mut buffer = take_buffer(Self::UNITS);
         // SAFETY: the buffer is large and aligned enough.
         unsafe { buffer.as_mut_ptr().cast::<T>().write(value) };
@@ -64,8 +65,8 @@ impl<T> Recycled<T> {
         let mut buffer = Some(mem::take(&mut self.0)).filter(|buffer| !buffer.is_empty())?;
         // SAFETY: the buffer holds a `T`, and is no longer this box's.
         let value = unsafe { buffer.as_ptr().cast::<T>().read() };
-        // Takes its cache lines from the thread that filled it. Lines that were only read here would
-        // stall that thread when it fills them again.
+        // A write invalidates the filling thread's copy of these cache lines. Measured, its next fill
+        // is several times slower while the lines are still shared.
         buffer[..Self::UNITS].fill(MaybeUninit::zeroed());
         keep_buffer(buffer);
         Some(value)
@@ -104,16 +105,16 @@ fn keep_buffer(buffer: Buffer) {
     let units = buffer.len();
     with_magazine(units, |magazine| {
         magazine.push(buffer);
-        (magazine.len() * units >= MAGAZINE).then(|| unload(magazine))
+        (magazine.len() * units >= 2 * MAGAZINE).then(|| unload(magazine))
     });
 }
 
-/// The oldest magazine makes way, so that a size that is out of use does not hold the depot.
+/// Passes on the older half, so that a thread which makes and frees boxes in turn keeps some. The
+/// depot's oldest magazine is freed if need be, so that a size that is out of use does not fill it.
 #[cold]
 fn unload(magazine: &mut Magazine) {
-    let mut full = mem::replace(magazine, Vec::with_capacity(magazine.len()));
-    // They are then used in the order in which they were freed, as a rule that of their addresses.
-    full.reverse();
+    // Reversed, they are used in the order in which they were freed, as a rule that of their addresses.
+    let full = magazine.drain(..magazine.len() / 2).rev().collect();
     let _oldest = DEPOT.try_lock().ok().and_then(|mut depot| {
         depot.push(full);
         (depot.len() > DEPOT_LIMIT).then(|| depot.remove(0))

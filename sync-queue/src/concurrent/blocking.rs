@@ -107,7 +107,7 @@ impl<S: Store> Blocking<S> {
         {
             return taken;
         }
-        attempt(&|| self.store.pop_surely()).unwrap_or(Err(wait.no_item()))
+        attempt(&|| self.store.pop_linearizable()).unwrap_or(Err(wait.no_item()))
     }
 }
 

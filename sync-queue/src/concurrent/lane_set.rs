@@ -31,7 +31,7 @@ impl<T> LaneSet<T> {
 
     /// A search looks at one lane after another, so it misses an item that is pushed behind it while
     /// those ahead of it are taken. That cannot have happened if no push ended meanwhile.
-    pub(super) fn pop_surely(&self, search: impl Fn() -> Option<T>) -> Option<T> {
+    pub(super) fn pop_linearizable(&self, search: impl Fn() -> Option<T>) -> Option<T> {
         loop {
             let pushed = self.pushed();
             let item = search();

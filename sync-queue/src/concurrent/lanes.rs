@@ -187,8 +187,8 @@ impl<T> Store for Lanes<T> {
         }
     }
 
-    fn pop_surely(&self) -> Option<T> {
-        self.lanes.pop_surely(|| self.pop())
+    fn pop_linearizable(&self) -> Option<T> {
+        self.lanes.pop_linearizable(|| self.pop())
     }
 
     fn purge(&self, is_dead: &dyn Fn(&T) -> bool, into: &mut Vec<T>) {

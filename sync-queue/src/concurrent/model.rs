@@ -74,19 +74,30 @@ fn a_push_to_a_lane_wakes_a_consumer_on_its_way_to_sleep() {
     });
 }
 
+/// The race of a push with a close is modelled a side at a time, here and below: loom lets two threads
+/// that wait for a third yield to each other for ever.
 #[test]
-fn a_push_that_races_with_close_is_refused_or_found() {
-    explore(2, || {
+fn a_push_to_a_lane_that_races_with_close_is_refused_or_found() {
+    explore(4, || {
         let queue = lane();
         let producer = fork(&queue, |queue| queue.push(0, 7));
-        let consumer = fork(&queue, LaneQueue::pop);
         queue.close();
-        assert_eq!(producer.join().unwrap().is_ok(), consumer.join().unwrap().is_ok());
+        let popped = queue.pop();
+        assert_eq!(producer.join().unwrap().is_ok(), popped.is_ok());
     });
 }
 
-/// A FIFO queue's part in the race above, a side at a time: loom lets two threads that wait for a
-/// third yield to each other for ever.
+#[test]
+fn a_consumer_of_lanes_that_races_with_a_push_and_a_close_finds_the_item_first() {
+    explore(3, || {
+        let queue = lane();
+        let consumer = fork(&queue, |queue| queue.iter().count());
+        queue.push(0, 7).unwrap();
+        queue.close();
+        assert_eq!(consumer.join().unwrap(), 1);
+    });
+}
+
 #[test]
 fn a_consumer_that_races_with_a_push_and_a_close_finds_the_item_first() {
     explore_empty(3, |queue| {

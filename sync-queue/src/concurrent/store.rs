@@ -26,7 +26,7 @@ pub(super) trait Store {
     fn pop(&self) -> Option<Self::Item>;
 
     /// A pop that fails only if the store was empty at some instant.
-    fn pop_surely(&self) -> Option<Self::Item> {
+    fn pop_linearizable(&self) -> Option<Self::Item> {
         self.pop()
     }
 

@@ -62,3 +62,17 @@ fn a_producer_that_floods_its_lane_starves_no_other() {
     });
     assert!(taken.any(|item| item == Some(1)));
 }
+
+#[test]
+fn the_batch_of_a_worker_that_blocks_is_finished_ahead_of_a_backlog() {
+    let queue = StealQueue::new();
+    let backend = queue.backend().unwrap();
+    backend.attach(2, Arc::new(|item, _| Some(item)));
+    (0..100_000_usize).for_each(|item| queue.push(item).unwrap());
+    (0..2).for_each(|worker| backend.start_worker(worker));
+    let take = |worker| backend.take_local(worker).or_else(|| backend.next(worker, &())).unwrap();
+
+    assert_eq!(take(0), 0);
+    let taken: Vec<_> = (0..25_000).map(|_| take(1)).collect();
+    assert_eq!(taken.iter().filter(|&&item| item <= 2000).count(), 2000);
+}

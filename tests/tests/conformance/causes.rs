@@ -2,7 +2,7 @@
 
 use shiftwork_pool::ThreadPool;
 use shiftwork_scheduler::prelude::*;
-use shiftwork_scheduler::{Cause, Reason, Task};
+use shiftwork_scheduler::{Cause, Reason, Scheduler, StealQueue, Task};
 use shiftwork_tests::{Background, Gate, Kind, Log, eventually, every_executor, tests};
 
 const CAUSES: [Cause; 3] = [Cause::Forwarded, Cause::Resumed, Cause::Yielded];
@@ -39,6 +39,29 @@ fn only_continuations_pass_a_graceful_shutdown(kind: Kind) {
 every_executor!(guarded only_continuations_pass_a_graceful_shutdown);
 
 tests! {
+    fn resumed_work_that_races_with_a_graceful_shutdown_passes() {
+        for _ in 0..200 {
+            let pool = ThreadPool::builder().workers(1).build().unwrap();
+            let (gate, handle) = (Gate::holding(&pool, 1), pool.handle());
+            let shutdown = Background::start(move || pool.shutdown());
+            while handle.execute(|| ()).is_ok() {
+                (0..50).for_each(|_| handle.resubmit(Task::new(|| ()), Cause::Resumed).unwrap());
+            }
+            drop(gate);
+            shutdown.result("the shutdown ends");
+        }
+    }
+
+    fn a_borrowed_worker_runs_its_children_ahead_of_a_backlog() {
+        let executor = Scheduler::builder(StealQueue::<Task>::new()).build_threadless().unwrap();
+        let (log, handle) = (Log::default(), executor.handle());
+        let child = log.noting("child");
+        executor.execute(move || handle.execute(child).unwrap()).unwrap();
+        (0..1000).for_each(|_| executor.execute(|| ()).unwrap());
+        assert_eq!(executor.run_queued(100), 100);
+        assert_eq!(log.take(), ["child"]);
+    }
+
     fn only_resumed_work_goes_ahead_of_what_its_worker_has_queued() {
         for (cause, goes_behind) in CAUSES.into_iter().zip([true, false, true]) {
             let (pool, log) = (ThreadPool::builder().workers(1).build().unwrap(), Log::default());

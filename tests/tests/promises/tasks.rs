@@ -63,6 +63,11 @@ tests! {
         ends_once::<Wide, 0>();
     }
 
+    fn a_closure_with_no_size_may_have_any_alignment() {
+        let aligned: [u128; 0] = [];
+        assert_eq!(Task::new(move || _ = std::hint::black_box(aligned)).run(), Outcome::Completed);
+    }
+
     fn a_cancel_frees_the_closure_at_once_and_it_never_starts() {
         let log = Log::default();
         let (task, handle) = Task::with_handle(probe::<(), 0>(&log));

@@ -1,4 +1,4 @@
-//! A worker's deque, and the check that only its own thread uses the near end.
+//! A worker's deque, and the check that only its own thread uses the owner's end.
 
 #![allow(unsafe_code)]
 
@@ -20,18 +20,20 @@ pub(super) struct Deque<T> {
 pub(super) struct Local<T> {
     pub(super) items: Worker<T>,
     /// How many times it has looked for an item.
-    pub(super) turns: Cell<u32>,
+    pub(super) tick: Cell<u32>,
     /// The lane that it last took from.
     pub(super) lane: Cell<usize>,
+    /// The peer whose inbox it checks next for a stall.
+    pub(super) peer: Cell<usize>,
     /// Where it last stole from.
     pub(super) victim: Cell<usize>,
     /// When it last gave the oldest item of a deque a turn.
     pub(super) served_oldest: Cell<Instant>,
     /// Whether it left full batches in that lane. If not, it has caught up with the producers, and
     /// looking again at once would only take their cache lines.
-    pub(super) is_behind: Cell<bool>,
-    /// Whether it has been behind since it last slept.
-    pub(super) was_behind: Cell<bool>,
+    pub(super) has_backlog: Cell<bool>,
+    /// Whether it has had a backlog since it last slept.
+    pub(super) had_backlog: Cell<bool>,
 }
 
 // SAFETY: `local` is `Send`, and is only ever reached by the one thread that `owner` names.
@@ -45,12 +47,13 @@ impl<T> Deque<T> {
             stealer: items.stealer(),
             local: Local {
                 items,
-                turns: Cell::new(0),
+                tick: Cell::new(0),
                 lane: Cell::new(index),
+                peer: Cell::new(index),
                 victim: Cell::new(index),
                 served_oldest: Cell::new(Instant::now()),
-                is_behind: Cell::new(false),
-                was_behind: Cell::new(false),
+                has_backlog: Cell::new(false),
+                had_backlog: Cell::new(false),
             },
         }
     }
@@ -65,7 +68,7 @@ impl<T> Deque<T> {
         _ = self.owner.compare_exchange(this_thread(), 0, Ordering::Release, Ordering::Relaxed);
     }
 
-    /// The near end, if the calling thread is the owner.
+    /// The owner's end, if the calling thread is the owner.
     ///
     /// Whoever runs user code, which might release the deque, must ask again before the next use.
     #[inline(always)]

@@ -14,9 +14,11 @@ use crate::internal::sync::{self, AtomicU64, MODEL, Ordering};
 /// The size of a batch's items together, unless one item needs more.
 const BATCH_BYTES: usize = 16 << 10;
 
-/// How many full batches a producer may be ahead before it yields, and how many empty ones are kept.
-/// So many stay in a core's cache.
-const LEAD: usize = 16;
+/// How many full batches a producer may be ahead before it yields. So many stay in a core's cache.
+const MAX_AHEAD: usize = 16;
+
+/// How many empty batches are kept: enough for a producer to get that far ahead again.
+const MAX_SPARE: usize = MAX_AHEAD;
 
 /// A yield that takes this long has given away a time slice.
 const SLOW_YIELD: Duration = Duration::from_millis(1);
@@ -25,7 +27,7 @@ const SLOW_YIELD: Duration = Duration::from_millis(1);
 const PURGE_BATCHES: usize = 8;
 
 pub(super) struct Lane<T> {
-    /// It counts the items that were pushed.
+    /// The lock's count is that of the items that were pushed.
     batches: SpinLock<Batches<T>>,
     /// How many items have left. Written under the lock.
     taken: AtomicU64,
@@ -53,7 +55,7 @@ impl<T> Lane<T> {
             is_closed: false,
             full: VecDeque::new(),
             spare: Vec::new(),
-            yield_at: LEAD,
+            yield_at: MAX_AHEAD,
             purge_at: 0,
         };
         Self { batches: SpinLock::new(batches), taken: AtomicU64::new(0) }
@@ -64,12 +66,12 @@ impl<T> Lane<T> {
         self.batches.lock().expect("only the lane closes, not its lock")
     }
 
-    /// Gives the item back if the lane is closed, or `admit` says no. That is called under the lock.
+    /// Gives the item back if the lane is closed, or `condition` says no. That is called under the lock.
     #[inline(always)]
-    pub(super) fn push(&self, item: T, admit: impl FnOnce(&T) -> bool) -> Result<(), T> {
+    pub(super) fn push(&self, item: T, condition: impl FnOnce(&T) -> bool) -> Result<(), T> {
         let mut guard = self.lock();
         let Batches { filling, is_closed, .. } = guard.value();
-        if *is_closed || !admit(&item) {
+        if *is_closed || !condition(&item) {
             return Err(item);
         }
         if filling.len() < filling.capacity() {
@@ -98,42 +100,45 @@ impl<T> Lane<T> {
         }
     }
 
-    /// A producer that is far ahead may be keeping the consumers off their cores, and fills memory
-    /// that is out of the cache by the time they come. If it loses a time slice and they are still
-    /// behind, their items are slow ones, and it gets twice as far ahead before it yields again.
+    /// A producer that is far ahead may be keeping the consumers off their cores, and its items
+    /// leave the cache before they are taken. So it yields.
+    ///
+    /// If that costs it a time slice and the consumers are still behind, the items are slow ones and
+    /// yielding does not help. It then lets the backlog double before it yields again.
     fn yield_to_consumers(&self) {
         let (start, taken) = (Instant::now(), self.taken());
         sync::yield_now();
-        if start.elapsed() >= SLOW_YIELD && self.taken() - taken < (LEAD * Self::BATCH) as u64 {
+        if start.elapsed() >= SLOW_YIELD && self.taken() - taken < (MAX_AHEAD * Self::BATCH) as u64
+        {
             let mut guard = self.lock();
             let batches = guard.value();
-            batches.yield_at = LEAD.max(2 * batches.full.len());
+            batches.yield_at = MAX_AHEAD.max(2 * batches.full.len());
         }
     }
 
-    /// Swaps the oldest batch with the `empty` one, and says whether more items are left. The items
-    /// count as gone only after `arrived` has been told their number.
+    /// Swaps the oldest batch with the `empty` one, and says whether full batches are left. It calls
+    /// `arrived` with the number of items before it counts them as taken.
     pub(super) fn swap(&self, empty: &mut Vec<T>, arrived: impl FnOnce(usize)) -> bool {
         let mut guard = self.lock();
         let batches = guard.value();
         let mut surplus = None;
         match batches.full.pop_front() {
-            Some(full) if batches.spare.len() < LEAD && empty.capacity() > 0 => {
+            Some(full) if batches.spare.len() < MAX_SPARE && empty.capacity() > 0 => {
                 batches.spare.push(mem::replace(empty, full));
             }
             Some(full) => surplus = Some(mem::replace(empty, full)),
             None => mem::swap(&mut batches.filling, empty),
         }
         batches.purge_at = batches.purge_at.saturating_sub(1);
-        let is_behind = !batches.full.is_empty();
-        if !is_behind {
-            batches.yield_at = LEAD;
-            batches.full.shrink_to(2 * LEAD);
+        let has_backlog = !batches.full.is_empty();
+        if !has_backlog {
+            batches.yield_at = MAX_AHEAD;
+            batches.full.shrink_to(2 * MAX_AHEAD);
         }
         arrived(empty.len());
         self.count_taken(empty.len());
         drop((guard, surplus));
-        is_behind
+        has_backlog
     }
 
     /// Frees the empty batches.

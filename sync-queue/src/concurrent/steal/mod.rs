@@ -1,4 +1,4 @@
-//! The work-stealing queue. [`store`] says where its items lie, and this file whose turn it is.
+//! The work-stealing queue. [`store`] says where its items lie, and this file which is taken next.
 //!
 //! Newest first would let an endless chain of children starve the rest. So now and then a worker
 //! takes an item that came from a lane, and more rarely the oldest of each inbox and deque in turn.
@@ -23,17 +23,17 @@ use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait};
 /// Past this a worker's items go to a lane, since a deque copies them all as it grows.
 const DEQUE_LIMIT: usize = 1024;
 /// How many items a worker takes between two turns for the others.
-const FAIR_EVERY: u32 = 64;
+const FAIRNESS_INTERVAL: u32 = 64;
 /// The least time between two turns for a deque's oldest item. Each breaks off a depth-first walk.
 /// A model must repeat exactly, so nothing in it may depend on the time.
-const OLDEST_EVERY: Duration = if MODEL { Duration::MAX } else { Duration::from_millis(1) };
+const OLDEST_INTERVAL: Duration = if MODEL { Duration::MAX } else { Duration::from_millis(1) };
 
 /// An unbounded work-stealing queue, which promises no order but starves no item: the queue of
 /// `ThreadPool`.
 ///
 /// Each worker of an executor keeps the items that it submits itself, and idle workers steal them.
 /// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue. A push never
-/// waits, but a producer that is thousands of items ahead now and then yields its core.
+/// waits, but a producer that is about 256 KB of items ahead now and then yields its core.
 ///
 /// ```
 /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -90,11 +90,11 @@ impl<T> StealQueue<T> {
         self.0.items.notify();
     }
 
-    fn take_oldest(&self, local: &Local<T>, inbox: &Inbox<T>) -> Option<T> {
+    fn take_fair(&self, local: &Local<T>, inbox: &Inbox<T>) -> Option<T> {
         // Every other turn at most, so that slow tasks leave the lanes their share.
-        if local.turns.get().is_multiple_of(2 * FAIR_EVERY) {
+        if local.tick.get().is_multiple_of(2 * FAIRNESS_INTERVAL) {
             let now = Instant::now();
-            if now - local.served_oldest.get() >= OLDEST_EVERY {
+            if now - local.served_oldest.get() >= OLDEST_INTERVAL {
                 local.served_oldest.set(now);
                 return self.0.store.steal(&local.victim);
             }
@@ -136,11 +136,11 @@ impl<T> Queue for StealQueue<T> {
 impl<T> Backend<(), T> for StealQueue<T> {
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
         let at_once = self.local(worker).and_then(|(local, inbox)| {
-            let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
-            (is_fair_turn.then(|| self.take_oldest(local, inbox)).flatten())
+            let is_fair_turn = local.tick.get().is_multiple_of(FAIRNESS_INTERVAL);
+            (is_fair_turn.then(|| self.take_fair(local, inbox)).flatten())
                 .or_else(|| local.items.pop())
                 .or_else(|| inbox.pop())
-                .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
+                .or_else(|| local.has_backlog.get().then(|| self.search(worker)).flatten())
         });
         let hooks = ShrinkOnPark { queue: self, worker, hooks };
         at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, &hooks, || self.search(worker)).ok())
@@ -173,8 +173,8 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     #[inline(always)]
-    fn offer_if(&self, (): &(), item: T, admit: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
-        self.0.store.push_if(item, admit)?;
+    fn offer_if(&self, (): &(), item: T, condition: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
+        self.0.store.push_if(item, condition)?;
         self.0.items.notify();
         Ok(())
     }
@@ -182,8 +182,8 @@ impl<T> Backend<(), T> for StealQueue<T> {
     #[inline(always)]
     fn take_local(&self, worker: usize) -> Option<T> {
         let (local, inbox) = self.local(worker)?;
-        local.turns.set(local.turns.get().wrapping_add(1));
-        if local.turns.get().is_multiple_of(FAIR_EVERY) {
+        local.tick.set(local.tick.get().wrapping_add(1));
+        if local.tick.get().is_multiple_of(FAIRNESS_INTERVAL) {
             None
         } else if local.items.is_empty() {
             inbox.pop()
@@ -217,7 +217,7 @@ struct ShrinkOnPark<'a, T> {
 
 impl<T> ParkHooks for ShrinkOnPark<'_, T> {
     fn begin(&self) {
-        if self.queue.local(self.worker).is_some_and(|(local, _)| local.was_behind.take()) {
+        if self.queue.local(self.worker).is_some_and(|(local, _)| local.had_backlog.take()) {
             self.queue.0.store.shrink();
         }
         self.hooks.begin();

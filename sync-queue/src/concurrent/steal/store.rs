@@ -9,8 +9,9 @@
 //! Producers spread over the lanes by thread, so they seldom share a cache line. A worker keeps what
 //! it submits itself in its own deque and takes the newest first, so a tree of tasks is walked depth
 //! first and touches no shared line. With nothing there it works through its inbox, which it refills
-//! from each lane in turn, and failing that steals the oldest item of a peer. Every item is always
-//! where a thief can get it, so a worker that blocks holds nothing up.
+//! from each lane in turn, and failing that steals the oldest item of a peer. Before each refill it
+//! checks one peer's inbox, and finishes that first if it has stalled. So a worker that blocks holds
+//! nothing up.
 //!
 //! Items move one way, from a lane to an inbox, and the lane counts them as gone only once they have
 //! arrived. So whoever looks at the lanes first and the inboxes after misses none.
@@ -79,11 +80,15 @@ impl<T> Stealing<T> {
         self.workers().iter().map(|worker| &worker.inbox).chain([&*self.shared])
     }
 
-    /// Stores an item in the caller's lane, unless that is closed or `admit`, given its index, says no.
+    /// Stores an item in the caller's lane, unless that is closed or `condition`, given its index, says no.
     #[inline(always)]
-    pub(super) fn push_if(&self, item: T, admit: impl FnOnce(usize, &T) -> bool) -> Result<(), T> {
+    pub(super) fn push_if(
+        &self,
+        item: T,
+        condition: impl FnOnce(usize, &T) -> bool,
+    ) -> Result<(), T> {
         let lane = thread_number() % LANES;
-        self.lanes[lane].push(item, |item| admit(lane, item))
+        self.lanes[lane].push(item, |item| condition(lane, item))
     }
 
     /// Takes an item of the next lane that has one, and the rest of its batch with it. Also says
@@ -96,21 +101,32 @@ impl<T> Stealing<T> {
 
     /// Takes the next item that came from a lane, for the worker that has this inbox.
     pub(super) fn pop_for(&self, inbox: &Inbox<T>, local: &Local<T>) -> Option<T> {
-        inbox.pop().or_else(|| {
+        inbox.pop().or_else(|| self.steal_stalled(&local.peer)).or_else(|| {
             let taken = self.refill(inbox, &local.lane);
-            local.is_behind.set(matches!(taken, Some((_, true))));
-            local.was_behind.set(local.was_behind.get() || local.is_behind.get());
+            local.has_backlog.set(matches!(taken, Some((_, true))));
+            local.had_backlog.set(local.had_backlog.get() || local.has_backlog.get());
             taken.map(|(item, _)| item)
         })
+    }
+
+    /// Takes an item of this peer's inbox if that has stalled, and otherwise moves on to the next.
+    fn steal_stalled(&self, peer: &Cell<usize>) -> Option<T> {
+        let workers = self.workers();
+        let item =
+            workers.get(peer.get()).map_or(&*self.shared, |peer| &peer.inbox).steal_if_stalled();
+        if item.is_none() {
+            peer.set(if peer.get() < workers.len() { peer.get() + 1 } else { 0 });
+        }
+        item
     }
 
     /// Takes the oldest item of the next inbox or deque that has one.
     pub(super) fn steal(&self, victim: &Cell<usize>) -> Option<T> {
         let workers = self.workers();
         rotate(victim, 2 * workers.len() + 1, |place| match workers.get(place / 2) {
-            Some(worker) if place % 2 == 0 => worker.inbox.pop(),
+            Some(worker) if place % 2 == 0 => worker.inbox.steal(),
             Some(worker) => worker.deque.steal(),
-            None => self.shared.pop(),
+            None => self.shared.steal(),
         })
     }
 
@@ -149,7 +165,7 @@ impl<T> Store for Stealing<T> {
 
     /// A search looks at one lane after another, so it misses an item that is pushed behind it while
     /// those ahead of it are taken. That cannot have happened if no push ended meanwhile.
-    fn pop_surely(&self) -> Option<T> {
+    fn pop_linearizable(&self) -> Option<T> {
         loop {
             let pushed = self.pushed();
             let item = self.pop();
