@@ -259,6 +259,12 @@ impl<E: Ord> BucketHeap<E> {
         }
     }
 
+    /// The next entries in order, as far as they have been sorted.
+    #[inline]
+    pub fn upcoming(&self) -> impl ExactSizeIterator<Item = &E> {
+        self.head.iter()
+    }
+
     /// Takes out every entry, least first.
     pub fn drain(&mut self) -> impl Iterator<Item = E> + use<E> {
         for bucket in self.buckets.iter_mut().filter(|bucket| !bucket.sorted) {
