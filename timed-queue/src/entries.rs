@@ -97,6 +97,10 @@ impl<T> Entries<T> {
         self.slab.get(key).map(|entry| &entry.item)
     }
 
+    pub(crate) fn prefetch<const N: usize>(&self, keys: &[u32; N]) {
+        self.slab.prefetch(keys);
+    }
+
     /// The key and the time of the item that `ticket` names, if it is here.
     #[inline]
     pub(crate) fn find(&self, ticket: Ticket) -> Option<(u32, Tick)> {

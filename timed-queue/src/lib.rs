@@ -11,6 +11,7 @@ mod manual_clock;
 mod model;
 mod page;
 mod pages;
+mod prefetch;
 #[cfg(feature = "metrics")]
 mod publish;
 mod source;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::page::{PAGE, Page};
+use crate::prefetch::prefetch;
 
 /// The page of a key, and its slot there.
 #[inline]
@@ -83,6 +84,18 @@ impl<T> Pages<T> {
     pub(crate) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
         let (index, slot) = split(key);
         self.pages.get_mut(index)?.get_mut(slot)
+    }
+
+    /// Starts to load the values of these keys. Each step has a loop of its own, since cache misses
+    /// overlap only if they are a few instructions apart.
+    pub(crate) fn prefetch<const N: usize>(&self, keys: &[u32; N]) {
+        keys.iter().filter_map(|&key| self.pages.get(split(key).0)).for_each(prefetch);
+        let mut places = [None; N];
+        for (place, &key) in places.iter_mut().zip(keys) {
+            let (index, slot) = split(key);
+            *place = self.pages.get(index).and_then(|page| page.place(slot));
+        }
+        places.into_iter().flatten().for_each(prefetch);
     }
 
     /// Takes out the value of `key`, if it has one.

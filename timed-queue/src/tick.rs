@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::Due;
+
 /// Nanoseconds from a timeline's origin: half the size of an `Instant`, and quicker to compare.
 pub(crate) type Tick = i64;
 
@@ -22,6 +24,18 @@ impl Origin {
         match time.checked_duration_since(self.0) {
             Some(since) => ticks(since),
             None => -ticks(self.0 - time),
+        }
+    }
+
+    /// The time that `due` means. It calls `now` only if it needs to.
+    #[inline]
+    pub(crate) fn due(self, due: Due, now: impl FnOnce() -> Tick) -> Tick {
+        match due {
+            Due::At(time) => self.tick(time),
+            Due::After(delay) => match ticks(delay) {
+                NEVER => NEVER,
+                delay => now().saturating_add(delay),
+            },
         }
     }
 

@@ -17,10 +17,22 @@ use crate::deferred::DeferredTimers;
 use crate::entries::{Entries, Mark};
 use crate::page::PAGE;
 use crate::pages::{key, split};
+use crate::prefetch::prefetch;
 use crate::tick::Tick;
+
+/// How many items are prefetched at a time. Items lie in the order of their arrival, so in a long
+/// queue each would otherwise cost its pop a cache miss.
+const BATCH: usize = 32;
+
+/// A queue this short stays in the cache.
+const CACHED: usize = 4096;
 
 pub(crate) struct Timeline<T> {
     marks: BucketHeap<Mark>,
+    /// The first mark, if that is known to be live.
+    first: Option<Mark>,
+    /// How many pops remain before the next prefetch.
+    prefetched: usize,
     entries: Entries<T>,
     /// One for each page of `entries`, if it defers.
     deferred: Vec<DeferredTimers>,
@@ -38,6 +50,8 @@ impl<T> Timeline<T> {
     pub(crate) fn new() -> Self {
         Self {
             marks: BucketHeap::default(),
+            first: None,
+            prefetched: 0,
             entries: Entries::new(),
             deferred: Vec::new(),
             defers: true,
@@ -65,8 +79,28 @@ impl<T> Timeline<T> {
             self.deferred.push(DeferredTimers::default());
         }
         if !self.defers || self.deferred[page].join(slot, mark.tick) {
-            self.marks.push(mark);
+            self.rank(mark);
         }
+    }
+
+    #[inline]
+    fn rank(&mut self, mark: Mark) {
+        self.first.take_if(|first| mark < *first);
+        self.marks.push(mark);
+    }
+
+    /// Drops the mark of the item under `key` if it is the first. Any other is left to go stale.
+    #[inline]
+    fn unrank(&mut self, key: u32) {
+        if self.first.is_some_and(|first| first.key == key) {
+            self.pop_mark();
+        }
+    }
+
+    #[inline]
+    fn pop_mark(&mut self) -> Option<Mark> {
+        self.first = None;
+        self.marks.pop_first()
     }
 
     /// Forgets the item under `key`, and calls `regroup` if that leaves followers without a leader.
@@ -76,9 +110,15 @@ impl<T> Timeline<T> {
         if self.defers && self.deferred[page].leave(slot) {
             regroup(self, page);
         }
-        if self.len() == 0 && (self.deferred.len() > 1 || self.has_aside()) {
+    }
+
+    /// The last step of a pop or a removal, so that the item is copied once.
+    #[inline]
+    fn take(&mut self, key: u32) -> Option<T> {
+        if self.len() == 1 && (self.deferred.len() > 1 || self.has_aside()) {
             (self.deferred, self.aside) = Default::default();
         }
+        self.entries.remove(key)
     }
 
     /// For a leader that was cancelled, as its followers are likely to be.
@@ -95,24 +135,51 @@ impl<T> Timeline<T> {
     #[cold]
     fn rank_followers(&mut self, page: usize) {
         let followers = std::mem::take(&mut self.deferred[page]).followers();
-        for mark in followers.filter_map(|slot| self.entries.mark(key(page, slot))) {
-            self.marks.push(mark);
+        for slot in followers {
+            self.entries.mark(key(page, slot)).inspect(|&mark| self.rank(mark));
         }
     }
 
     /// The time of the earliest item.
     #[inline]
     pub(crate) fn first(&mut self) -> Option<Tick> {
-        self.marks.first(|mark| self.entries.is_live(mark)).map(|mark| mark.tick)
+        if self.first.is_none() {
+            self.find_first();
+        }
+        self.first.map(|first| first.tick)
+    }
+
+    #[inline]
+    fn find_first(&mut self) {
+        // The heap would check each mark of the next bucket, at a cache miss apiece. That is worth
+        // it only once a mark has proved stale.
+        let mut first = self.marks.first(|_| true);
+        if first.is_some_and(|mark| !self.entries.is_live(mark)) {
+            first = self.marks.first(|mark| self.entries.is_live(mark));
+        }
+        self.first = first.copied();
     }
 
     /// Takes the item whose time [`first`](Self::first) has just given.
     #[inline]
-    pub(crate) fn pop_first(&mut self) -> Option<(Ticket, T)> {
-        let mark = self.marks.pop_first()?;
-        let item = self.entries.remove(mark.key)?;
+    pub(crate) fn pop_first(&mut self) -> Option<T> {
+        let mark = self.pop_mark()?;
+        if self.prefetched > 0 {
+            self.prefetched -= 1;
+        } else if self.len() > CACHED {
+            self.prefetch_upcoming();
+        }
         self.unfile(mark.key, Self::rank_followers);
-        Some((mark.ticket(), item))
+        self.take(mark.key)
+    }
+
+    #[inline(never)]
+    fn prefetch_upcoming(&mut self) {
+        let mut keys = [u32::MAX; BATCH];
+        keys.iter_mut().zip(self.marks.upcoming()).for_each(|(key, mark)| *key = mark.key);
+        self.prefetched = self.marks.upcoming().len().min(BATCH - 1);
+        keys.iter().filter_map(|&key| self.deferred.get(split(key).0)).for_each(prefetch);
+        self.entries.prefetch(&keys);
     }
 
     #[inline]
@@ -123,10 +190,10 @@ impl<T> Timeline<T> {
 
     #[inline]
     fn remove_key(&mut self, key: u32) -> Option<T> {
-        let item = self.entries.remove(key)?;
+        self.unrank(key);
         self.unfile(key, Self::replace_leader);
         self.sweep();
-        Some(item)
+        self.take(key)
     }
 
     /// Gives an item another time, and says whether it was here.
@@ -134,6 +201,7 @@ impl<T> Timeline<T> {
         let Some((key, before)) = self.entries.find(ticket) else { return false };
         if before != tick {
             self.entries.set_tick(key, tick);
+            self.unrank(key);
             self.unfile(key, Self::replace_leader);
             if let Some(mark) = self.entries.mark(key) {
                 self.file(mark);
@@ -153,13 +221,14 @@ impl<T> Timeline<T> {
 
     /// The item whose time [`first`](Self::first) has just given.
     #[inline]
-    pub(crate) fn peek_first(&mut self) -> Option<&T> {
-        self.entries.get(self.marks.first(|_| true)?.key)
+    pub(crate) fn peek_first(&self) -> Option<(Ticket, &T)> {
+        let first = self.first?;
+        Some((first.ticket(), self.entries.get(first.key)?))
     }
 
     /// Sets aside that item.
     pub(crate) fn set_first_aside(&mut self) {
-        let Some(mark) = self.marks.pop_first() else { return };
+        let Some(mark) = self.pop_mark() else { return };
         match self.aside.back_mut() {
             Some(batch) if batch.len() < PAGE => batch.push_back(mark),
             _ => self.aside.push_back([mark].into()),
@@ -168,6 +237,7 @@ impl<T> Timeline<T> {
 
     /// Sets aside most of the items before `tick`: all that can be without a look at each.
     pub(crate) fn set_aside_before(&mut self, tick: Tick) {
+        self.first = None;
         self.marks.split_off_early(
             |mark| mark.tick < tick,
             |batch| self.aside.extend((!batch.is_empty()).then(|| batch.into())),
@@ -212,7 +282,7 @@ impl<T> Timeline<T> {
                 }
             }
             self.first().filter(|&first| first <= last)?;
-            self.pop_first().map(|(_, item)| item)
+            self.pop_first()
         })
     }
 }
@@ -261,8 +331,9 @@ mod tests {
                         all[arrival].0 = tick;
                     }
                     _ => {
-                        let first = timeline.first().zip(timeline.pop_first());
-                        assert_eq!(first.map(|(t, (ticket, ()))| (t, ticket)), model.pop_first());
+                        let first = timeline.first().zip(timeline.peek_first().map(|p| p.0));
+                        assert_eq!(timeline.pop_first().is_some(), first.is_some());
+                        assert_eq!(first, model.pop_first());
                     }
                 }
                 assert_eq!(timeline.first(), model.first().map(|first| first.0));

@@ -119,7 +119,7 @@ impl<T> EarliestDeadline<T> {
         if self.late != Late::DropHopeless {
             return self.is_lost(left, 0);
         }
-        let cost = self.timeline.peek_first().map_or(0, |job| job.cost);
+        let cost = self.timeline.peek_first().map_or(0, |(_, job)| job.cost);
         let behind = self.len() - 1;
         let gives_way =
             |metrics: &Arc<DeadlineMetrics>| metrics.estimate.lock().is_hopeless(left, behind);
@@ -136,7 +136,7 @@ impl<T> EarliestDeadline<T> {
         let job = if self.timeline.has_aside() {
             self.timeline.pop_aside()
         } else if self.timeline.first().is_some_and(|deadline| is_lost(self, deadline)) {
-            self.timeline.pop_first().map(|(_, job)| job)
+            self.timeline.pop_first()
         } else {
             return false;
         };
@@ -195,7 +195,8 @@ impl<T> EarliestDeadline<T> {
     /// Gives out the job with the earliest deadline, which is live.
     #[inline]
     fn start_first(&mut self, deadline: Tick, now: Tick, cx: &mut Context<'_, T>) -> (T, Receipt) {
-        let (ticket, job) = self.timeline.pop_first().expect("the first job was just seen");
+        let (ticket, _) = self.timeline.peek_first().expect("the first job was just seen");
+        let job = self.timeline.pop_first().expect("the first job was just seen");
         let (origin, importance) = (self.origin, job.importance);
         self.stats.depths[importance as usize] -= 1;
         self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));

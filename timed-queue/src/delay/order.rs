@@ -26,6 +26,8 @@ pub struct Delay<T> {
     origin: Origin,
     /// The latest time seen. A backlog that was due by then leaves without a look at the clock.
     reached: Tick,
+    /// The last tick that was converted, and its time. The queue asks for it after every change.
+    converted: (Tick, Option<Instant>),
     keep: Option<KeepTimers>,
     /// While a shutdown is discarding timers, those later than this are as good as gone: they are
     /// neither popped nor drained. Otherwise it is `NEVER`.
@@ -42,6 +44,7 @@ impl<T> Delay<T> {
             timeline: Timeline::new(),
             origin: Origin::new(),
             reached: Tick::MIN,
+            converted: (NEVER, None),
             keep: None,
             cutoff: NEVER,
             next_page: 0,
@@ -50,12 +53,16 @@ impl<T> Delay<T> {
 
     /// Moves the item that `ticket` names to `time`, and says whether it was still here.
     pub(super) fn reschedule(&mut self, ticket: Ticket, time: Option<Instant>) -> bool {
-        self.timeline.reschedule(ticket, self.tick(time))
+        self.timeline.reschedule(ticket, time.map_or(NEVER, |time| self.origin.tick(time)))
     }
 
+    /// The time of the earliest item, given its tick.
     #[inline]
-    fn tick(&self, time: Option<Instant>) -> Tick {
-        time.map_or(NEVER, |time| self.origin.tick(time))
+    fn first_time(&mut self, first: Tick) -> Option<Instant> {
+        if self.converted.0 != first {
+            self.converted = (first, self.origin.time(first));
+        }
+        self.converted.1
     }
 
     /// The latest time that is still waited for.
@@ -76,7 +83,7 @@ impl<T> Discipline for Delay<T> {
 
     #[inline]
     fn push(&mut self, due: Due, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
-        let tick = self.tick(due.time(|| cx.now()));
+        let tick = self.origin.due(due, || self.origin.tick(cx.now()));
         if tick > self.horizon(cx) {
             cx.discard(item, Reason::Shutdown);
             return Some(Ticket::unique());
@@ -93,10 +100,10 @@ impl<T> Discipline for Delay<T> {
         if first > self.reached {
             self.reached = self.origin.tick(cx.now()).min(NEVER - 1);
             if first > self.reached {
-                return self.origin.time(first).map_or(Pop::Blocked, Pop::Until);
+                return self.first_time(first).map_or(Pop::Blocked, Pop::Until);
             }
         }
-        self.timeline.pop_first().map(|(_, item)| item).into()
+        self.timeline.pop_first().into()
     }
 
     #[inline]
@@ -115,7 +122,8 @@ impl<T> Discipline for Delay<T> {
 
     #[inline]
     fn not_before(&mut self) -> Option<Instant> {
-        self.origin.time(self.timeline.first()?)
+        let first = self.timeline.first()?;
+        self.first_time(first)
     }
 
     fn discard_timers(&mut self, keep: KeepTimers, cx: &mut Context<'_, T>) {
