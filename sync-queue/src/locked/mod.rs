@@ -7,6 +7,7 @@ mod priority;
 mod put;
 mod sync_queue;
 mod take;
+mod watch;
 
 pub use priority::PriorityQueue;
 pub use sync_queue::SyncQueue;

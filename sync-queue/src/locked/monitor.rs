@@ -7,11 +7,13 @@
 //! There is one rule. Whoever releases the lock compares the [`Outlook`] with the watcher's time,
 //! and wakes the one consumer that this calls for. The watcher gives up its role whenever it takes
 //! the lock, so the same rule hands the role on when it leaves with an item, times out or panics.
+//! While timers are dense there may be a second watcher, which then inherits the role: see [`Watch`].
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use super::watch::Watch;
 use crate::in_flight::Finished;
 use crate::internal::observer;
 use crate::internal::sync::{Mutex, MutexGuard};
@@ -52,8 +54,7 @@ pub(super) struct State<D> {
     pub(super) outlook: Outlook,
     /// The time that the watcher sleeps until, if there is a watcher.
     pub(super) watched: Option<Instant>,
-    /// The items that have left since a watcher last went to sleep.
-    pub(super) burst: u32,
+    pub(super) watch: Watch,
 }
 
 /// What the next pop is expected to find.
@@ -113,7 +114,7 @@ impl<D: Discipline> Monitor<D> {
             tokens: VecDeque::new(),
             outlook: Outlook::Empty,
             watched: None,
-            burst: 0,
+            watch: Watch::default(),
         };
         state.update_outlook();
         let [idle, watcher] = [(); 2].map(|()| Arc::new(EventCount::latest_first()));

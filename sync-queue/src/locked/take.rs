@@ -1,7 +1,7 @@
 //! The consumer's side of a [`Monitor`].
 
 use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, Outlook, STRIDE, State};
 use crate::wait::block::{Phase, Step, block};
@@ -10,6 +10,8 @@ use crate::{Clock, Context, Discipline, ParkHooks, Pop, PopError, Wait};
 
 /// Why a pop under the lock gave nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
+// A word, or the item in a `Result` with it is copied in odd pieces, which stalls the next copy.
+#[repr(usize)]
 enum Miss {
     Empty,
     Closed,
@@ -18,11 +20,17 @@ enum Miss {
 }
 
 impl<D: Discipline> State<D> {
+    fn end_watch(&mut self) {
+        if self.watch.end(Instant::now) {
+            self.watched = None;
+        }
+    }
+
     #[inline]
     fn pop(&mut self, cx: &mut Context<'_, D::Item>) -> Result<D::Output, Miss> {
         self.outlook = match self.discipline.pop(cx) {
             Pop::Ready(output) => {
-                self.burst = self.burst.saturating_add(1);
+                self.watch.count_item();
                 self.update_outlook();
                 return Ok(output);
             }
@@ -77,6 +85,22 @@ impl<D: Discipline> Monitor<D> {
         taken.map_err(|miss| if miss == Miss::Closed { PopError::Closed } else { wait.no_item() })
     }
 
+    /// How long the caller sleeps as the second watcher, if one is wanted.
+    fn begin_second_watch(&self, state: &mut State<D>) -> Option<Duration> {
+        if !state.watch.wants_second() {
+            return None;
+        }
+        let until = match state.outlook {
+            Outlook::Until(time) => self.clock.real_time_until(time),
+            _ => None,
+        };
+        let sleep = state.watch.begin_second(until, Instant::now());
+        if sleep.is_none() {
+            self.watcher.notify();
+        }
+        sleep
+    }
+
     /// Appends items that are ready. Each is converted under the lock and appended at once, so that
     /// a panic in a later pop does not lose it.
     pub(super) fn take_ready<U>(
@@ -116,7 +140,7 @@ impl<'a, D: Discipline> Watcher<'a, D> {
         let (monitor, mut step) = (self.monitor, Step::Retry);
         let taken = monitor.write(None, |state, cx| {
             if mem::take(&mut self.is_held) {
-                state.watched = None;
+                state.end_watch();
             }
             let taken = state.pop(cx);
             // A thread that has destructors to run cannot keep watch.
@@ -127,9 +151,11 @@ impl<'a, D: Discipline> Watcher<'a, D> {
                 let prepared = monitor.watcher.prepare();
                 // Asked after preparing, it is also the check that the clock has not jumped.
                 let until = monitor.clock.real_time_until(time);
-                let least = least_sleep(mem::take(&mut state.burst));
                 (state.watched, self.is_held) = (Some(time), true);
-                step = Step::Sleep(prepared, until.map(|until| until.max(least)));
+                step = Step::Sleep(prepared, state.watch.begin(until, Instant::now()));
+            } else if let Some(sleep) = monitor.begin_second_watch(state) {
+                self.is_held = true;
+                step = Step::Sleep(monitor.watcher.prepare(), Some(sleep));
             } else if phase == Phase::Sleepy || state.watched.is_some() {
                 step = Step::Sleep(monitor.idle.prepare(), None);
             }
@@ -145,13 +171,7 @@ impl<'a, D: Discipline> Watcher<'a, D> {
 impl<D: Discipline> Drop for Watcher<'_, D> {
     fn drop(&mut self) {
         if self.is_held {
-            self.monitor.write(None, |state, _| state.watched = None);
+            self.monitor.write(None, |state, _| state.end_watch());
         }
     }
-}
-
-/// The least that a watcher sleeps after a burst of items. A wake-up costs more than a hundred pops,
-/// so times that come thick and fast are served in batches, and one that comes alone is not delayed.
-fn least_sleep(burst: u32) -> Duration {
-    (Duration::from_micros(10) * burst.saturating_sub(1)).min(Duration::from_micros(250))
 }

@@ -129,3 +129,38 @@ fn a_panic_in_the_clock_leaves_the_items_in_place_and_the_watch_free() {
         });
     });
 }
+
+/// A clock that jumps without telling anyone, and on which every time to come is a microsecond away.
+struct Dense(ManualClock);
+
+impl Clock for Dense {
+    const STEADY: bool = true;
+
+    fn now(&self) -> Instant {
+        self.0.now()
+    }
+
+    fn real_time_until(&self, _: Instant) -> Option<Duration> {
+        Some(Duration::from_micros(1))
+    }
+}
+
+#[test]
+fn among_dense_timers_a_consumer_that_does_not_come_back_holds_up_no_other() {
+    const BURST: usize = 100;
+    watched(|watchdog| {
+        for _ in 0..100 {
+            let clock = ManualClock::new();
+            let queue = DelayQueue::unbounded().with_clock(Dense(clock.clone()));
+            queue.push_batch([(Duration::ZERO.into(), 'a'); BURST]).unwrap();
+            queue.push_batch([(SECOND.into(), 'b'); 3]).unwrap();
+            (0..BURST).for_each(|_| assert_eq!(queue.try_pop(), Ok('a')));
+            watchdog.scope(|threads| {
+                let consumers = [(); 3].map(|()| threads.spawn_asleep(|| queue.pop()));
+                clock.advance(SECOND);
+                assert_eq!(consumers.map(ScopedThread::join), [Ok('b'); 3]);
+            });
+            watchdog.progress();
+        }
+    });
+}
