@@ -128,6 +128,11 @@ impl<'a, T> Context<'a, T> {
     }
 
     #[inline]
+    pub(crate) fn into_discarded(self) -> Vec<(T, Reason)> {
+        self.discarded
+    }
+
+    #[inline]
     pub(crate) fn has_discarded(&self) -> bool {
         !self.discarded.is_empty()
     }

@@ -11,9 +11,6 @@
 //! from then on to the consumers. Each end remembers how far the other's count lets it go, and reads
 //! that count again only on getting there, so the ends seldom share a cache line.
 //!
-//! An end that can go no further waits, under its own lock, for a holder of the other's to finish.
-//! They cannot both wait, since the list is never both full and empty.
-//!
 //! The capacity is only a limit on the difference of the counts, so an admitted item may pass it.
 
 #![allow(unsafe_code)]
@@ -25,7 +22,8 @@ use std::vec;
 use super::spin_lock::{Guard, SpinLock};
 use super::store::Store;
 use crate::Reason;
-use crate::internal::sync::{CachePadded, MODEL, Mutex, UnsafeCell};
+use crate::internal::sync::{MODEL, Mutex, UnsafeCell};
+use crate::wait::backoff::Backoff;
 
 /// The size of a block's slots together, unless the capacity needs fewer or one item needs more.
 const BLOCK_BYTES: usize = 16 << 10;
@@ -33,6 +31,9 @@ const BLOCK_BYTES: usize = 16 << 10;
 /// Even the least capacity gets this many slots to a block, so that blocks seldom change hands. So
 /// does a queue with no bound at first, of which a program may have thousands.
 const FEWEST_SLOTS: usize = if MODEL { 1 } else { 64 };
+
+/// How many items one end lets the other get ahead in a stream.
+const HEAD_START: usize = if MODEL { 0 } else { 64 };
 
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
 
@@ -74,8 +75,8 @@ impl<T> Cursor<T> {
 }
 
 pub(super) struct BlockList<T> {
-    head: CachePadded<SpinLock<Cursor<T>>>,
-    tail: CachePadded<SpinLock<Cursor<T>>>,
+    head: SpinLock<Cursor<T>>,
+    tail: SpinLock<Cursor<T>>,
     capacity: Option<usize>,
     /// The last block that the head left, for the tail to use again.
     spare: Mutex<Option<Box<Block<T>>>>,
@@ -96,7 +97,7 @@ impl<T> BlockList<T> {
     pub(super) fn new(capacity: Option<usize>) -> Self {
         let slots = capacity.unwrap_or(0).max(FEWEST_SLOTS).min(Self::MOST_SLOTS);
         let block = NonNull::from(Box::leak(Block::new(slots)));
-        let end = || CachePadded::new(SpinLock::new(Cursor { block, passed: 0, limit: 0 }));
+        let end = || SpinLock::new(Cursor { block, passed: 0, limit: 0 });
         Self { head: end(), tail: end(), capacity, spare: Mutex::new(None) }
     }
 
@@ -106,9 +107,21 @@ impl<T> BlockList<T> {
         let pushed = tail.count();
         let limit = &mut tail.value().limit;
         if *limit < pushed + wanted as u64 {
-            *limit = self.tail_limit(pushed);
+            *limit = self.tail_limit();
+            if self.gives_head_start(&self.head, limit.saturating_sub(pushed)) {
+                *limit = self.tail_limit();
+            }
         }
         limit.saturating_sub(pushed).min(wanted as u64) as usize
+    }
+
+    /// Pauses if the `other` end is busy and only a few items ahead. This end would otherwise be back
+    /// every few items, and take a cache line from it each time. A lead of one item is a hand-off
+    /// and not a stream, and in a small queue the other end would run out of work during the pause.
+    #[inline]
+    fn gives_head_start(&self, other: &SpinLock<Cursor<T>>, lead: u64) -> bool {
+        let wanted = self.capacity.map_or(HEAD_START, |capacity| HEAD_START.min(capacity / 16));
+        (2..wanted as u64).contains(&lead) && other.is_held() && Backoff::default().pause()
     }
 
     /// How many items have ever been pushed.
@@ -121,15 +134,21 @@ impl<T> BlockList<T> {
         self.head.count_beyond(self.head.count())
     }
 
-    /// The count at which the tail must stop, now that it stands at `pushed`.
+    /// As [`popped`](Self::popped), but it ignores a pop that is under way.
+    pub(super) fn popped_so_far(&self) -> u64 {
+        self.head.count()
+    }
+
+    /// The count at which the tail must stop.
     #[inline]
-    fn tail_limit(&self, pushed: u64) -> u64 {
-        let Some(capacity) = self.capacity.map(|capacity| capacity as u64) else { return u64::MAX };
-        let popped = match pushed.checked_sub(capacity) {
-            Some(full_at) => self.head.count_beyond(full_at),
-            None => self.head.count(),
-        };
-        popped.saturating_add(capacity)
+    fn tail_limit(&self) -> u64 {
+        self.capacity.map_or(u64::MAX, |capacity| self.head.count().saturating_add(capacity as u64))
+    }
+
+    /// Whether a pop would find an item. Unlike `has_items`, it ignores a push that is under way.
+    #[inline]
+    pub(super) fn is_ready(&self) -> bool {
+        self.head.count() < self.tail.count()
     }
 
     /// Stores at most `max` of `items`, stopping at the end of a block.
@@ -137,7 +156,7 @@ impl<T> BlockList<T> {
     fn write(&self, tail: &mut Guard<'_, Cursor<T>>, items: impl Iterator<Item = T>, max: usize) {
         let cursor = tail.value();
         if cursor.ahead().is_empty() {
-            self.link_block(cursor);
+            self.link_block(cursor, max);
         }
         let slots = cursor.ahead();
         let mut written = 0;
@@ -161,7 +180,10 @@ impl<T> BlockList<T> {
         let popped = head.count();
         let cursor = head.value();
         if cursor.limit - popped < max as u64 {
-            cursor.limit = self.tail.count_beyond(popped);
+            cursor.limit = self.tail.count();
+            if self.gives_head_start(&self.tail, cursor.limit - popped) {
+                cursor.limit = self.tail.count();
+            }
         }
         let ready = (cursor.limit - popped).min(max as u64) as usize;
         if ready > 0 && cursor.ahead().is_empty() {
@@ -178,11 +200,11 @@ impl<T> BlockList<T> {
     }
 
     #[cold]
-    fn link_block(&self, tail: &mut Cursor<T>) {
+    fn link_block(&self, tail: &mut Cursor<T>, batch: usize) {
         let mut spare = self.spare.lock().take();
-        if let Some(block) = &mut spare {
+        if let (Some(block), 1) = (&mut spare, batch) {
             // Takes the block's cache lines from the head's core in one sweep. Otherwise each push
-            // would wait for one, at its next atomic step.
+            // would wait for one, at its next atomic step. A batch is such a sweep already.
             block.slots.fill_with(|| UnsafeCell::new(MaybeUninit::zeroed()));
         }
         // A backlog that outgrows its blocks gets larger ones.
@@ -234,6 +256,15 @@ impl<T> Store for BlockList<T> {
     fn pop(&self) -> Option<T> {
         let mut head = self.head.lock()?;
         self.read(&mut head, 1).next()
+    }
+
+    fn pop_linearizable(&self) -> Option<T> {
+        while self.has_items() {
+            if let Some(item) = self.pop() {
+                return Some(item);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -309,8 +340,12 @@ impl<T> Store for BlockList<T> {
     }
 
     fn has_room(&self) -> bool {
-        let pushed = self.tail.count();
-        self.tail_limit(pushed) > pushed
+        let full_at = self.capacity.and_then(|room| self.tail.count().checked_sub(room as u64));
+        full_at.is_none_or(|full_at| self.head.count_beyond(full_at) > full_at)
+    }
+
+    fn taken(&self) -> Option<u64> {
+        Some(self.head.count())
     }
 }
 

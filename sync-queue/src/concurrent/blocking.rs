@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::store::{Entry, Store};
-use crate::internal::sync::{AtomicBool, Ordering};
+use crate::internal::sync::{AtomicBool, CachePadded, Ordering};
+use crate::wait::backoff::Pace;
 use crate::wait::event_count::EventCount;
 use crate::wait::limit::deadline_after;
 use crate::{Backend, KeepTimers, ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait};
@@ -12,14 +13,22 @@ pub(super) struct Blocking<S> {
     pub(super) store: S,
     pub(super) items: EventCount,
     room: EventCount,
+    consumer_pace: CachePadded<Pace>,
+    producer_pace: CachePadded<Pace>,
     /// Whether producers that wait for room are refused. Relaxed: ordered by `notify_all`.
     is_shutting_down: AtomicBool,
 }
 
 impl<S: Store> Blocking<S> {
     pub(super) fn new(store: S) -> Self {
-        let (items, room) = (EventCount::latest_first(), EventCount::oldest_first());
-        Self { store, items, room, is_shutting_down: AtomicBool::new(false) }
+        Self {
+            store,
+            items: EventCount::latest_first(),
+            room: EventCount::oldest_first(),
+            consumer_pace: CachePadded::default(),
+            producer_pace: CachePadded::default(),
+            is_shutting_down: AtomicBool::new(false),
+        }
     }
 
     #[inline(always)]
@@ -49,7 +58,15 @@ impl<S: Store> Blocking<S> {
                 };
                 (!matches!(refused, Some((_, Reason::Full)))).then_some(())
             };
-            self.room.wait_for(deadline_after(limit), &(), attempt, || self.store.has_room());
+            let backoff = self.producer_pace.backoff(self.store.taken(), self.store.capacity());
+            let (deadline, is_ready) = (deadline_after(limit), || self.store.has_room());
+            self.room.wait_until_ready(is_ready, backoff, deadline, &(), attempt);
+        }
+        // The caller may sleep on this refusal by means of its own, so it waits for a pop under way.
+        while let Some((entry, _)) =
+            refused.take_if(|(_, reason)| *reason == Reason::Full && self.store.has_room())
+        {
+            refused = self.store.push(entry, false).err();
         }
         match refused {
             None => Ok(()),
@@ -100,12 +117,14 @@ impl<S: Store> Blocking<S> {
             pop().map(Ok).or(closed.then_some(Err(PopError::Closed)))
         };
         let limit = wait.limit(Duration::MAX);
-        let more = || self.store.has_items();
-        if !limit.is_zero()
-            && let Some(taken) =
-                self.items.wait_for(deadline_after(limit), hooks, || attempt(&pop), more)
-        {
-            return taken;
+        if !limit.is_zero() {
+            let backoff = self.consumer_pace.backoff(self.store.taken(), self.store.capacity());
+            let (deadline, is_ready) = (deadline_after(limit), || self.store.has_items());
+            let taken =
+                self.items.wait_until_ready(is_ready, backoff, deadline, hooks, || attempt(&pop));
+            if let Some(taken) = taken {
+                return taken;
+            }
         }
         attempt(&|| self.store.pop_linearizable()).unwrap_or(Err(wait.no_item()))
     }

@@ -26,16 +26,17 @@ impl<T> LaneSet<T> {
     #[inline]
     pub(super) fn pop(&self, lane: usize) -> Option<T> {
         let lane = &self.0[lane];
-        if lane.has_items() { lane.pop() } else { None }
+        if lane.is_ready() { lane.pop() } else { None }
     }
 
     /// A search looks at one lane after another, so it misses an item that is pushed behind it while
     /// those ahead of it are taken. That cannot have happened if no push ended meanwhile.
+    /// Nor does a search wait for a push that is under way, which `has_items` does.
     pub(super) fn pop_linearizable(&self, search: impl Fn() -> Option<T>) -> Option<T> {
         loop {
             let pushed = self.pushed();
             let item = search();
-            if item.is_some() || self.pushed() == pushed {
+            if item.is_some() || !self.has_items() && self.pushed() == pushed {
                 return item;
             }
         }
@@ -61,6 +62,10 @@ impl<T> LaneSet<T> {
 
     pub(super) fn popped(&self) -> u64 {
         self.0.iter().map(BlockList::popped).sum()
+    }
+
+    pub(super) fn popped_so_far(&self) -> u64 {
+        self.0.iter().map(BlockList::popped_so_far).sum()
     }
 
     /// How many items there are in all.

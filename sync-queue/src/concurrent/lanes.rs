@@ -168,7 +168,7 @@ impl<T> Store for Lanes<T> {
     fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), ((usize, T), Reason)> {
         match &self.capacity {
             Some(capacity) if admitted => capacity.force_claim(),
-            Some(capacity) if !capacity.try_claim(|| self.lanes.popped()) => {
+            Some(capacity) if !capacity.try_claim(|| self.lanes.popped_so_far()) => {
                 let reason = if self.is_closed() { Reason::Closed } else { Reason::Full };
                 return Err(((lane, item), reason));
             }
@@ -218,6 +218,10 @@ impl<T> Store for Lanes<T> {
 
     fn has_room(&self) -> bool {
         self.capacity.as_ref().is_none_or(|capacity| capacity.has_room(|| self.lanes.popped()))
+    }
+
+    fn taken(&self) -> Option<u64> {
+        Some(self.lanes.popped_so_far())
     }
 }
 

@@ -1,28 +1,27 @@
 //! A lock that counts the items that pass it, and that can be closed for good.
 //!
 //! One word holds the lock, the closed flag and the count. Locking is the only read-modify-write:
-//! a plain store unlocks and publishes the new count at once.
+//! plain stores publish the new count and unlock. The count is published on a cache line of its own,
+//! so a thread that polls it does not slow the next locking.
 //!
-//! That store is not fenced, so a notifier that checks for sleepers after it may look too early.
+//! Those stores are not fenced, so a notifier that checks for sleepers after them may look too early.
 //! What is fenced is the locking. A thread on its way to sleep therefore either is seen by the
 //! holder or sees the lock held, and then [waits for the outcome](SpinLock::count_beyond).
 
 #![allow(unsafe_code)]
 
-use crate::internal::sync::{AtomicU64, MODEL, Ordering, UnsafeCell, fence_after_rmw};
+use crate::internal::sync::{AtomicU64, CachePadded, Ordering, UnsafeCell, fence_after_rmw};
 use crate::wait::backoff::Backoff;
 
 const HELD: u64 = 1;
 const CLOSED: u64 = 2;
 const ONE: u64 = 4;
 
-/// A reader that finds a busy lock no further ahead than this pauses once. Otherwise it would
-/// be back every few items, and take the word's cache line from the holder each time.
-const HEAD_START: u64 = if MODEL { 0 } else { 64 };
-
 /// Guards a `T`. Nobody wakes a thread that waits for it, so it is for short holds.
 pub(super) struct SpinLock<T> {
     word: AtomicU64,
+    /// The word as the latest holder left it. It is written first, so it is never behind.
+    published: CachePadded<AtomicU64>,
     value: UnsafeCell<T>,
 }
 
@@ -31,13 +30,20 @@ unsafe impl<T: Send> Sync for SpinLock<T> {}
 
 impl<T> SpinLock<T> {
     pub(super) fn new(value: T) -> Self {
-        Self { word: AtomicU64::new(0), value: UnsafeCell::new(value) }
+        let (word, published) = (AtomicU64::new(0), CachePadded::new(AtomicU64::new(0)));
+        Self { word, published, value: UnsafeCell::new(value) }
     }
 
     #[inline]
     fn load(&self) -> u64 {
         // Acquire: pairs with the release in `Guard::drop`.
-        self.word.load(Ordering::Acquire)
+        self.published.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(super) fn is_held(&self) -> bool {
+        // Acquire: pairs with the release in `Guard::drop`, and shows what that holder published.
+        self.word.load(Ordering::Acquire) & HELD != 0
     }
 
     /// Takes the lock, unless the lock is closed.
@@ -46,7 +52,7 @@ impl<T> SpinLock<T> {
         let word = self.try_lock().or_else(|| self.lock_contended())?;
         // Pairs with the fence of a waiter that prepares: see the top of this file.
         fence_after_rmw();
-        Some(Guard { lock: self, word })
+        Some(Guard { lock: self, found: word, word })
     }
 
     #[inline]
@@ -88,32 +94,22 @@ impl<T> SpinLock<T> {
         self.load() / ONE
     }
 
-    /// The count, which is `mark` or less only if nobody held the lock when it was read.
+    /// The count, which is `mark` or less only if the lock has been seen free since the call began.
     #[inline]
     pub(super) fn count_beyond(&self, mark: u64) -> u64 {
-        let word = self.load();
-        if word & HELD == 0 || word / ONE > mark + HEAD_START {
-            return word / ONE;
-        }
-        self.count_later(mark)
-    }
-
-    #[cold]
-    fn count_later(&self, mark: u64) -> u64 {
         let mut backoff = Backoff::default();
-        loop {
+        while self.count() <= mark && self.is_held() {
             backoff.snooze();
-            let word = self.load();
-            if word & HELD == 0 || word / ONE > mark {
-                return word / ONE;
-            }
         }
+        self.count()
     }
 }
 
 /// The lock, held. Dropping it unlocks.
 pub(super) struct Guard<'a, T> {
     lock: &'a SpinLock<T>,
+    /// What the word was before locking.
+    found: u64,
     /// What the word will be after unlocking.
     word: u64,
 }
@@ -140,7 +136,11 @@ impl<T> Guard<'_, T> {
 impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // Release: pairs with the acquires in `try_lock` and `load`.
+        if self.word != self.found {
+            // Release: pairs with the acquire in `load`.
+            self.lock.published.store(self.word, Ordering::Release);
+        }
+        // Release: pairs with the acquires in `try_lock` and `is_held`.
         self.lock.word.store(self.word, Ordering::Release);
     }
 }

@@ -9,7 +9,10 @@ pub(super) type Entry<S> = (<S as Store>::Key, <S as Store>::Item);
 /// A closable container that does not wait for items or room.
 ///
 /// It does the notifier's fence for an event count: of a thread that pushes or frees room and then
-/// notifies, and one that prepares and then looks, one sees the other.
+/// notifies, and one that prepares and then asks [`has_items`](Self::has_items) or
+/// [`has_room`](Self::has_room), one sees the other. A failed [`push`](Self::push) or
+/// [`pop`](Self::pop) need not promise that, so a waiter asks before it sleeps, and tries again on
+/// a yes. A yes must therefore mean that an attempt can succeed.
 pub(super) trait Store {
     type Key;
     type Item;
@@ -22,10 +25,10 @@ pub(super) trait Store {
         let _ = entries;
     }
 
-    /// It may miss an item if a push ends meanwhile.
+    /// It may miss an item if a push is under way.
     fn pop(&self) -> Option<Self::Item>;
 
-    /// A pop that fails only if the store was empty at some instant.
+    /// A pop that fails only if the store was empty at some instant, with no push under way.
     fn pop_linearizable(&self) -> Option<Self::Item> {
         self.pop()
     }
@@ -50,4 +53,9 @@ pub(super) trait Store {
     fn has_items(&self) -> bool;
 
     fn has_room(&self) -> bool;
+
+    /// How many items have ever left, if that is cheap to tell. It only sets a waiter's backoff.
+    fn taken(&self) -> Option<u64> {
+        None
+    }
 }

@@ -9,7 +9,9 @@
 //! the lock, so the same rule hands the role on when it leaves with an item, times out or panics.
 //! While timers are dense there may be a second watcher, which then inherits the role: see [`Watch`].
 
+use std::any::Any;
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -26,6 +28,9 @@ pub(super) const STRIDE: usize = 256;
 
 /// The most items that one call should discard: a few tenths of a millisecond of work.
 const DISCARD_BUDGET: usize = 4096;
+
+/// The most spins between two tries of the lock: a few microseconds.
+const LONGEST_PAUSE: usize = 256;
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
 
@@ -83,25 +88,6 @@ impl<D: Discipline> State<D> {
             self.discipline.not_before().map_or(Outlook::Perhaps, Outlook::Until)
         };
     }
-
-    #[inline]
-    fn whom_to_wake(&self) -> Wake {
-        match (self.outlook, self.watched) {
-            (Outlook::Perhaps | Outlook::Until(_), None) => Wake::Idle,
-            (Outlook::Perhaps, Some(_)) => Wake::Watcher,
-            (Outlook::Until(time), Some(watched)) if time < watched => Wake::Watcher,
-            (Outlook::Empty, _) if self.closed => Wake::Everyone,
-            _ => Wake::Nobody,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Wake {
-    Nobody,
-    Idle,
-    Watcher,
-    Everyone,
 }
 
 impl<D: Discipline> Monitor<D> {
@@ -167,33 +153,54 @@ impl<D: Discipline> Monitor<D> {
         now: Option<Instant>,
         step: impl FnOnce(&mut State<D>, &mut Context<'_, D::Item>) -> R,
     ) -> R {
-        let cx = Context::on(&self.clock, now, Some(&self.finished), DISCARD_BUDGET);
-        let mut after = AfterUnlock { monitor: self, cx, done: false };
         let mut state = self.state.try_lock().unwrap_or_else(|| self.lock_contended());
-        if state.tracks_finishes {
-            self.deliver_tokens(&mut state, &mut after.cx);
-        }
-        let result = step(&mut state, &mut after.cx);
-        if state.tracks_finishes | after.cx.made_in_flight {
+        let mut cx = Context::on(&self.clock, now, Some(&self.finished), DISCARD_BUDGET);
+        // Not a drop guard, which would need the context in memory. This way a discipline that
+        // ignores its context does not pay for one.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            if state.tracks_finishes {
+                std::hint::cold_path();
+                self.deliver_tokens(&mut state, &mut cx);
+            }
+            (step(&mut state, &mut cx), self.capacity.is_some() && !self.is_full(&state))
+        }));
+        let (made_in_flight, discarded) = (cx.made_in_flight, cx.into_discarded());
+        let (result, has_room) = match outcome {
+            Ok(done) => done,
+            Err(panic) => self.recover(state, made_in_flight, discarded, panic),
+        };
+        if state.tracks_finishes | made_in_flight {
             self.await_tokens(&mut state);
         }
-        let wake = state.whom_to_wake();
-        let has_room = self.capacity.is_some() && !self.is_full(&state);
+        let consumers = self.whom_to_wake(&state);
+        let has_ended = state.closed && matches!(state.outlook, Outlook::Empty);
         drop(state);
-        after.done = true;
-        match wake {
-            Wake::Nobody => {}
-            Wake::Idle => self.idle.notify(),
-            Wake::Watcher => self.watcher.notify(),
-            Wake::Everyone => self.wake_everyone(),
+        if let Some(consumers) = consumers {
+            consumers.notify();
+        } else if has_ended {
+            self.wake_everyone();
         }
         if has_room {
             self.room.notify();
         }
+        if !discarded.is_empty() {
+            self.dispose(discarded);
+        }
         result
     }
 
-    #[inline(never)]
+    #[inline]
+    fn whom_to_wake(&self, state: &State<D>) -> Option<&EventCount> {
+        match (state.watched, state.outlook) {
+            (None, Outlook::Perhaps | Outlook::Until(_)) => Some(&self.idle),
+            (Some(_), Outlook::Perhaps) => Some(&self.watcher),
+            (Some(watched), Outlook::Until(time)) if time < watched => Some(&self.watcher),
+            _ => None,
+        }
+    }
+
+    /// Inlined, since a call would need the context in memory: see `write`.
+    #[inline(always)]
     fn deliver_tokens(&self, state: &mut State<D>, cx: &mut Context<'_, D::Item>) {
         if self.finished.is_pending() {
             self.finished.take(&mut state.tokens);
@@ -213,12 +220,15 @@ impl<D: Discipline> Monitor<D> {
         }
     }
 
-    /// Waits for the lock in pauses of some microseconds. The state is many cache lines, and moving them between
-    /// cores costs more than most steps, so it pays to let the holder take several in a row.
+    /// Waits for the lock in long pauses, and then sleeps. The state is many cache lines, and moving
+    /// them between cores costs more than most steps, so it pays to let the holder take several in a
+    /// row. It can take no more than the capacity, though, and must not run out and go to sleep.
     #[cold]
     fn lock_contended(&self) -> MutexGuard<'_, State<D>> {
-        for _ in 0..3 {
-            (0..256).for_each(|_| std::hint::spin_loop());
+        let pause =
+            self.capacity.map_or(LONGEST_PAUSE, |items| items.div_ceil(2).min(LONGEST_PAUSE));
+        for _ in 0..3 * LONGEST_PAUSE / pause {
+            (0..pause).for_each(|_| std::hint::spin_loop());
             if let Some(state) = self.state.try_lock() {
                 return state;
             }
@@ -233,12 +243,19 @@ impl<D: Discipline> Monitor<D> {
 
     /// After a panic under the lock nothing is known, so everyone looks for themselves.
     #[cold]
-    fn recover(&self, made_in_flight: bool) {
-        let mut state = self.state.lock();
+    fn recover(
+        &self,
+        mut state: MutexGuard<'_, State<D>>,
+        made_in_flight: bool,
+        discarded: Vec<(D::Item, Reason)>,
+        panic: Box<dyn Any + Send>,
+    ) -> ! {
         state.outlook = Outlook::Perhaps;
         state.tracks_finishes |= made_in_flight;
         drop(state);
         self.wake_everyone();
+        self.dispose(discarded);
+        resume_unwind(panic)
     }
 
     /// A panic in here would cost the caller the item that it has popped, and the rest their report.
@@ -259,25 +276,6 @@ impl<D: Discipline> Monitor<D> {
         };
         if let (Some(item), Some(on_discard)) = (item, &self.on_discard) {
             on_discard(item, reason);
-        }
-    }
-}
-
-/// What must follow the unlocking, on return and on unwinding alike.
-struct AfterUnlock<'a, D: Discipline> {
-    monitor: &'a Monitor<D>,
-    cx: Context<'a, D::Item>,
-    done: bool,
-}
-
-impl<D: Discipline> Drop for AfterUnlock<'_, D> {
-    #[inline]
-    fn drop(&mut self) {
-        if !self.done {
-            self.monitor.recover(self.cx.made_in_flight);
-        }
-        if self.cx.has_discarded() {
-            self.monitor.dispose(self.cx.take_discarded());
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, STRIDE, State};
+use crate::wait::backoff::Backoff;
 use crate::wait::block::{Phase, Step, block};
 use crate::wait::limit::deadline_after;
 use crate::{Clock, Context, Discipline, Reason, Refused, Ticket, Wait, WhenFull};
@@ -72,7 +73,10 @@ impl<D: Discipline> Monitor<D> {
             (_, Duration::ZERO) => None,
             // A woken producer's next turn under the lock passes on what it leaves.
             (_, limit) => {
-                block(deadline_after(limit), &(), |phase| self.put_again(&mut entry, wait, phase)).0
+                block(Backoff::default(), deadline_after(limit), &(), |phase| {
+                    self.put_again(&mut entry, wait, phase)
+                })
+                .0
             }
         };
         (placed.unwrap_or(Err(wait.no_room())))

@@ -4,6 +4,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, Outlook, STRIDE, State};
+use crate::wait::backoff::Backoff;
 use crate::wait::block::{Phase, Step, block};
 use crate::wait::limit::deadline_after;
 use crate::{Clock, Context, Discipline, ParkHooks, Pop, PopError, Wait};
@@ -79,7 +80,9 @@ impl<D: Discipline> Monitor<D> {
         if matches!(taken, Err(Miss::Empty)) && !limit.is_zero() {
             let mut role = Watcher { monitor: self, is_held: false };
             // A woken consumer's next turn under the lock passes on what it leaves.
-            let (found, _) = block(deadline_after(limit), hooks, |phase| role.attempt(phase));
+            let (found, _) = block(Backoff::default(), deadline_after(limit), hooks, |phase| {
+                role.attempt(phase)
+            });
             taken = found.unwrap_or(Err(Miss::Empty));
         }
         taken.map_err(|miss| if miss == Miss::Closed { PopError::Closed } else { wait.no_item() })

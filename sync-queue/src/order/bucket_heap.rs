@@ -9,14 +9,15 @@
 //! ```
 //!
 //! A push finds its bucket in a short, hot array and appends. A bucket is sorted once, when it
-//! becomes the head, and split at its median when it outgrows about twice the square root of the
+//! becomes the head, and split near its median when it outgrows a few times the square root of the
 //! total. So no operation touches more than a few thousand entries, and no allocation is large.
 //! Entries that arrive in order, or in reverse, are never sorted at all.
 //!
 //! A panic in `Ord` loses nothing: every step compares first and moves entries afterwards, and the
-//! standard sorts leave a permutation when they unwind.
+//! sorts leave a permutation when they unwind.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
 /// The longest head that takes an insertion in its middle.
 const SHORT: usize = 64;
@@ -26,7 +27,7 @@ const SHORT: usize = 64;
 pub struct BucketHeap<E> {
     /// Sorted, and all less than the first bucket's entries. It is refilled on demand.
     head: VecDeque<E>,
-    buckets: VecDeque<Bucket<E>>,
+    buckets: Vec<Bucket<E>>,
     len: usize,
     /// The bucket that [`BucketHeap::sweep`] takes next.
     cursor: usize,
@@ -49,7 +50,7 @@ pub enum Place {
 
 impl<E> Default for BucketHeap<E> {
     fn default() -> Self {
-        Self { head: VecDeque::new(), buckets: VecDeque::new(), len: 0, cursor: 0 }
+        Self { head: VecDeque::new(), buckets: Vec::new(), len: 0, cursor: 0 }
     }
 }
 
@@ -62,40 +63,37 @@ impl<E: Ord> BucketHeap<E> {
 
     #[inline]
     fn bucket_limit(&self) -> usize {
-        (2 << ((self.len | 1).ilog2() / 2)).max(SHORT)
+        (4 << ((self.len | 1).ilog2() / 2)).max(SHORT)
     }
 
     /// Adds an entry.
     #[inline]
     pub fn push(&mut self, entry: E) {
-        let place = self.locate(&entry);
-        self.insert(place, entry);
+        let place = self.locate(|other| *other < entry);
+        self.insert(place, || entry);
     }
 
-    /// The half of a push that compares. The caller still owns the entry if it panics.
+    /// The half of a push that compares: `precedes` says whether an entry is less than the new one.
+    /// The caller still owns the new one if that panics.
     #[inline]
-    pub fn locate(&mut self, entry: &E) -> Place {
+    pub fn locate(&mut self, precedes: impl Fn(&E) -> bool) -> Place {
         loop {
-            let index = match (self.buckets.front(), self.buckets.back()) {
-                (Some(first), Some(last)) if first.least < *entry => {
-                    if last.least < *entry {
-                        self.buckets.len() - 1
-                    } else {
-                        // At least the first, even if `Ord` contradicts itself.
-                        self.buckets.partition_point(|bucket| bucket.least < *entry).max(1) - 1
-                    }
+            // A run in order keeps the last bucket sorted, and needs no search.
+            let later = match &self.buckets[..] {
+                [first, ..] if !precedes(&first.least) => 0,
+                [.., last] if last.sorted && precedes(&last.least) => self.buckets.len(),
+                buckets => count_while(buckets, &precedes),
+            };
+            let Some(index) = later.checked_sub(1) else {
+                if let Some(index) = self.locate_in_head(&precedes) {
+                    return Place::Head(index);
                 }
-                _ => match self.locate_in_head(entry) {
-                    Some(index) => return Place::Head(index),
-                    None => {
-                        self.spill();
-                        continue;
-                    }
-                },
+                self.spill();
+                continue;
             };
             let bucket = &self.buckets[index];
-            let in_order = bucket.sorted && bucket.rest.last().is_none_or(|last| last < entry);
-            if bucket.rest.len() < self.bucket_limit() {
+            let in_order = bucket.sorted && bucket.rest.last().is_none_or(&precedes);
+            if bucket.rest.len() < SHORT || bucket.rest.len() < self.bucket_limit() {
                 return Place::Bucket { index, in_order };
             }
             // Not next to another new one, or a falling run would get a bucket for each entry.
@@ -109,29 +107,38 @@ impl<E: Ord> BucketHeap<E> {
 
     /// `None` if the head is too long for this entry.
     #[inline]
-    fn locate_in_head(&self, entry: &E) -> Option<usize> {
+    fn locate_in_head(&self, precedes: impl Fn(&E) -> bool) -> Option<usize> {
         let len = self.head.len();
-        if self.head.front().is_none_or(|first| entry < first) {
+        if self.head.front().is_none_or(|first| !precedes(first)) {
             (len < self.bucket_limit()).then_some(0)
+        } else if len < SHORT {
+            // `VecDeque`'s own search is not inlined, which would keep the new entry in memory.
+            let (front, back) = self.head.as_slices();
+            let (skipped, part) = match back.first() {
+                Some(first) if precedes(first) => (front.len(), back),
+                _ => (0, front),
+            };
+            Some(skipped + part.partition_point(precedes))
         } else {
-            (len < SHORT).then(|| self.head.partition_point(|other| other < entry))
+            None
         }
     }
 
-    /// The half of a push that moves.
+    /// The half of a push that moves. `entry` is built in its place, since copying one that has just
+    /// been written field by field stalls the processor.
     #[inline]
-    pub fn insert(&mut self, place: Place, entry: E) {
+    pub fn insert(&mut self, place: Place, entry: impl FnOnce() -> E) {
         match place {
-            Place::Head(0) => self.head.push_front(entry),
-            Place::Head(index) => self.head.insert(index, entry),
+            Place::Head(0) => self.head.push_front(entry()),
+            Place::Head(index) => self.head.insert(index, entry()),
             Place::Bucket { index, in_order } => {
                 let bucket = &mut self.buckets[index];
                 bucket.sorted = in_order;
-                bucket.rest.push(entry);
+                bucket.rest.push(entry());
             }
             Place::NewBucket(index) => {
                 let rest = Vec::with_capacity(self.bucket_limit());
-                self.buckets.insert(index, Bucket { least: entry, rest, sorted: true });
+                self.buckets.insert(index, Bucket { least: entry(), rest, sorted: true });
             }
         }
         self.len += 1;
@@ -142,17 +149,15 @@ impl<E: Ord> BucketHeap<E> {
     fn spill(&mut self) {
         let rest = self.head.split_off(self.head.len() / 2).into();
         let least = self.head.pop_back().expect("only a long head spills");
-        self.buckets.push_front(Bucket { least, rest, sorted: true });
+        self.buckets.insert(0, Bucket { least, rest, sorted: true });
     }
 
     #[cold]
     fn split(&mut self, index: usize) {
         let Bucket { rest, sorted, .. } = &mut self.buckets[index];
-        let middle = rest.len() / 2;
-        if !*sorted {
-            rest.select_nth_unstable(middle);
-        }
-        let later = rest.split_off(middle + 1);
+        let middle = if *sorted { rest.len() / 2 } else { partition(rest) };
+        let mut later = Vec::with_capacity(rest.len());
+        later.extend(rest.drain(middle + 1..));
         let least = rest.pop().expect("only a full bucket splits");
         let bucket = Bucket { least, rest: later, sorted: *sorted };
         self.buckets.insert(index + 1, bucket);
@@ -184,10 +189,9 @@ impl<E: Ord> BucketHeap<E> {
         if !first.sorted {
             first.rest.sort_unstable();
         }
-        if let Some(Bucket { least, rest, .. }) = self.buckets.pop_front() {
-            self.head = rest.into();
-            self.head.push_front(least);
-        }
+        let Bucket { least, rest, .. } = self.buckets.remove(0);
+        self.head = rest.into();
+        self.head.push_front(least);
         self.shrink();
     }
 
@@ -228,7 +232,8 @@ impl<E: Ord> BucketHeap<E> {
         if index == 0 || !fits(&self.buckets[index - 1]) {
             self.buckets[index].rest.shrink_to(2 * len);
             self.cursor += 1;
-        } else if let Some(Bucket { least, rest, sorted }) = self.buckets.remove(index) {
+        } else {
+            let Bucket { least, rest, sorted } = self.buckets.remove(index);
             let earlier = &mut self.buckets[index - 1];
             if keeps_least {
                 earlier.rest.push(least);
@@ -244,18 +249,17 @@ impl<E: Ord> BucketHeap<E> {
     /// Takes out the head and the first buckets, for as long as a whole one is `early`. It gives
     /// them in order, though each is in no order inside, and touches none of their entries.
     pub fn split_off_early(&mut self, early: impl Fn(&E) -> bool, mut take: impl FnMut(Vec<E>)) {
-        while self.buckets.front().is_some_and(|next| early(&next.least)) {
-            if self.head.is_empty() && self.buckets.get(1).is_some_and(|next| early(&next.least)) {
-                let Some(Bucket { least, rest, .. }) = self.buckets.pop_front() else { return };
-                self.len -= rest.len() + 1;
-                take(vec![least]);
-                take(rest);
-            } else if self.head.is_empty() {
-                return;
-            } else {
-                self.len -= self.head.len();
-                take(std::mem::take(&mut self.head).into());
-            }
+        // The last bucket to begin early may not end so, but all before it do.
+        let begun = self.buckets.iter().take_while(|bucket| early(&bucket.least)).count();
+        let Some(whole) = begun.checked_sub(1) else { return };
+        if !self.head.is_empty() {
+            self.len -= self.head.len();
+            take(std::mem::take(&mut self.head).into());
+        }
+        for Bucket { least, rest, .. } in self.buckets.drain(..whole) {
+            self.len -= rest.len() + 1;
+            take(vec![least]);
+            take(rest);
         }
     }
 
@@ -277,9 +281,68 @@ impl<E: Ord> BucketHeap<E> {
     }
 }
 
+/// How many buckets begin with an entry that passes `test`. This binary search narrows a slice,
+/// where `partition_point` keeps an index and so waits for a multiplication at every step.
+#[inline]
+fn count_while<E>(buckets: &[Bucket<E>], test: impl Fn(&E) -> bool) -> usize {
+    let mut part = buckets;
+    while part.len() > 1 {
+        let half = part.len() / 2;
+        let len = part.len() - half;
+        part = &select_unpredictable(test(&part[half].least), &part[half..], &part[..len])[..len];
+    }
+    let skipped = (part.as_ptr().addr() - buckets.as_ptr().addr()) / size_of::<Bucket<E>>();
+    skipped + part.iter().take(1).filter(|bucket| test(&bucket.least)).count()
+}
+
+/// Moves an entry near the median to its sorted place, with the lesser ones before it, and returns
+/// that place. One pass about a sampled pivot is a third of the work of finding the exact median.
+fn partition<E: Ord>(entries: &mut [E]) -> usize {
+    let len = entries.len();
+    let median = |a: usize, b: usize, c: usize| {
+        let (ab, ac, bc) =
+            (entries[a] < entries[b], entries[a] < entries[c], entries[b] < entries[c]);
+        if ab != ac {
+            a
+        } else if ab == bc {
+            b
+        } else {
+            c
+        }
+    };
+    let step = len / 9;
+    let [a, b, c] =
+        [0, step, 2 * step].map(|first| median(first, first + 3 * step, first + 6 * step));
+    entries.swap(0, median(a, b, c));
+    let (pivot, others) = entries.split_first_mut().expect("only a full bucket splits");
+    let mut lesser = 0;
+    for index in 0..others.len() {
+        // Swapping either way leaves no branch to mispredict.
+        let is_lesser = others[index] < *pivot;
+        others.swap(lesser, index);
+        lesser += usize::from(is_lesser);
+    }
+    entries.swap(0, lesser);
+    if (len / 8..len - len / 8).contains(&lesser) {
+        return lesser;
+    }
+    entries.select_nth_unstable(len / 2);
+    len / 2
+}
+
 #[cfg(test)]
 mod tests {
-    use super::BucketHeap;
+    use super::{BucketHeap, partition};
+
+    #[test]
+    fn a_split_is_never_lopsided_even_if_the_sample_is() {
+        let mut entries: Vec<u32> = (100..190).rev().collect();
+        entries.iter_mut().step_by(10).zip(0..).for_each(|(sampled, least)| *sampled = least);
+        let middle = partition(&mut entries);
+        assert!((30..60).contains(&middle), "split at {middle} of 90");
+        assert!(entries[..middle].iter().all(|entry| *entry < entries[middle]));
+        assert!(entries[middle..].iter().all(|entry| *entry >= entries[middle]));
+    }
 
     #[test]
     fn a_falling_run_behind_a_full_bucket_takes_no_bucket_for_each_entry() {

@@ -53,9 +53,11 @@ impl<K: Ord, T> Discipline for Priority<K, T> {
     #[inline]
     fn push(&mut self, key: K, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
         self.arrivals += 1;
-        let mut held = Held { entry: Some(Entry { key, arrival: self.arrivals, item }), cx };
-        let place = self.entries.locate(held.entry.as_ref()?);
-        self.entries.insert(place, held.entry.take()?);
+        let mut held = Held { item: Some(item), cx };
+        // The new entry is the latest, so the keys alone decide.
+        let place = self.entries.locate(|other| other.key.cmp(&key).is_ge());
+        let item = held.item.take()?;
+        self.entries.insert(place, || Entry { key, arrival: self.arrivals, item });
         None
     }
 
@@ -91,17 +93,17 @@ impl<K: Ord, T> fmt::Debug for Priority<K, T> {
     }
 }
 
-/// An entry on its way in. If a comparison panics, its item is not dropped under the queue's lock.
-struct Held<'a, 'cx, K, T> {
-    entry: Option<Entry<K, T>>,
+/// An item on its way in. If a comparison panics, it is not dropped under the queue's lock.
+struct Held<'a, 'cx, T> {
+    item: Option<T>,
     cx: &'a mut Context<'cx, T>,
 }
 
-impl<K, T> Drop for Held<'_, '_, K, T> {
+impl<T> Drop for Held<'_, '_, T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(entry) = self.entry.take() {
-            self.cx.discard(entry.item, Reason::Dropped);
+        if let Some(item) = self.item.take() {
+            self.cx.discard(item, Reason::Dropped);
         }
     }
 }
@@ -125,10 +127,16 @@ impl<K: Ord, T> PartialOrd for Entry<K, T> {
         Some(self.cmp(other))
     }
 
-    /// As `cmp`, in a form that compiles without a branch for plain keys.
+    /// As `cmp`, in a form that leaves a sort one comparison to wait for unless the keys are equal.
     #[inline]
     fn lt(&self, other: &Self) -> bool {
-        (other.key.cmp(&self.key) as i8) < i8::from(self.arrival < other.arrival)
+        match other.key.cmp(&self.key) {
+            Ordering::Equal => {
+                std::hint::cold_path();
+                self.arrival < other.arrival
+            }
+            o => o.is_lt(),
+        }
     }
 }
 

@@ -4,28 +4,41 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use crate::internal::sync;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The few microseconds that a thread spends hoping not to have to sleep.
 #[derive(Debug, Default)]
-pub struct Backoff(u32);
+pub struct Backoff {
+    /// The short pauses that are left. They take the place of the long ones.
+    polls: u32,
+    step: u32,
+}
 
 impl Backoff {
     const SPINS: u32 = 2;
     const YIELDS: u32 = 6;
-    const SPENT: u32 = Self::SPINS + Self::YIELDS;
+    const SPENT: Self = Self { polls: 0, step: Self::SPINS + Self::YIELDS };
+    /// For a hand-off: the same time in short pauses, so that its end is seen at once.
+    const EAGER: Self = Self { polls: 48, step: Self::SPINS };
 
-    /// Lets a moment pass, or returns false when it is time to sleep. The moments are long, because
-    /// every look at a queue takes a cache line from the thread that is filling it.
+    /// Lets a moment pass, or returns false when it is time to sleep. By default the moments are
+    /// long, because every look at a queue takes a cache line from the thread that is filling it.
+    #[inline]
     pub fn pause(&mut self) -> bool {
-        if sync::MODEL || self.0 == Self::SPENT {
+        if sync::MODEL || self.step == Self::SPENT.step {
             return false;
         }
-        if self.0 < Self::SPINS {
-            (0..16 << self.0).for_each(|_| std::hint::spin_loop());
+        if self.polls > 0 {
+            self.polls -= 1;
+            std::hint::spin_loop();
+            return true;
+        }
+        if self.step < Self::SPINS {
+            (0..16 << self.step).for_each(|_| std::hint::spin_loop());
         } else {
             sync::yield_now();
         }
-        self.0 += 1;
+        self.step += 1;
         true
     }
 
@@ -38,6 +51,32 @@ impl Backoff {
         } else if !self.pause() {
             std::thread::sleep(Duration::from_micros(50));
         }
+    }
+}
+
+/// Chooses the backoff for one end of a queue, by how many items passed since its last wait.
+///
+/// Several items are a stream, which flows fastest if it is looked at seldom. A single item is a
+/// reply or a hand-off, and its sender can do no more until it has been taken.
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// Relaxed, and not one of the models' atomics: any value will do.
+    taken: AtomicU64,
+}
+
+impl Pace {
+    /// A queue that holds no more than this is all hand-offs: the other end would fill or empty it
+    /// early in a long pause, and then wait too.
+    const TINY: usize = 4;
+
+    /// Begins a wait. `taken` is how many items have ever left the queue, if that is known.
+    #[inline]
+    pub(crate) fn backoff(&self, taken: Option<u64>, capacity: Option<usize>) -> Backoff {
+        let Some(taken) = taken else { return Backoff::default() };
+        let passed = taken.wrapping_sub(self.taken.load(Ordering::Relaxed));
+        self.taken.store(taken, Ordering::Relaxed);
+        let is_hand_off = passed <= 1 || capacity.is_some_and(|capacity| capacity <= Self::TINY);
+        if is_hand_off { Backoff::EAGER } else { Backoff::default() }
     }
 }
 
@@ -58,8 +97,8 @@ impl Streak {
         Self(STREAK.take())
     }
 
-    pub(super) fn backoff(&self) -> Backoff {
-        Backoff(if self.0 < Self::HOPELESS { 0 } else { Backoff::SPENT })
+    pub(super) fn backoff(&self, wanted: Backoff) -> Backoff {
+        if self.0 < Self::HOPELESS { wanted } else { Backoff::SPENT }
     }
 
     pub(super) fn slept(&self, time: Duration) {
@@ -77,7 +116,22 @@ mod tests {
     fn spins_then_sleeps(time: Duration) -> bool {
         let streak = Streak::take();
         streak.slept(time);
-        streak.backoff().pause()
+        streak.backoff(Backoff::default()).pause()
+    }
+
+    #[test]
+    fn pauses_are_short_for_single_items_and_long_for_a_stream() {
+        let pace = Pace::default();
+        let is_eager = |taken, capacity| pace.backoff(Some(taken), capacity).polls > 0;
+        assert_eq!([1, 2, 50, 51].map(|taken| is_eager(taken, None)), [true, true, false, true]);
+        assert!(is_eager(55, Some(Pace::TINY)));
+    }
+
+    #[test]
+    fn every_spin_ends() {
+        for mut backoff in [Backoff::default(), Backoff::EAGER] {
+            assert!((0..100).any(|_| !backoff.pause()));
+        }
     }
 
     #[test]

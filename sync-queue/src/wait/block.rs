@@ -62,12 +62,13 @@ pub(crate) enum Step<'a, T> {
 /// and so must pass on what it leaves undone.
 #[inline]
 pub(crate) fn block<'a, T>(
+    backoff: Backoff,
     deadline: Option<Instant>,
     hooks: &dyn ParkHooks,
     mut attempt: impl FnMut(Phase) -> Step<'a, T>,
 ) -> (Option<T>, bool) {
     let streak = Streak::take();
-    let (mut backoff, mut has_slept, mut was_woken) = (streak.backoff(), false, false);
+    let (mut backoff, mut has_slept, mut was_woken) = (streak.backoff(backoff), false, false);
     loop {
         let phase = if time_left(deadline) == Some(Duration::ZERO) {
             Phase::Last
@@ -100,20 +101,50 @@ impl EventCount {
         &self,
         deadline: Option<Instant>,
         hooks: &dyn ParkHooks,
-        mut attempt: impl FnMut() -> Option<T>,
+        attempt: impl FnMut() -> Option<T>,
         more: impl FnOnce() -> bool,
     ) -> Option<T> {
-        let (found, was_woken) = block(deadline, hooks, |phase| {
-            let prepared = (phase == Phase::Sleepy).then(|| self.prepare());
-            match (attempt(), prepared) {
-                (Some(found), _) => Step::Done(found),
-                (None, Some(prepared)) => Step::Sleep(prepared, None),
-                (None, None) => Step::Retry,
-            }
-        });
+        let (found, was_woken) = self.wait(|| false, Backoff::default(), deadline, hooks, attempt);
         if was_woken && more() {
             self.notify();
         }
         found
+    }
+
+    /// As [`wait_for`](Self::wait_for), for an attempt that may overlook a notifier which is under
+    /// way. `is_ready` must not: the thread sleeps only if that says no.
+    #[inline]
+    pub(crate) fn wait_until_ready<T>(
+        &self,
+        is_ready: impl Fn() -> bool,
+        backoff: Backoff,
+        deadline: Option<Instant>,
+        hooks: &dyn ParkHooks,
+        attempt: impl FnMut() -> Option<T>,
+    ) -> Option<T> {
+        let (found, was_woken) = self.wait(&is_ready, backoff, deadline, hooks, attempt);
+        if was_woken && is_ready() {
+            self.notify();
+        }
+        found
+    }
+
+    #[inline]
+    fn wait<T>(
+        &self,
+        is_ready: impl Fn() -> bool,
+        backoff: Backoff,
+        deadline: Option<Instant>,
+        hooks: &dyn ParkHooks,
+        mut attempt: impl FnMut() -> Option<T>,
+    ) -> (Option<T>, bool) {
+        block(backoff, deadline, hooks, |phase| {
+            let prepared = (phase == Phase::Sleepy).then(|| self.prepare());
+            match (attempt(), prepared) {
+                (Some(found), _) => Step::Done(found),
+                (None, Some(prepared)) if !is_ready() => Step::Sleep(prepared, None),
+                (None, _) => Step::Retry,
+            }
+        })
     }
 }
