@@ -7,6 +7,7 @@ use std::time::Duration;
 use shiftwork_sync_queue::internal::{Capacity, deadline_after};
 
 use super::shared::{Shared, SharedRef};
+use crate::join::Cell;
 use crate::lifecycle::Arrivals;
 use crate::{Outcome, Queue, Stats, Ticket};
 
@@ -65,7 +66,7 @@ impl<Q: Queue> Handle<Q> {
     /// Takes back the item that `ticket` names if it is still queued, and counts it as cancelled.
     pub fn remove(&self, ticket: Ticket) -> Option<Q::Item> {
         let mut item = self.queue().remove(ticket)?;
-        self.shared().count_removed(&mut item, &Outcome::Cancelled);
+        self.shared().count_removed(&mut item, &Outcome::Cancelled, Cell::detach);
         self.shared().check_idle();
         Some(item)
     }

@@ -171,6 +171,19 @@ fn a_submit_under_the_queues_lock_holds_the_queue_open() {
 }
 
 #[test]
+fn a_cancel_that_races_with_a_discard_is_counted_as_its_handle_tells() {
+    explore(2, || {
+        let pool = unstarted(FifoQueue::unbounded(), Config::default());
+        let handle = pool.spawn(|| ()).unwrap();
+        let canceller = spawn(move || handle.cancel());
+        pool.discard_queued(Reason::Shed);
+        let cancelled = u64::from(canceller.join().unwrap());
+        let stats = pool.stats();
+        assert_eq!((stats.cancelled, stats.discarded), (cancelled, 1 - cancelled));
+    });
+}
+
+#[test]
 fn a_cancel_that_races_with_a_submit_under_the_queues_lock_is_counted_once() {
     explore(2, || {
         let pool = unstarted(StealQueue::new(), Config::default());

@@ -14,7 +14,7 @@ use super::periodic::Registry;
 use super::tracker::SubmitTracker;
 use super::workers::Workers;
 use crate::context::{self, Role};
-use crate::join::Owner;
+use crate::join::{Cell, Owner};
 use crate::lifecycle::{Arrivals, Lifecycle};
 use crate::panic::ignore_panic;
 use crate::{Executor, Outcome, Panic, Queue, Reason, Task, block};
@@ -232,11 +232,16 @@ impl<Q: Queue> Shared<Q> {
     }
 
     /// Counts an item that has left the queue and will not run. False if it is a tombstone, which
-    /// has been counted already.
-    pub(super) fn count_removed(&self, item: &mut Q::Item, outcome: &Outcome) -> bool {
+    /// has been counted already. `detach` says whether the task may still be cancelled.
+    pub(super) fn count_removed(
+        &self,
+        item: &mut Q::Item,
+        outcome: &Outcome,
+        detach: fn(&Cell) -> bool,
+    ) -> bool {
         if let Some(access) = self.tasks.get() {
             let task = (access.in_item)(item);
-            if !task.detach() {
+            if !task.cell().is_none_or(detach) {
                 return false;
             }
             if let Outcome::Discarded(reason) = outcome {
@@ -250,7 +255,7 @@ impl<Q: Queue> Shared<Q> {
     /// Counts an item that the queue discarded. A task is ended here, and any other item goes on to
     /// the queue's own hook.
     fn on_discard(&self, mut item: Q::Item, reason: Reason) -> Option<Q::Item> {
-        self.count_removed(&mut item, &Outcome::Discarded(reason));
+        self.count_removed(&mut item, &Outcome::Discarded(reason), Cell::detach_to_discard);
         let Some(access) = self.tasks.get() else { return Some(item) };
         let mut task = Some(mem::replace((access.in_item)(&mut item), Task::without_span(|| ())));
         // A worker that forwards may be the only one, so no destructor may hold it up.
@@ -271,9 +276,9 @@ impl<Q: Queue> Shared<Q> {
     }
 
     /// Empties the queue, and counts what it gives as discarded for `reason`.
-    pub(super) fn drain(&self, reason: Reason) -> Vec<Q::Item> {
+    pub(super) fn drain(&self, reason: Reason, detach: fn(&Cell) -> bool) -> Vec<Q::Item> {
         let mut items = self.queue.drain();
-        items.retain_mut(|item| self.count_removed(item, &Outcome::Discarded(reason)));
+        items.retain_mut(|item| self.count_removed(item, &Outcome::Discarded(reason), detach));
         self.check_idle();
         items
     }

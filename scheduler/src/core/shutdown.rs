@@ -6,6 +6,7 @@ use shiftwork_sync_queue::internal::{Backoff, time_left};
 
 use super::shared::Shared;
 use crate::context::Role;
+use crate::join::Cell;
 use crate::{KeepTimers, Queue, Reason, Runnable, Wait};
 
 impl<Q: Queue> Shared<Q> {
@@ -50,7 +51,7 @@ impl<Q: Queue> Shared<Q> {
         {
             backoff.snooze();
         }
-        self.drain(Reason::Shutdown)
+        self.drain(Reason::Shutdown, Cell::detach)
     }
 }
 

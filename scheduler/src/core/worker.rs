@@ -10,7 +10,7 @@ use crate::context::{self, Role};
 use crate::panic::ignore_panic;
 use crate::slack::TimerSlack;
 use crate::span::{Span, SuspendedSpans};
-use crate::{Outcome, Panic, ParkHooks, Queue, Reason, Runnable, Task, Wait};
+use crate::{Outcome, Panic, ParkHooks, Queue, Reason, Runnable, Task, Wait, join};
 
 #[derive(Clone, Copy)]
 pub(super) enum Timing {
@@ -243,7 +243,8 @@ impl<Q: Queue<Item = Task, Output: Runnable>> Handle<Q> {
         let shared = self.shared();
         let _awake = Awake::new(shared, None);
         shared.as_guest(|| {
-            shared.drain(reason).into_iter().for_each(|task| drop(task.discard(reason)));
+            let tasks = shared.drain(reason, join::Cell::detach_to_discard);
+            tasks.into_iter().for_each(|task| drop(task.discard(reason)));
         });
     }
 }

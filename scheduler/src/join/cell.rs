@@ -131,6 +131,11 @@ impl Cell {
         self.move_to(Place::Forwarded)
     }
 
+    /// As [`detach`](Self::detach), for a task that the caller discards next.
+    pub(crate) fn detach_to_discard(&self) -> bool {
+        self.move_to(Place::Discarding)
+    }
+
     #[inline]
     fn move_to(&self, place: Place) -> bool {
         let mut links = self.lock();
@@ -141,9 +146,10 @@ impl Cell {
         is_live
     }
 
-    /// Ends the task with `error` wherever its stub is, unless it has been claimed.
+    /// Ends the task with `error` wherever its stub is, unless its end is settled already.
     pub(crate) fn revoke(&self, error: JoinError) -> bool {
-        Claim::new(self.lock()).map(|claim| claim.abandon(error)).is_some()
+        let links = Some(self.lock()).filter(|links| !matches!(links.place, Place::Discarding));
+        links.and_then(Claim::new).map(|claim| claim.abandon(error)).is_some()
     }
 
     /// Notes where `owner` has queued the stub. False if that is a tombstone by now.

@@ -29,6 +29,8 @@ pub(super) enum Place {
     Ticketed(Ticket),
     /// On its way from the owner to that executor's host.
     Forwarded,
+    /// Counted by the owner as discarded, and about to be so. It is too late for a cancel.
+    Discarding,
     /// Still in the owner's queue, but ended and counted.
     Tombstone,
 }

@@ -3,7 +3,9 @@
 use shiftwork_pool::ThreadPool;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{Cause, Reason, Scheduler, StealQueue, Task};
-use shiftwork_tests::{Background, Gate, Kind, Log, eventually, every_executor, tests};
+use shiftwork_tests::{
+    Background, Gate, Kind, Log, eventually, every_executor, tests, thread_pool,
+};
 
 const CAUSES: [Cause; 3] = [Cause::Forwarded, Cause::Resumed, Cause::Yielded];
 
@@ -53,13 +55,16 @@ tests! {
     }
 
     fn a_borrowed_worker_runs_its_children_ahead_of_a_backlog() {
-        let executor = Scheduler::builder(StealQueue::<Task>::new()).build_threadless().unwrap();
+        let builder = Scheduler::builder(StealQueue::<Task>::new()).workers(1);
+        let executor = builder.build_hosted(thread_pool(1)).unwrap();
         let (log, handle) = (Log::default(), executor.handle());
         let child = log.noting("child");
         executor.execute(move || handle.execute(child).unwrap()).unwrap();
         (0..1000).for_each(|_| executor.execute(|| ()).unwrap());
         assert_eq!(executor.run_queued(100), 100);
-        assert_eq!(log.take(), ["child"]);
+        let early = log.take();
+        executor.run_queued(usize::MAX);
+        assert_eq!(early, ["child"]);
     }
 
     fn only_resumed_work_goes_ahead_of_what_its_worker_has_queued() {
