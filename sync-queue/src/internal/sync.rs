@@ -30,6 +30,17 @@ mod imp {
     /// Whether this build is for the models.
     pub const MODEL: bool = false;
 
+    /// Waits on `condvar`, but no longer than `timeout`.
+    pub fn wait_at_most<'a, T>(
+        condvar: &Condvar,
+        _: &'a Mutex<T>,
+        mut guard: MutexGuard<'a, T>,
+        timeout: std::time::Duration,
+    ) -> MutexGuard<'a, T> {
+        condvar.wait_for(&mut guard, timeout);
+        guard
+    }
+
     /// Not zero, and that of no other live thread.
     #[inline]
     pub fn this_thread() -> usize {

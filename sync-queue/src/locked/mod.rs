@@ -3,6 +3,8 @@
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod monitor;
+#[cfg(any(test, not(shiftwork_loom)))]
+mod mutex;
 mod priority;
 mod put;
 mod sync_queue;

@@ -15,9 +15,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+#[cfg(not(shiftwork_loom))]
+use super::mutex::{Mutex, MutexGuard};
 use super::watch::Watch;
 use crate::in_flight::Finished;
 use crate::internal::observer;
+// The mutex has a model of its own. In the others, loom's stands for it.
+#[cfg(shiftwork_loom)]
 use crate::internal::sync::{Mutex, MutexGuard};
 use crate::internal::unwind::ignore_panic;
 use crate::wait::event_count::EventCount;

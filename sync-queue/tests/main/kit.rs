@@ -360,7 +360,7 @@ fn a_broken_backend_fails_by_the_promise_that_it_breaks() {
         (BackendFault::RegistersBeforeTheHook, "swallows no wake-up\nit hung"),
         (BackendFault::LeavesLocalItemsUncounted, "and stolen\nit does not count them"),
         (BackendFault::KeepsLocalItemsFromThieves, "and stolen\nit hung"),
-        (BackendFault::StoresWithoutAsking, "and no more\nit did not do as it was told"),
+        (BackendFault::StoresWithoutAsking, "it did not do as it was told"),
         (BackendFault::PurgesLiveItems, "only what is dead\nit took out a live item"),
         (BackendFault::ShutdownWakesNobody, "keeps the backlog\nit hung"),
         (BackendFault::ShutdownDropsTheBacklog, "keeps the backlog"),

@@ -56,6 +56,18 @@ impl<T> Mutex<T> {
     }
 }
 
+/// A timed wait on a condition variable, which may end at any moment.
+pub fn wait_at_most<'a, T>(
+    _: &Condvar,
+    mutex: &'a Mutex<T>,
+    guard: MutexGuard<'a, T>,
+    _: Duration,
+) -> MutexGuard<'a, T> {
+    drop(guard);
+    yield_now();
+    mutex.lock()
+}
+
 /// A thread that can be parked. loom's own forgets an early `unpark` if the thread then waits for a
 /// lock, and orders memory even if it never parks.
 #[derive(Clone, Debug)]
