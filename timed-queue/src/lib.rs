@@ -11,7 +11,6 @@ mod manual_clock;
 mod model;
 mod page;
 mod pages;
-mod prefetch;
 #[cfg(feature = "metrics")]
 mod publish;
 mod source;

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use shiftwork_sync_queue::internal::prefetch::prefetch;
+
 use crate::page::{PAGE, Page};
-use crate::prefetch::prefetch;
 
 /// The page of a key, and its slot there.
 #[inline]

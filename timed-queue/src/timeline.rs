@@ -11,13 +11,13 @@
 use std::collections::VecDeque;
 
 use shiftwork_sync_queue::internal::BucketHeap;
+use shiftwork_sync_queue::internal::prefetch::prefetch;
 
 use crate::Ticket;
 use crate::deferred::DeferredTimers;
 use crate::entries::{Entries, Mark};
 use crate::page::PAGE;
 use crate::pages::{key, split};
-use crate::prefetch::prefetch;
 use crate::tick::Tick;
 
 /// How many items are prefetched at a time. Items lie in the order of their arrival, so in a long

@@ -4,6 +4,7 @@
 #[cfg(feature = "testkit")]
 pub mod harness;
 pub(crate) mod observer;
+pub mod prefetch;
 pub mod sync;
 pub(crate) mod unwind;
 #[cfg(feature = "testkit")]

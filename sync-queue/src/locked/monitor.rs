@@ -13,17 +13,19 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[cfg(not(shiftwork_loom))]
 use super::mutex::{Mutex, MutexGuard};
 use super::watch::Watch;
 use crate::in_flight::Finished;
 use crate::internal::observer;
+use crate::internal::sync::MODEL;
 // The mutex has a model of its own. In the others, loom's stands for it.
 #[cfg(shiftwork_loom)]
 use crate::internal::sync::{Mutex, MutexGuard};
 use crate::internal::unwind::ignore_panic;
+use crate::wait::backoff::spin_for;
 use crate::wait::event_count::EventCount;
 use crate::{AnyClock, Clock, Context, DiscardHook, Discipline, Reason};
 
@@ -33,8 +35,11 @@ pub(super) const STRIDE: usize = 256;
 /// The most items that one call should discard: a few tenths of a millisecond of work.
 const DISCARD_BUDGET: usize = 4096;
 
-/// The most spins between two tries of the lock: a few microseconds.
-const LONGEST_PAUSE: usize = 256;
+/// Less than one step under the lock takes.
+const STEP: Duration = Duration::from_nanos(10);
+
+/// The longest time between two tries of the lock, in steps.
+const LONGEST_PAUSE: usize = 512;
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
 
@@ -229,10 +234,12 @@ impl<D: Discipline> Monitor<D> {
     /// row. It can take no more than the capacity, though, and must not run out and go to sleep.
     #[cold]
     fn lock_contended(&self) -> MutexGuard<'_, State<D>> {
-        let pause =
-            self.capacity.map_or(LONGEST_PAUSE, |items| items.div_ceil(2).min(LONGEST_PAUSE));
+        if MODEL {
+            return self.state.lock();
+        }
+        let pause = self.capacity.map_or(LONGEST_PAUSE, |items| items.clamp(8, LONGEST_PAUSE));
         for _ in 0..3 * LONGEST_PAUSE / pause {
-            (0..pause).for_each(|_| std::hint::spin_loop());
+            spin_for(STEP * pause as u32);
             if let Some(state) = self.state.try_lock() {
                 return state;
             }

@@ -17,7 +17,8 @@
 //! sorts leave a permutation when they unwind.
 
 use std::collections::VecDeque;
-use std::hint::select_unpredictable;
+
+use crate::internal::prefetch::prefetch_for_write;
 
 /// The longest head that takes an insertion in its middle.
 const SHORT: usize = 64;
@@ -82,7 +83,7 @@ impl<E: Ord> BucketHeap<E> {
             let later = match &self.buckets[..] {
                 [first, ..] if !precedes(&first.least) => 0,
                 [.., last] if last.sorted && precedes(&last.least) => self.buckets.len(),
-                buckets => count_while(buckets, &precedes),
+                buckets => buckets.partition_point(|bucket| precedes(&bucket.least)),
             };
             let Some(index) = later.checked_sub(1) else {
                 if let Some(index) = self.locate_in_head(&precedes) {
@@ -134,6 +135,8 @@ impl<E: Ord> BucketHeap<E> {
             Place::Bucket { index, in_order } => {
                 let bucket = &mut self.buckets[index];
                 bucket.sorted = in_order;
+                // For a later push to this bucket, whose store the next locking would wait for.
+                prefetch_for_write(bucket.rest.as_ptr_range().end.wrapping_byte_add(64));
                 bucket.rest.push(entry());
             }
             Place::NewBucket(index) => {
@@ -279,20 +282,6 @@ impl<E: Ord> BucketHeap<E> {
         let later = buckets.into_iter().flat_map(|b| std::iter::once(b.least).chain(b.rest));
         head.into_iter().chain(later)
     }
-}
-
-/// How many buckets begin with an entry that passes `test`. This binary search narrows a slice,
-/// where `partition_point` keeps an index and so waits for a multiplication at every step.
-#[inline]
-fn count_while<E>(buckets: &[Bucket<E>], test: impl Fn(&E) -> bool) -> usize {
-    let mut part = buckets;
-    while part.len() > 1 {
-        let half = part.len() / 2;
-        let len = part.len() - half;
-        part = &select_unpredictable(test(&part[half].least), &part[half..], &part[..len])[..len];
-    }
-    let skipped = (part.as_ptr().addr() - buckets.as_ptr().addr()) / size_of::<Bucket<E>>();
-    skipped + part.iter().take(1).filter(|bucket| test(&bucket.least)).count()
 }
 
 /// Moves an entry near the median to its sorted place, with the lesser ones before it, and returns

@@ -1,10 +1,18 @@
 //! What a thread does before it sleeps. It changes what a wait costs, and never how it ends.
 
 use std::cell::Cell;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::internal::sync;
-use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Spins by the clock, since the time that one spin takes differs tenfold between processors.
+pub(crate) fn spin_for(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        (0..4).for_each(|_| std::hint::spin_loop());
+    }
+}
 
 /// The few microseconds that a thread spends hoping not to have to sleep.
 #[derive(Debug, Default)]
@@ -15,10 +23,11 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    const FIRST_SPIN: Duration = Duration::from_nanos(400);
     const SPINS: u32 = 2;
     const YIELDS: u32 = 6;
     const SPENT: Self = Self { polls: 0, step: Self::SPINS + Self::YIELDS };
-    /// For a hand-off: the same time in short pauses, so that its end is seen at once.
+    /// For a hand-off: short pauses in place of the spins, so that its end is seen at once.
     const EAGER: Self = Self { polls: 48, step: Self::SPINS };
 
     /// Lets a moment pass, or returns false when it is time to sleep. By default the moments are
@@ -34,7 +43,7 @@ impl Backoff {
             return true;
         }
         if self.step < Self::SPINS {
-            (0..16 << self.step).for_each(|_| std::hint::spin_loop());
+            spin_for(Self::FIRST_SPIN * (1 << self.step));
         } else {
             sync::yield_now();
         }

@@ -9,6 +9,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use crate::concurrent::spin_lock::{Guard, SpinLock};
+use crate::internal::prefetch::prefetch_for_write;
 use crate::internal::sync::{self, AtomicU64, MODEL, Ordering};
 
 /// The size of a batch's items together, unless one item needs more.
@@ -19,6 +20,9 @@ const MAX_AHEAD: usize = 16;
 
 /// How many empty batches are kept: enough for a producer to get that far ahead again.
 const MAX_SPARE: usize = MAX_AHEAD;
+
+/// How far ahead of a push the batch is prefetched.
+const PREFETCH_BYTES: usize = 512;
 
 /// A yield that takes this long has given away a time slice.
 const SLOW_YIELD: Duration = Duration::from_millis(1);
@@ -75,6 +79,8 @@ impl<T> Lane<T> {
             return Err(item);
         }
         if filling.len() < filling.capacity() {
+            // Otherwise the next push would wait for this one's cache line, as it locks.
+            prefetch_for_write(filling.as_ptr_range().end.wrapping_byte_add(PREFETCH_BYTES));
             filling.push(item);
             guard.advance(1);
         } else {
