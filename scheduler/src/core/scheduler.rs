@@ -55,7 +55,7 @@ pub struct Scheduler<Q: Queue> {
     /// shutdown may wait, since only it can say whether that wait would be for the caller.
     host: Option<Arc<dyn Executor>>,
     /// How a shutdown runs the backlog, if nobody else will.
-    pub(super) run_backlog: Option<fn(&Shared<Q>, Option<Instant>)>,
+    pub(super) run_backlog: Option<RunBacklog<Q>>,
     /// Whether a shutdown has timed out, so that a drop does not wait. Relaxed: it publishes nothing.
     has_timed_out: AtomicBool,
 }
@@ -205,3 +205,6 @@ impl<T> fmt::Debug for Unfinished<T> {
             .finish()
     }
 }
+
+/// Runs an executor's queued tasks on the calling thread, until a deadline if there is one.
+type RunBacklog<Q> = fn(&Shared<Q>, Option<Instant>);

@@ -288,7 +288,10 @@ where
                     let counters = shared.metrics.of(Some(index));
                     if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
                         match backend.offer_local(index, &key, task) {
-                            Ok(()) => return Ok(counters.count_accepted()),
+                            Ok(()) => {
+                                counters.count_accepted();
+                                return Ok(());
+                            }
                             Err(task) => return self.submit_slow(key, task, admission),
                         }
                     }

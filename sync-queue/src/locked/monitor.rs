@@ -33,7 +33,7 @@ use crate::{AnyClock, Clock, Context, DiscardHook, Discipline, Reason};
 pub(super) const STRIDE: usize = 256;
 
 /// The most items that one call should discard: a few tenths of a millisecond of work.
-const DISCARD_BUDGET: usize = 4096;
+const DISCARD_BUDGET: usize = 1024;
 
 /// Less than one step under the lock takes.
 const STEP: Duration = Duration::from_nanos(10);

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The most jobs that one pop sets aside one by one.
-const STRIDE: usize = 4096;
+const STRIDE: usize = 1024;
 
 /// Earliest deadline first, and equal deadlines in arrival order: the discipline of
 /// [`DeadlineQueue`](crate::DeadlineQueue). On its own it serves to simulate one in virtual time.
