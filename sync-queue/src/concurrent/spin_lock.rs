@@ -1,8 +1,7 @@
 //! A lock that counts the items that pass it, and that can be closed for good.
 //!
-//! One word holds the lock, the closed flag and the count. Locking is the only read-modify-write:
-//! plain stores publish the new count and unlock. The count is published on a cache line of its own,
-//! so a thread that polls it does not slow the next locking.
+//! Locking is the only read-modify-write: plain stores publish the new count and unlock. The count
+//! is published on a cache line of its own, so a thread that polls it does not slow the next locking.
 //!
 //! Those stores are not fenced, so a notifier that checks for sleepers after them may look too early.
 //! What is fenced is the locking. A thread on its way to sleep therefore either is seen by the
@@ -10,17 +9,20 @@
 
 #![allow(unsafe_code)]
 
-use crate::internal::sync::{AtomicU64, CachePadded, Ordering, UnsafeCell, fence_after_rmw};
+use crate::internal::sync::{
+    AtomicBool, AtomicU64, CachePadded, Ordering, UnsafeCell, fence_after_rmw,
+};
 use crate::wait::backoff::Backoff;
 
-const HELD: u64 = 1;
-const CLOSED: u64 = 2;
-const ONE: u64 = 4;
+/// A word is the count times `ONE`, with this flag in its lowest bit.
+const CLOSED: u64 = 1;
+const ONE: u64 = 2;
 
 /// Guards a `T`. Nobody wakes a thread that waits for it, so it is for short holds.
 pub(super) struct SpinLock<T> {
-    word: AtomicU64,
-    /// The word as the latest holder left it. It is written first, so it is never behind.
+    is_held: AtomicBool,
+    /// The holders' own copy of the word.
+    word: UnsafeCell<u64>,
     published: CachePadded<AtomicU64>,
     value: UnsafeCell<T>,
 }
@@ -30,8 +32,12 @@ unsafe impl<T: Send> Sync for SpinLock<T> {}
 
 impl<T> SpinLock<T> {
     pub(super) fn new(value: T) -> Self {
-        let (word, published) = (AtomicU64::new(0), CachePadded::new(AtomicU64::new(0)));
-        Self { word, published, value: UnsafeCell::new(value) }
+        Self {
+            is_held: AtomicBool::new(false),
+            word: UnsafeCell::new(0),
+            published: CachePadded::new(AtomicU64::new(0)),
+            value: UnsafeCell::new(value),
+        }
     }
 
     #[inline]
@@ -43,37 +49,39 @@ impl<T> SpinLock<T> {
     #[inline]
     pub(super) fn is_held(&self) -> bool {
         // Acquire: pairs with the release in `Guard::drop`, and shows what that holder published.
-        self.word.load(Ordering::Acquire) & HELD != 0
+        self.is_held.load(Ordering::Acquire)
     }
 
     /// Takes the lock, unless the lock is closed.
     #[inline]
     pub(super) fn lock(&self) -> Option<Guard<'_, T>> {
-        let word = self.try_lock().or_else(|| self.lock_contended())?;
+        if !self.try_lock() && !self.lock_contended() {
+            return None;
+        }
         // Pairs with the fence of a waiter that prepares: see the top of this file.
         fence_after_rmw();
-        Some(Guard { lock: self, found: word, word })
+        // SAFETY: this thread holds the lock.
+        let word = self.word.with_mut(|word| unsafe { *word });
+        Some(Guard { lock: self, found: word, word }).filter(|_| word & CLOSED == 0)
     }
 
     #[inline]
-    fn try_lock(&self) -> Option<u64> {
-        // Relaxed: only a guess, which the exchange checks.
-        let free = self.word.load(Ordering::Relaxed) & !(HELD | CLOSED);
+    fn try_lock(&self) -> bool {
         // Acquire: pairs with the release in `Guard::drop`.
-        self.word.compare_exchange(free, free | HELD, Ordering::Acquire, Ordering::Relaxed).ok()
+        self.is_held.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }
 
-    /// The pauses are long, so that a thread gets many turns in a row while the word is in its cache.
+    /// The pauses are long, so that a thread gets many turns in a row while the lock is in its cache.
     #[cold]
-    fn lock_contended(&self) -> Option<u64> {
+    fn lock_contended(&self) -> bool {
         let mut backoff = Backoff::default();
         while !self.is_closed() {
             backoff.snooze();
-            if let Some(word) = self.try_lock() {
-                return Some(word);
+            if self.try_lock() {
+                return true;
             }
         }
-        None
+        false
     }
 
     /// Lets the present holder finish, and nobody in after it.
@@ -94,14 +102,20 @@ impl<T> SpinLock<T> {
         self.load() / ONE
     }
 
-    /// The count, which is `mark` or less only if the lock has been seen free since the call began.
+    /// The count, which is `mark` or less only if the lock has been seen free or closed since the
+    /// call began.
     #[inline]
     pub(super) fn count_beyond(&self, mark: u64) -> u64 {
         let mut backoff = Backoff::default();
-        while self.count() <= mark && self.is_held() {
+        loop {
+            let word = self.load();
+            if word / ONE > mark || word & CLOSED != 0 {
+                return word / ONE;
+            } else if !self.is_held() {
+                return self.count();
+            }
             backoff.snooze();
         }
-        self.count()
     }
 }
 
@@ -137,10 +151,12 @@ impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if self.word != self.found {
+            // SAFETY: this thread still holds the lock.
+            self.lock.word.with_mut(|word| unsafe { *word = self.word });
             // Release: pairs with the acquire in `load`.
             self.lock.published.store(self.word, Ordering::Release);
         }
         // Release: pairs with the acquires in `try_lock` and `is_held`.
-        self.lock.word.store(self.word, Ordering::Release);
+        self.lock.is_held.store(false, Ordering::Release);
     }
 }

@@ -57,7 +57,9 @@ impl<T> Mutex<T> {
     #[inline]
     pub(super) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         // Acquire: pairs with the release in `release`.
-        (!self.is_held.swap(true, Ordering::Acquire)).then(|| MutexGuard(self, PhantomData))
+        let taken =
+            self.is_held.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed);
+        taken.is_ok().then(|| MutexGuard(self, PhantomData))
     }
 
     #[inline]
