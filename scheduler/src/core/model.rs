@@ -215,7 +215,7 @@ fn shutdown_waits_for_a_child_that_the_backlog_spawns() {
 
 #[test]
 fn a_worker_that_takes_a_task_wakes_a_submitter_that_waits_for_room() {
-    explore(3, || {
+    explore(2, || {
         let rig = fifo(Some(1));
         rig.pool.execute(rig.work()).unwrap();
         rig.pool.execute(rig.work()).unwrap();

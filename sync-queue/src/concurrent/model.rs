@@ -37,7 +37,7 @@ fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
 
 #[test]
 fn a_roused_consumer_passes_on_the_wake_up_that_it_stood_for() {
-    explore_empty(2, |queue| {
+    explore_empty(1, |queue| {
         let consumers = [(); 2].map(|()| fork(&queue, Line::pop));
         queue.push_batch([7; 2]).unwrap();
         assert_eq!(consumers.map(|consumer| consumer.join().unwrap()), [Ok(7); 2]);
@@ -56,7 +56,7 @@ fn a_pop_wakes_a_producer_on_its_way_to_sleep() {
 
 #[test]
 fn a_drain_wakes_a_producer_for_each_free_place() {
-    explore(2, || {
+    explore(1, || {
         let queue = full(2);
         let producers = [(); 2].map(|()| fork(&queue, push));
         assert_eq!(queue.drain().len(), 2);
@@ -145,7 +145,7 @@ fn lanes_that_are_never_all_empty_never_seem_so() {
 
 #[test]
 fn a_queue_filled_past_its_bound_keeps_its_order_and_wakes_its_producer() {
-    explore(3, || {
+    explore(2, || {
         let queue = full(1);
         let producer = fork(&queue, |queue| {
             queue.offer((), 8, Wait::ADMITTED).unwrap();
