@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::internal::sync::{explore, fork};
+use crate::internal::sync::{explore, fork, yield_now};
 use crate::{FifoQueue, LaneQueue, Queue, Reason, Wait};
 
 type Line = FifoQueue<u8>;
@@ -22,6 +22,15 @@ fn explore_empty(preemptions: usize, model: fn(Arc<Line>)) {
     explore(preemptions, move || model(Arc::new(Line::unbounded())));
 }
 
+/// Lets the other threads go ahead, and then runs `step` without preemption. Otherwise two of them
+/// would spin on its lock, in more orders than can be explored.
+fn in_one_step(step: impl FnOnce()) {
+    yield_now();
+    loom::stop_exploring();
+    step();
+    loom::explore();
+}
+
 fn lane() -> Arc<LaneQueue<u8>> {
     Arc::new(LaneQueue::strict(1).unwrap())
 }
@@ -37,9 +46,9 @@ fn a_push_wakes_a_consumer_on_its_way_to_sleep() {
 
 #[test]
 fn a_roused_consumer_passes_on_the_wake_up_that_it_stood_for() {
-    explore_empty(1, |queue| {
+    explore_empty(2, |queue| {
         let consumers = [(); 2].map(|()| fork(&queue, Line::pop));
-        queue.push_batch([7; 2]).unwrap();
+        in_one_step(|| queue.push_batch([7; 2]).unwrap());
         assert_eq!(consumers.map(|consumer| consumer.join().unwrap()), [Ok(7); 2]);
     });
 }
@@ -56,10 +65,10 @@ fn a_pop_wakes_a_producer_on_its_way_to_sleep() {
 
 #[test]
 fn a_drain_wakes_a_producer_for_each_free_place() {
-    explore(1, || {
+    explore(2, || {
         let queue = full(2);
         let producers = [(); 2].map(|()| fork(&queue, push));
-        assert_eq!(queue.drain().len(), 2);
+        in_one_step(|| assert_eq!(queue.drain().len(), 2));
         assert_eq!(producers.map(|producer| producer.join().unwrap()), [Ok(()); 2]);
     });
 }
