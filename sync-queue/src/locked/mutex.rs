@@ -159,6 +159,19 @@ mod tests {
 
     #[test]
     #[cfg(not(shiftwork_loom))]
+    fn the_lock_is_never_free_on_its_way_to_a_starving_waiter() {
+        let mutex = Mutex::new(());
+        let held = mutex.lock();
+        *mutex.first.lock() = Waiter::Starving;
+        mutex.has_sleeper.store(true, Ordering::Relaxed);
+        drop(held);
+        assert!(mutex.try_lock().is_none());
+        drop(mutex.lock_slowly());
+        assert!(mutex.try_lock().is_some());
+    }
+
+    #[test]
+    #[cfg(not(shiftwork_loom))]
     fn a_starving_waiter_gets_the_lock_before_its_holder_can_take_it_again() {
         let log = Arc::new(Mutex::new(Vec::new()));
         let (held, shared) = (log.lock(), Arc::clone(&log));
