@@ -7,6 +7,7 @@ mod deque;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod store;
+mod wait;
 
 use std::time::{Duration, Instant};
 
@@ -95,6 +96,15 @@ impl<T> StealQueue<T> {
         self.0.store.pop_lane(&local.lane)
     }
 
+    /// The next item, if `worker` can have it without waiting.
+    fn at_once(&self, worker: usize) -> Option<T> {
+        let local = self.local(worker)?;
+        let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
+        (is_fair_turn.then(|| self.take_oldest(local)).flatten())
+            .or_else(|| local.items.pop())
+            .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
+    }
+
     fn search(&self, worker: usize) -> Option<T> {
         let Some(local) = self.local(worker) else { return self.0.store.pop() };
         let item = local.items.pop().or_else(|| self.0.store.pop_batch(local));
@@ -128,13 +138,7 @@ impl<T> Queue for StealQueue<T> {
 
 impl<T> Backend<(), T> for StealQueue<T> {
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
-        let at_once = self.local(worker).and_then(|local| {
-            let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
-            (is_fair_turn.then(|| self.take_oldest(local)).flatten())
-                .or_else(|| local.items.pop())
-                .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
-        });
-        at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, hooks, || self.search(worker)).ok())
+        self.next_or(worker, hooks, || false).ok()
     }
 
     fn has_due(&self) -> bool {
