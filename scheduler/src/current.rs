@@ -20,8 +20,8 @@
 //! assert_eq!(search.join(), Ok("gave up"));
 //! ```
 
-use crate::context;
 use crate::span::SuspendedSpans;
+use crate::{block, context};
 
 /// Whether the calling task's handle has cancelled it. Outside a task it is false.
 #[must_use]
@@ -34,6 +34,18 @@ pub fn is_cancelled() -> bool {
 #[must_use]
 pub fn is_shutting_down() -> bool {
     context::is_shutting_down()
+}
+
+/// Whether the caller is a fiber. Other fibers then use its thread whenever it waits, so it must not
+/// leave state of its own in a thread-local across a call that might.
+///
+/// ```
+/// assert!(!shiftwork_scheduler::current::is_fiber());
+/// ```
+#[must_use]
+#[inline]
+pub fn is_fiber() -> bool {
+    block::in_fiber()
 }
 
 /// Calls `f` as if no task were running on this thread: with no cancel, no shutdown and no `tracing`
