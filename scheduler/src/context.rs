@@ -174,6 +174,11 @@ pub(crate) fn is_cancel_flag(flag: &AtomicBool) -> bool {
     ptr::eq(TaskContext::current().cancelled, flag)
 }
 
+/// The address of that flag, or zero.
+pub(crate) fn cancel_flag_address() -> usize {
+    TaskContext::current().cancelled.addr()
+}
+
 /// Whether the caller is a task that has a handle.
 #[inline]
 pub(crate) fn has_cancel_flag() -> bool {

@@ -8,7 +8,7 @@ use super::config::OnJoin;
 use super::metrics::WorkerMetrics;
 use super::shared::{Shared, SharedRef, TaskAccess};
 use crate::context::Role;
-use crate::join::{Advice, Owner, StubPlace};
+use crate::join::{Advice, Cell, Owner, StubPlace};
 use crate::panic::ignore_panic;
 use crate::span::SuspendedSpans;
 use crate::{Outcome, Queue, Reason, Task, block, stack};
@@ -120,5 +120,17 @@ impl<Q: Queue + Send + Sync> Owner for SharedRef<Q> {
         let _spans = SuspendedSpans::above(None);
         shared.count_taken(counters);
         stack::ensure_room(&mut || shared.count_ended(counters, &run()));
+    }
+
+    fn sleep_unless_stuck(&self, awaited: &Cell, sleep: &mut dyn FnMut()) {
+        let shared = &*self.0;
+        let blocks = shared.config.on_join == OnJoin::Wait && shared.host.is_none();
+        let Some(worker) = shared.worker().filter(|_| blocks && !block::in_fiber()) else {
+            return sleep();
+        };
+        if shared.blocked.insert(worker, shared.workers.count(), awaited) {
+            sleep();
+            shared.blocked.remove(worker);
+        }
     }
 }

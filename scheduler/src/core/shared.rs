@@ -14,7 +14,7 @@ use super::periodic::Registry;
 use super::tracker::SubmitTracker;
 use super::workers::Workers;
 use crate::context::{self, Role};
-use crate::join::Owner;
+use crate::join::{BlockedWorkers, Owner};
 use crate::lifecycle::{Arrivals, Lifecycle};
 use crate::panic::ignore_panic;
 use crate::{Executor, Outcome, Panic, Queue, Reason, Task, block};
@@ -26,6 +26,7 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) lifecycle: Lifecycle,
     pub(super) metrics: Metrics,
     pub(super) workers: Workers,
+    pub(super) blocked: BlockedWorkers,
     /// The builder's bound. It is beside the queue, so that it works with any queue and a cancel
     /// frees room at once.
     pub(super) capacity: Option<Capacity>,
@@ -90,6 +91,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
             lifecycle: Lifecycle::new(),
             metrics: Metrics::new(workers, submits, config.time_every_task),
             workers: Workers::new(workers),
+            blocked: BlockedWorkers::default(),
             capacity: config.bound.map(|(capacity, _)| Capacity::new(capacity, 0)),
             room: EventCount::oldest_first(),
             max_wait: max_wait.unwrap_or_default(),

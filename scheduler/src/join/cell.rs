@@ -177,6 +177,15 @@ impl Cell {
         self.revoke(JoinError::Cancelled)
     }
 
+    /// Calls `sleep`, unless the task's executor knows that it would never return.
+    pub(super) fn sleep_unless_stuck(&self, sleep: &mut dyn FnMut()) {
+        let owner = self.lock().owner.as_ref().and_then(Weak::upgrade);
+        match owner {
+            Some(owner) => owner.sleep_unless_stuck(self, sleep),
+            None => sleep(),
+        }
+    }
+
     /// Runs the task here and now if its executor says so, and gives the executor's advice.
     pub(super) fn help(&self) -> Advice {
         let links = self.lock();

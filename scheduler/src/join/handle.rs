@@ -44,7 +44,14 @@ impl<T> JoinHandle<T> {
         if !self.is_finished() && self.would_deadlock() {
             return Err(JoinError::Deadlock);
         }
-        self.wait(None).expect("a wait with no deadline does not time out")
+        self.spin(None).unwrap_or_else(|| self.sleep_unless_stuck())
+    }
+
+    #[cold]
+    fn sleep_unless_stuck(&mut self) -> Result<T, JoinError> {
+        let (cell, mut result) = (self.0.cell().clone(), None);
+        cell.sleep_unless_stuck(&mut || result = self.sleep(None));
+        result.unwrap_or(Err(JoinError::Deadlock))
     }
 
     /// Helps if that is allowed, and otherwise says whether the wait could never end.
@@ -56,14 +63,17 @@ impl<T> JoinHandle<T> {
     /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.
     /// It never runs the task itself.
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
-        self.wait(deadline_after(timeout)).ok_or(self)
+        let deadline = deadline_after(timeout);
+        self.spin(deadline).or_else(|| self.sleep(deadline)).ok_or(self)
     }
 
     #[inline]
-    fn wait(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
-        if self.is_finished() || block::spin_until(deadline, || self.is_finished()) {
-            return self.0.take();
-        }
+    fn spin(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
+        let is_finished = self.is_finished() || block::spin_until(deadline, || self.is_finished());
+        if is_finished { self.0.take() } else { None }
+    }
+
+    fn sleep(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
         let mut result = None;
         let blocked = block::block_on(deadline, &mut |waker| {
             result = self.take_or_listen(waker);

@@ -1,5 +1,6 @@
 //! The result of a task, and the ways to wait for it.
 
+mod blocked;
 mod cell;
 mod error;
 mod handle;
@@ -9,6 +10,7 @@ mod model;
 mod owner;
 mod raw;
 
+pub(crate) use blocked::BlockedWorkers;
 pub use error::JoinError;
 pub use handle::JoinHandle;
 pub(crate) use owner::{Advice, Owner, StubPlace};

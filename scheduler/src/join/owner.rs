@@ -1,5 +1,6 @@
 //! An executor, as the tasks in its queue see it.
 
+use super::Cell;
 use crate::{Outcome, Reason, Ticket};
 
 pub(crate) trait Owner: Send + Sync {
@@ -12,6 +13,9 @@ pub(crate) trait Owner: Send + Sync {
     fn advise(&self, is_queued: bool) -> Advice;
     /// Runs and counts a queued task on the calling worker.
     fn help(&self, run: &mut dyn FnMut() -> Outcome);
+    /// Calls `sleep`, in which the caller waits for `awaited`, unless that would leave every worker
+    /// waiting for good.
+    fn sleep_unless_stuck(&self, awaited: &Cell, sleep: &mut dyn FnMut());
 }
 
 /// Where the stub of a task that has ended is.
