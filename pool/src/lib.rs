@@ -2,18 +2,20 @@
 
 mod deadline;
 mod fifo;
+mod fork;
 mod map;
 mod priority;
 mod scheduled;
 mod scope;
 mod thread;
+mod wait;
 
 pub use deadline::{DeadlinePool, DeadlinePoolBuilder};
 pub use fifo::{FifoPool, FifoPoolBuilder, FifoPoolHandle};
-pub use map::{MapExt, MapUnordered};
+pub use map::{Map, MapExt, MapUnordered, ScopedMap};
 pub use priority::{PriorityPool, PriorityPoolBuilder, PriorityPoolHandle, PriorityView};
 pub use scheduled::{ScheduledPool, ScheduledPoolBuilder};
-pub use scope::{Scope, ScopeExt};
+pub use scope::{Scope, ScopeExt, ScopedJoinHandle};
 pub use thread::{ThreadPool, ThreadPoolBuilder, ThreadPoolHandle};
 
 #[cfg(feature = "testkit")]

@@ -1,11 +1,15 @@
 //! The work-stealing pool.
 
-use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, StealQueue, delegate};
+use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, delegate};
 
-use crate::{BuildError, Task};
+use crate::BuildError;
+use crate::fork::ForkQueue;
 
 /// The fastest pool, which promises no order. Each worker keeps the tasks that it spawns, and idle
 /// workers steal them. Tasks may block: what is queued behind a busy worker goes to an idle one.
+///
+/// For divide and conquer over borrowed data it has [`join`](ThreadPoolHandle::join), and parallel
+/// loops such as [`for_each`](ThreadPoolHandle::for_each).
 ///
 /// It dereferences to its [handle](ThreadPoolHandle), and dropping it is a
 /// [`shutdown`](Self::shutdown).
@@ -28,7 +32,7 @@ use crate::{BuildError, Task};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ThreadPool {
-    scheduler: Scheduler<StealQueue<Task>>,
+    scheduler: Scheduler<ForkQueue>,
     handle: ThreadPoolHandle,
 }
 
@@ -43,9 +47,16 @@ impl ThreadPool {
 
 /// A cheap, cloneable way into a [`ThreadPool`].
 #[derive(Clone, Debug)]
-pub struct ThreadPoolHandle(Handle<StealQueue<Task>>);
+pub struct ThreadPoolHandle(Handle<ForkQueue>);
 
 delegate!(handle: ThreadPoolHandle);
+
+impl ThreadPoolHandle {
+    #[inline]
+    pub(crate) fn queue(&self) -> &ForkQueue {
+        self.0.queue()
+    }
+}
 
 /// The settings of a [`ThreadPool`].
 #[derive(Clone, Debug)]
@@ -67,7 +78,7 @@ impl ThreadPoolBuilder {
 
     /// Starts the workers.
     pub fn build(self) -> Result<ThreadPool, BuildError> {
-        let scheduler = self.builder.queue(StealQueue::new()).build_running()?;
+        let scheduler = self.builder.queue(ForkQueue::new()).build_running()?;
         Ok(ThreadPool { handle: ThreadPoolHandle(scheduler.handle()), scheduler })
     }
 }

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::Relaxed};
 
 /// The system's allocator with a count, for a test program's `#[global_allocator]`. It counts only
 /// while it has a [`Meter`], since a read-modify-write in every allocation could hide a missing fence.
@@ -11,12 +11,15 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 pub struct Counting {
     is_metered: AtomicBool,
     growth: AtomicIsize,
+    peak: AtomicIsize,
+    allocations: AtomicUsize,
 }
 
 impl Counting {
     /// Creates an allocator that is not counting.
     pub const fn new() -> Self {
-        Self { is_metered: AtomicBool::new(false), growth: AtomicIsize::new(0) }
+        let (growth, peak) = (AtomicIsize::new(0), AtomicIsize::new(0));
+        Self { is_metered: AtomicBool::new(false), growth, peak, allocations: AtomicUsize::new(0) }
     }
 
     /// Starts to count what the whole process allocates and frees.
@@ -26,13 +29,16 @@ impl Counting {
     /// If it has a meter already.
     pub fn meter(&self) -> Meter<'_> {
         self.growth.store(0, Relaxed);
+        self.peak.store(0, Relaxed);
+        self.allocations.store(0, Relaxed);
         assert!(!self.is_metered.swap(true, Relaxed), "a process has one meter at a time");
         Meter(self)
     }
 
     fn count(&self, bytes: isize) {
         if self.is_metered.load(Relaxed) {
-            self.growth.fetch_add(bytes, Relaxed);
+            self.peak.fetch_max(self.growth.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+            self.allocations.fetch_add(usize::from(bytes > 0), Relaxed);
         }
     }
 }
@@ -60,6 +66,16 @@ impl Meter<'_> {
     /// How many more bytes are in use than when it started.
     pub fn growth(&self) -> usize {
         self.0.growth.load(Relaxed).max(0).cast_unsigned()
+    }
+
+    /// How many times memory has been asked for.
+    pub fn allocations(&self) -> usize {
+        self.0.allocations.load(Relaxed)
+    }
+
+    /// The most that [`growth`](Self::growth) has been.
+    pub fn peak(&self) -> usize {
+        self.0.peak.load(Relaxed).cast_unsigned()
     }
 }
 

@@ -1,22 +1,56 @@
 //! An iterator mapped over an executor, in bounded memory.
 
-use std::collections::BTreeMap;
+mod scoped;
+mod window;
+
 use std::fmt;
-use std::iter::{Fuse, FusedIterator};
+use std::iter::FusedIterator;
 use std::sync::Arc;
 
-use shiftwork_scheduler::FifoQueue;
-
+pub use self::scoped::ScopedMap;
+use self::window::{EndGuard, Order, Window};
 use crate::{Executor, JoinError, JoinHandle, Reason, Task, Wait};
 
-/// [`map_unordered`](Self::map_unordered), for every [`Executor`].
+/// [`map`](Self::map) and [`map_unordered`](Self::map_unordered), for every [`Executor`].
 pub trait MapExt: Executor {
-    /// Calls `map` on each of `items` as a task, and gives the results as they finish.
+    /// Calls `map` on each of `items` as a task, and gives the results in the order of the items.
+    /// To borrow, use [`Scope::map`](crate::Scope::map).
     ///
     /// At most `window` items have been read whose results have not been taken, so `items` may be
-    /// endless. An item that finds the executor full is mapped on the calling thread, and one that
-    /// is refused for another reason gives [`JoinError::Discarded`]. Dropping the iterator cancels
-    /// the tasks that have not started.
+    /// endless. They are read on the calling thread, and never while the next result is ready. A
+    /// read cannot be interrupted, so a source that waits for an earlier result needs a window of 1.
+    ///
+    /// An item that finds the executor full is mapped on the calling thread, and one that is refused
+    /// for another reason gives [`JoinError::Discarded`]. In a task of the same executor, one that
+    /// no worker is left to run gives [`JoinError::Deadlock`], which a `ThreadPool` avoids by helping.
+    /// Dropping the iterator cancels the tasks that have not started.
+    ///
+    /// # Panics
+    ///
+    /// If `window` is zero.
+    ///
+    /// ```
+    /// use shiftwork_pool::ThreadPool;
+    /// use shiftwork_pool::prelude::*;
+    ///
+    /// let pool = ThreadPool::builder().build()?;
+    /// let squares = pool.map(1_u64.., 16, |n| n * n).take(4);
+    /// assert_eq!(squares.collect::<Result<Vec<_>, _>>()?, [1, 4, 9, 16]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "buffered", alias = "imap")]
+    fn map<I, F, R>(&self, items: I, window: usize, map: F) -> Map<'_, Self, I::IntoIter, F, R>
+    where
+        I: IntoIterator<Item: Send + 'static>,
+        F: Fn(I::Item) -> R + Send + Sync + 'static,
+        R: Send + 'static,
+    {
+        let window = Window::new(items.into_iter(), window, Order::OfItems);
+        Map(Tasks { executor: self, map: Arc::new(map), window })
+    }
+
+    /// As [`map`](Self::map), but gives the results as they finish, so a slow item holds up no other.
     ///
     /// # Panics
     ///
@@ -43,86 +77,76 @@ pub trait MapExt: Executor {
         F: Fn(I::Item) -> R + Send + Sync + 'static,
         R: Send + 'static,
     {
-        assert!(window > 0, "`map_unordered` needs a window of at least 1");
-        MapUnordered {
-            executor: self,
-            items: items.into_iter().fuse(),
-            map: Arc::new(map),
-            window,
-            started: 0,
-            pending: BTreeMap::new(),
-            finished: Arc::new(FifoQueue::unbounded()),
-        }
+        let window = Window::new(items.into_iter(), window, Order::OfFinishing);
+        MapUnordered(Tasks { executor: self, map: Arc::new(map), window })
     }
 }
 
 impl<E: Executor + ?Sized> MapExt for E {}
 
+/// The results of [`MapExt::map`], which has an example, in the order of the items.
+#[must_use = "iterators are lazy"]
+pub struct Map<'a, E: ?Sized, I, F, R>(Tasks<'a, E, I, F, R>);
+
 /// The results of [`MapExt::map_unordered`], as they finish.
 #[must_use = "iterators are lazy"]
-pub struct MapUnordered<'a, E: ?Sized, I, F, R> {
+pub struct MapUnordered<'a, E: ?Sized, I, F, R>(Tasks<'a, E, I, F, R>);
+
+struct Tasks<'a, E: ?Sized, I, F, R> {
     executor: &'a E,
-    items: Fuse<I>,
     map: Arc<F>,
-    window: usize,
-    started: u64,
-    pending: BTreeMap<u64, JoinHandle<R>>,
-    /// The numbers of the tasks that have ended.
-    finished: Arc<FifoQueue<u64>>,
+    window: Window<I, JoinHandle<R>>,
 }
 
-impl<E, I, F, R> Iterator for MapUnordered<'_, E, I, F, R>
-where
-    E: Executor + ?Sized,
-    I: Iterator<Item: Send + 'static>,
-    F: Fn(I::Item) -> R + Send + Sync + 'static,
-    R: Send + 'static,
-{
-    type Item = Result<R, JoinError>;
+/// Runs `work` as a task, or here if the executor is full. `guard` is dropped when it ends.
+fn start<R: Send + 'static>(
+    executor: &(impl Executor + ?Sized),
+    work: impl FnOnce() -> R + Send + 'static,
+    guard: EndGuard,
+) -> JoinHandle<R> {
+    let (task, handle) = Task::with_handle(work);
+    if let Err(refused) = executor.submit(task.on_finish(|_| drop(guard)), Wait::DEFAULT) {
+        match refused.reason() {
+            Reason::Full | Reason::TimedOut => refused.into_inner().run(),
+            reason => refused.into_inner().discard(reason),
+        };
+    }
+    handle.cancel_on_drop()
+}
 
-    fn next(&mut self) -> Option<Self::Item> {
-        while self.pending.len() < self.window
-            && let Some(item) = self.items.next()
+macro_rules! iterators {
+    ($($Map:ident),*) => {$(
+        impl<E, I, F, R> Iterator for $Map<'_, E, I, F, R>
+        where
+            E: Executor + ?Sized,
+            I: Iterator<Item: Send + 'static>,
+            F: Fn(I::Item) -> R + Send + Sync + 'static,
+            R: Send + 'static,
         {
-            let (map, finished, number) = (self.map.clone(), self.finished.clone(), self.started);
-            let (task, handle) = Task::with_handle(move || map(item));
-            self.started += 1;
-            self.pending.insert(number, handle.cancel_on_drop());
-            let task = task.on_finish(move |_| _ = finished.push(number));
-            if let Err(refused) = self.executor.submit(task, Wait::DEFAULT) {
-                match refused.reason() {
-                    Reason::Full | Reason::TimedOut => refused.into_inner().run(),
-                    reason => refused.into_inner().discard(reason),
+            type Item = Result<R, JoinError>;
+
+            fn next(&mut self) -> Option<Self::Item> {
+                let Tasks { executor, map, window } = &mut self.0;
+                let start = |item, guard| {
+                    let map = Arc::clone(map);
+                    start(*executor, move || map(item), guard)
                 };
-                break;
+                window.next(*executor, start, |_| false).map(JoinHandle::join)
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.0.window.size_hint()
             }
         }
-        loop {
-            let &oldest = self.pending.keys().next()?;
-            // A worker must not just wait for its own executor. A join lets it run the task itself.
-            let number = match self.executor.needs_this_thread() {
-                true => self.finished.try_pop().unwrap_or(oldest),
-                false => self.finished.pop().ok()?,
-            };
-            if let Some(handle) = self.pending.remove(&number) {
-                return Some(handle.join());
+
+        impl<E: ?Sized, I, F, R> FusedIterator for $Map<'_, E, I, F, R> where Self: Iterator {}
+
+        impl<E: ?Sized, I, F, R> fmt::Debug for $Map<'_, E, I, F, R> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.window.describe(stringify!($Map), f)
             }
         }
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let ((least, most), pending) = (self.items.size_hint(), self.pending.len());
-        (least.saturating_add(pending), most.and_then(|most| most.checked_add(pending)))
-    }
+    )*};
 }
 
-impl<E: ?Sized, I, F, R> FusedIterator for MapUnordered<'_, E, I, F, R> where Self: Iterator {}
-
-impl<E: ?Sized, I, F, R> fmt::Debug for MapUnordered<'_, E, I, F, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MapUnordered")
-            .field("window", &self.window)
-            .field("pending", &self.pending.len())
-            .finish_non_exhaustive()
-    }
-}
+iterators!(Map, MapUnordered);

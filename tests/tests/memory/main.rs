@@ -1,6 +1,7 @@
 //! Memory stays in proportion to what is live. Each test has a process of its own.
 
 mod cancels;
+mod forks;
 mod timers;
 
 use shiftwork_tests::heap::Counting;

@@ -1,14 +1,17 @@
-//! Scopes and maps.
+//! Scopes, and their handles.
 
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Barrier, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use shiftwork_adaptor::{ManualExecutor, from_fn};
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{JoinError, Reason, ThreadPool};
-use shiftwork_tests::{Gate, HOUR, tests};
+use shiftwork_pool::{JoinError, Panic, ScopedJoinHandle, Task, ThreadPool};
+use shiftwork_tests::{
+    Background, Gate, HOUR, Kind, Latch, OnDrop, fiber_thread, tests, thread_pool,
+};
 
 use crate::{ends, fail};
 
@@ -78,50 +81,106 @@ tests! {
         }
     }
 
-    fn a_map_gives_results_as_they_finish_and_reads_only_a_window_ahead() {
-        let pool = ThreadPool::builder().workers(2).build().unwrap();
-        let (gate, read) = (Gate::shut(), AtomicUsize::new(0));
-        let wait = gate.waiter();
-        let items = (0_usize..).inspect(|_| _ = read.fetch_add(1, SeqCst));
-        let mut results = pool.map_unordered(items, 4, move |n| (n > 0).then_some(n).ok_or_else(&wait));
-        for taken in 1..=1000 {
-            assert!(results.next().unwrap().unwrap().is_ok());
-            assert!(read.load(SeqCst) < taken + 4);
+    fn a_handle_gives_a_result_that_borrows_whoever_runs_the_task() {
+        let (pool, words) = (thread_pool(2), ["a".to_owned(), "b".to_owned()]);
+        for executor in [&pool as &dyn Executor, &from_fn(drop), &ManualExecutor::new()] {
+            let joined = executor.scope(|s| {
+                let first = s.spawn(|| &words[0]);
+                s.spawn(|| [first.join().unwrap(), &words[1]]).join()
+            });
+            assert_eq!(joined, Ok([&words[0], &words[1]]));
         }
-        drop(gate);
-        assert!(results.any(|result| result == Ok(Err(()))));
     }
 
-    fn a_map_loses_no_item_to_a_bound_a_panic_or_a_shutdown() {
-        let pool = ThreadPool::builder().workers(1).bounded(1, Duration::ZERO).build().unwrap();
-        let results = pool.map_unordered(0..100, 8, |n| if n == 7 { fail("seven") });
-        assert_eq!(results.map(|result| usize::from(result.is_ok())).sum::<usize>(), 99);
-        pool.shutdown();
-        let results: Vec<_> = pool.map_unordered(0..3, 2, |n| n).collect();
-        assert_eq!(results, vec![Err(JoinError::Discarded(Reason::Closed)); 3]);
-    }
-
-    fn a_lone_worker_can_map_over_its_own_pool() {
-        let pool = ThreadPool::builder().workers(1).build().unwrap();
-        let handle = pool.handle();
-        let sum = pool.spawn(move || handle.map_unordered(1..=100, 8, |n| n).sum::<Result<u32, _>>());
-        assert_eq!(sum.unwrap().join(), Ok(Ok(5050)));
-    }
-
-    fn dropping_a_map_cancels_what_has_not_started() {
-        let pool = ThreadPool::builder().workers(1).build().unwrap();
-        let (gate, (started, has_started)) = (Gate::shut(), mpsc::channel());
-        let wait = gate.waiter();
-        let mut results = pool.map_unordered(0..100, 5, move |n| {
-            if n > 0 {
-                started.send(()).unwrap();
-                wait();
-            }
+    fn a_join_sleeps_until_the_worker_that_took_the_task_has_finished() {
+        let (pool, latch) = (thread_pool(1), Latch::default());
+        let (block, (started, has_started)) = (latch.blocker(), mpsc::channel());
+        let joiner = Background::until_blocked(move || {
+            pool.scope(|s| {
+                let task = s.spawn(move || (started.send(()), block(), 7).2);
+                has_started.recv().unwrap();
+                task.join()
+            })
         });
-        results.next();
-        has_started.recv().unwrap();
-        drop((results, gate));
-        pool.wait_idle();
-        assert_eq!(ends(pool.stats()), [2, 0, 3, 0]);
+        latch.wait_until_reached();
+        assert!(!joiner.has_returned());
+        drop(latch);
+        assert_eq!(joiner.result("the join returns"), Ok(7));
+    }
+
+    fn a_scope_raises_only_the_panics_that_no_handle_gave_out() {
+        let raised = |finish: fn(ScopedJoinHandle<'_, ()>)| {
+            let scope = || from_fn(drop).scope(|s| finish(s.spawn(|| fail("task"))));
+            Panic::catch(scope).err().map(|panic| panic.message().unwrap().to_owned())
+        };
+        assert_eq!(raised(|task| assert!(matches!(task.join(), Err(JoinError::Panicked(_))))), None);
+        assert_eq!(raised(|task| drop(task)).as_deref(), Some("task"));
+    }
+
+    fn forgetting_a_handle_does_not_hide_its_panic() {
+        let scope = || from_fn(drop).scope(|s| mem::forget(s.spawn(|| fail("task"))));
+        assert_eq!(Panic::catch(scope).unwrap_err().message(), Some("task"));
+    }
+
+    fn the_result_of_a_dropped_handle_is_dropped_before_the_scope_ends() {
+        let pool = thread_pool(2);
+        for _ in 0..if cfg!(miri) { 5 } else { 500 } {
+            let mut is_dropped = false;
+            pool.scope(|s| drop(s.spawn(|| OnDrop::new(|| is_dropped = true))));
+            assert!(is_dropped);
+        }
+    }
+
+    fn forgetting_a_handle_or_a_map_leaves_no_task_running_after_the_scope() {
+        let (pool, ran) = (thread_pool(1), AtomicUsize::new(0));
+        let _busy = Gate::holding(&pool, 1);
+        pool.scope(|s| {
+            mem::forget(s.spawn(|| ran.fetch_add(1, SeqCst)));
+            let mut results = s.map(0..100, 4, |_| ran.fetch_add(1, SeqCst));
+            results.next();
+            mem::forget(results);
+        });
+        assert_eq!(ran.into_inner(), 5);
+    }
+
+    #[cfg_attr(miri, ignore = "Miri cannot switch stacks")]
+    fn a_scope_on_its_own_fiber_thread_lets_its_suspended_tasks_finish() {
+        let thread = fiber_thread();
+        let handle = thread.handle();
+        let body = move || {
+            let mut is_finished = false;
+            handle.scope(|s| {
+                let (started, has_started) = Task::with_handle(|| ());
+                s.execute(|| {
+                    started.run();
+                    shiftwork_fiber::yield_now().unwrap();
+                    shiftwork_fiber::yield_now().unwrap();
+                    is_finished = true;
+                });
+                has_started.join().unwrap();
+            });
+            is_finished
+        };
+        assert_eq!(thread.spawn(body).unwrap().join(), Ok(true));
     }
 }
+
+fn a_scope_gives_back_the_room_of_the_tasks_that_it_ran_itself(kind: Kind) {
+    let (owner, held) = (kind.bounded(4), Arc::new(()));
+    let gate = Gate::holding(&owner, 1);
+    owner.scope(|s| {
+        for n in 0..20 {
+            assert_eq!(s.spawn(move || n).join(), Ok(n));
+        }
+        assert_eq!((owner.stats().queued, owner.stats().refused), (0, 0));
+        (0..20).map(|_| Arc::clone(&held)).for_each(|held| s.execute(|| drop(held)));
+    });
+    assert_eq!((owner.stats().queued, Arc::strong_count(&held)), (0, 1));
+    (0..4).for_each(|_| owner.try_execute(|| ()).unwrap());
+    drop(gate);
+    owner.wait_idle();
+    assert_eq!(ends(owner.stats()), [5, 0, 24, 0]);
+}
+
+#[cfg(not(miri))]
+shiftwork_tests::every_executor!(guarded a_scope_gives_back_the_room_of_the_tasks_that_it_ran_itself);

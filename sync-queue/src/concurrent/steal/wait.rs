@@ -43,10 +43,12 @@ impl<T> StealQueue<T> {
         let attempt = || {
             // In this order: a store that was closed and is then empty stays empty.
             let is_closed = self.is_closed();
-            self.search(worker).map(Ok).or(is_closed.then_some(Err(PopError::Closed))).or_else(|| {
-                found_other_work.set(has_other_work());
-                found_other_work.get().then_some(Err(PopError::Empty))
-            })
+            self.search(worker).map(Ok).or(is_closed.then_some(Err(PopError::Closed))).or_else(
+                || {
+                    found_other_work.set(has_other_work());
+                    found_other_work.get().then_some(Err(PopError::Empty))
+                },
+            )
         };
         let more = || self.0.store.has_items() || (!found_other_work.get() && has_other_work());
         self.0.items.wait_for(None, hooks, attempt, more).expect("the wait has no deadline")

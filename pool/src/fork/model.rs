@@ -1,0 +1,85 @@
+//! The hand-over of a fork, in every order of events. A lost wake-up shows as a deadlock, and a
+//! missing ordering as a race on a cell.
+
+use std::sync::Arc;
+
+use shiftwork_scheduler::internal::sync::loom::cell::Cell;
+use shiftwork_scheduler::internal::sync::{self, explore, fork};
+use shiftwork_scheduler::{Backend, FifoQueue, Queue};
+
+use super::ForkQueue;
+use super::strand::Strand;
+
+/// Runs `owner` as the outermost strand, beside workers that steal until it has ended.
+fn with_workers(workers: usize, owner: impl FnOnce(&Strand<'_>)) {
+    let pool = Arc::new(ForkQueue::new());
+    pool.attach(workers, Arc::new(|task, _| Some(task)));
+    let start = |index| fork(&pool, move |pool| pool.next(index, &()).is_none());
+    let workers: Vec<_> = (0..workers).map(start).collect();
+    Strand::with(&pool, || pool.forks.root_list(), owner);
+    assert!(!pool.forks.has_offers());
+    pool.close();
+    assert!(workers.into_iter().all(|worker| worker.join().unwrap()));
+}
+
+/// Returns only if its second closure is stolen.
+fn must_be_stolen<R: Send>(strand: &Strand<'_>, b: impl FnOnce(&Strand<'_>) -> R + Send) -> R {
+    let started = FifoQueue::<()>::unbounded();
+    let b = |strand: &Strand<'_>| {
+        started.close();
+        b(strand)
+    };
+    strand.fork(0, |_| started.pop().unwrap_err(), b).1
+}
+
+#[test]
+fn a_fork_runs_once_and_shows_its_owner_what_it_did() {
+    explore(4, || {
+        with_workers(1, |strand| {
+            let mut runs = Cell::new(0);
+            runs.set(10);
+            let lent = &mut runs;
+            strand.fork(0, |_| (), move |_| lent.set(lent.get() + 1));
+            assert_eq!(runs.get(), 11);
+        });
+    });
+}
+
+#[test]
+fn the_list_stays_whole_as_a_thief_and_the_owner_take_from_its_two_ends() {
+    explore(3, || {
+        with_workers(1, |strand| {
+            let results = strand.fork(0, |strand| strand.fork(0, |_| 1, |_| 2), |_| 3);
+            assert_eq!(results, ((1, 2), 3));
+        });
+    });
+}
+
+#[test]
+fn an_offer_wakes_a_worker_on_its_way_to_sleep() {
+    explore(3, || with_workers(1, |strand| assert_eq!(must_be_stolen(strand, |_| 7), 7)));
+}
+
+#[test]
+fn a_thiefs_offer_wakes_the_owner_on_its_way_to_sleep() {
+    explore(3, || {
+        with_workers(1, |strand| {
+            let helper =
+                must_be_stolen(strand, |thief| must_be_stolen(thief, |_| sync::this_thread()));
+            assert_eq!(helper, sync::this_thread());
+        });
+    });
+}
+
+/// The second offer may skip its wake-up, because the first worker is on its way.
+#[test]
+fn a_woken_worker_passes_on_the_forks_that_it_leaves() {
+    explore(2, || {
+        with_workers(2, |strand| {
+            let second = FifoQueue::<()>::unbounded();
+            let wait = |_: &Strand<'_>| second.pop().is_err();
+            let results = strand.fork(0, |strand| strand.fork(0, wait, |_| second.close()), wait);
+            assert_eq!(results, ((true, ()), true));
+        });
+    });
+}
