@@ -117,6 +117,16 @@ impl Backend<(), Task> for ForkQueue {
     }
 
     #[inline(always)]
+    fn offer_if(
+        &self,
+        (): &(),
+        task: Task,
+        admit: &dyn Fn(usize, &Task) -> bool,
+    ) -> Result<(), Task> {
+        self.tasks.offer_if(&(), task, admit)
+    }
+
+    #[inline(always)]
     fn take_local(&self, worker: usize) -> Option<Task> {
         self.tasks.take_local(worker)
     }

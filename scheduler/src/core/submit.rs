@@ -9,8 +9,11 @@ use super::handle::Handle;
 use super::shared::{Shared, TaskAccess};
 use super::tracker::Entered;
 use crate::context::Role;
+use crate::join::Cell;
 use crate::panic::ignore_panic;
-use crate::{Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block};
+use crate::{
+    Backend, Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block,
+};
 
 type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 
@@ -113,29 +116,36 @@ impl<Q: Queue> Drop for Permit<'_, Q> {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Takes a submit past the bound and the check for shutdown.
+    /// Takes a submit past the bound and the check for shutdown, and gives `then` its permit.
     #[inline(always)]
-    fn admit(&self, admission: Admission) -> Result<Permit<'_, Q>, Reason> {
+    fn admit<T, R>(
+        &self,
+        item: T,
+        admission: Admission,
+        then: impl FnOnce(Permit<'_, Q>, T) -> Result<R, Refused<T>>,
+    ) -> Result<R, Refused<T>> {
         let role = self.role();
         let is_open = || self.lifecycle.accepts(role.is_none() && !admission.is_continuation());
         // Late submits are not tracked, or a stream of them could hold up a shutdown.
-        if !is_open() || self.capacity.is_some() {
-            self.claim_room(admission, &is_open)?;
+        if (!is_open() || self.capacity.is_some())
+            && let Err(reason) = self.claim_room(admission, &is_open)
+        {
+            return Err(Refused::new(item, reason));
         }
         let (submitter, number) = match role {
             Some(Role::Worker(index)) => {
                 (Submitter::Worker(index), self.metrics.of(Some(index)).accepted())
             }
             _ => {
-                let (entered, number) = self.metrics.submits.enter(self.queue_is_bounded);
-                (Submitter::Other(entered), number)
+                let submits = &self.metrics.submits;
+                (Submitter::Other(submits.enter(self.queue_is_bounded)), submits.next_number())
             }
         };
         let mut permit = Permit { shared: self, submitter, number, accepted: true };
         if !is_open() {
-            return Err(permit.refuse(Refused::new((), Reason::Closed)).reason());
+            return Err(permit.refuse(Refused::new(item, Reason::Closed)));
         }
-        Ok(permit)
+        then(permit, item)
     }
 
     /// For an executor that is bounded or closed.
@@ -187,6 +197,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Asks the backend about a key. That may read a user's clock, whose panic must not lose a task
     /// that is admitted and not yet queued.
+    #[inline]
     fn ask<R>(&self, question: impl FnOnce() -> Option<R>) -> Option<R> {
         Panic::catch(question).inspect_err(|panic| self.report(panic)).ok()?
     }
@@ -217,12 +228,20 @@ impl<Q: Queue> Handle<Q> {
     }
 
     #[inline]
-    fn submit_item(&self, key: Q::Key, mut item: Q::Item, wait: Wait) -> Offered<Q::Item> {
+    fn submit_item(&self, key: Q::Key, item: Q::Item, wait: Wait) -> Offered<Q::Item> {
+        self.shared()
+            .admit(item, wait.into(), |permit, item| self.offer_item(permit, key, item, wait))
+    }
+
+    #[inline]
+    fn offer_item(
+        &self,
+        mut permit: Permit<'_, Q>,
+        key: Q::Key,
+        mut item: Q::Item,
+        wait: Wait,
+    ) -> Offered<Q::Item> {
         let shared = self.shared();
-        let mut permit = match shared.admit(wait.into()) {
-            Ok(permit) => permit,
-            Err(reason) => return Err(Refused::new(item, reason)),
-        };
         // With no backend, only a join cell tells of a task that the queue drops.
         let access = shared.queue.backend().is_none().then(|| shared.tasks.get()).flatten();
         if let Some(access) = access
@@ -260,12 +279,12 @@ where
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
         if let Some(backend) = shared.queue.backend()
-            && task.is_plain()
+            && task.stamp().is_none()
             && shared.is_unbounded
             && admission.may_stay_local()
         {
             match shared.role() {
-                Some(Role::Worker(index)) => {
+                Some(Role::Worker(index)) if task.is_plain() => {
                     let counters = shared.metrics.of(Some(index));
                     if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
                         match backend.offer_local(index, &key, task) {
@@ -275,7 +294,7 @@ where
                     }
                 }
                 None if shared.lifecycle.is_open() => {
-                    return self.submit_outside(key, task, admission);
+                    return self.submit_outside(backend, key, task, admission);
                 }
                 _ => {}
             }
@@ -283,21 +302,40 @@ where
         self.submit_admitted(key, task, admission)
     }
 
+    /// For an executor that has no bound.
     #[inline(always)]
     fn submit_outside(
         &self,
+        backend: &dyn Backend<Q::Key, Task, Q::Output>,
         key: Q::Key,
-        task: Task,
+        mut task: Task,
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
-        let shared = self.shared();
-        let (entered, number) = shared.metrics.submits.enter(false);
-        let mut permit =
-            Permit { shared, submitter: Submitter::Other(entered), number, accepted: true };
+        let (shared, submits) = (self.shared(), &self.shared().metrics.submits);
+        let number = submits.next_number();
+        if !shared.metrics.is_timed(number) {
+            let attach = |cell: &Cell| {
+                shared
+                    .tasks
+                    .get()
+                    .is_some_and(|access| cell.attach((access.as_owner)(self.downgrade())))
+            };
+            let admit = |lock, task: &Task| {
+                submits.accept_under(lock, || {
+                    shared.lifecycle.is_open() && task.cell().is_none_or(attach)
+                })
+            };
+            match backend.offer_if(&key, task, &admit) {
+                Ok(()) => return Ok(()),
+                Err(back) => task = back,
+            }
+        }
+        let submitter = Submitter::Other(submits.enter(false));
+        let mut permit = Permit { shared, submitter, number, accepted: true };
         if !shared.lifecycle.is_open() {
             return Err(permit.refuse(Refused::new(task, Reason::Closed)));
         }
-        if shared.metrics.is_timed(number) {
+        if shared.metrics.is_timed(number) || !task.is_plain() {
             return self.submit_tracked(permit, key, task, admission);
         }
         let wait = if let Admission::New(wait) = admission { wait } else { Wait::ADMITTED };
@@ -315,18 +353,24 @@ where
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        let mut permit = match shared.admit(admission) {
-            Ok(permit) => permit,
-            Err(reason) => return Err(Refused::new(task, reason)),
-        };
-        let is_plain = task.is_plain() && shared.queue.backend().is_some();
-        if !is_plain || shared.metrics.is_timed(permit.number) || shared.tasks.get().is_none() {
-            return self.submit_tracked(permit, key, task, admission);
-        }
-        match permit.offer(key, task, admission) {
-            Ok(_) => Ok(()),
-            Err(refused) => Err(permit.refuse(refused)),
-        }
+        shared.admit(
+            task,
+            admission,
+            #[inline(always)]
+            |mut permit, task| {
+                let is_plain = task.is_plain() && shared.queue.backend().is_some();
+                if !is_plain
+                    || shared.metrics.is_timed(permit.number)
+                    || shared.tasks.get().is_none()
+                {
+                    return self.submit_tracked(permit, key, task, admission);
+                }
+                match permit.offer(key, task, admission) {
+                    Ok(_) => Ok(()),
+                    Err(refused) => Err(permit.refuse(refused)),
+                }
+            },
+        )
     }
 
     /// Queues a task that is timed, or that somebody waits for and may cancel even before this returns.

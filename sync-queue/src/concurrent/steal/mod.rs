@@ -1,9 +1,11 @@
 //! The work-stealing queue. [`store`] says where its items lie, and this file whose turn it is.
 //!
 //! Newest first would let an endless chain of children starve the rest. So now and then a worker
-//! takes the head of a lane, and more rarely the oldest item of each deque in turn.
+//! takes an item that came from a lane, and more rarely the oldest of each inbox and deque in turn.
 
 mod deque;
+mod inbox;
+mod lane;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod store;
@@ -12,6 +14,7 @@ mod wait;
 use std::time::{Duration, Instant};
 
 use self::deque::Local;
+use self::inbox::Inbox;
 use self::store::Stealing;
 use super::blocking::Blocking;
 use super::store::Store;
@@ -29,7 +32,8 @@ const OLDEST_EVERY: Duration = Duration::from_millis(1);
 /// `ThreadPool`.
 ///
 /// Each worker of an executor keeps the items that it submits itself, and idle workers steal them.
-/// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue.
+/// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue. A push never
+/// waits, but a producer that is thousands of items ahead now and then yields its core.
 ///
 /// ```
 /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -71,9 +75,11 @@ impl<T> StealQueue<T> {
         self.0.offer((), item, wait).map(drop)
     }
 
+    /// What `worker` has at hand, if that is the calling thread.
     #[inline(always)]
-    fn local(&self, worker: usize) -> Option<&Local<T>> {
-        self.0.store.deques().get(worker)?.local()
+    fn local(&self, worker: usize) -> Option<(&Local<T>, &Inbox<T>)> {
+        let items = self.0.store.workers().get(worker)?;
+        Some((items.deque.local()?, &items.inbox))
     }
 
     /// Follows a push to a deque.
@@ -84,7 +90,7 @@ impl<T> StealQueue<T> {
         self.0.items.notify();
     }
 
-    fn take_oldest(&self, local: &Local<T>) -> Option<T> {
+    fn take_oldest(&self, local: &Local<T>, inbox: &Inbox<T>) -> Option<T> {
         // Every other turn at most, so that slow tasks leave the lanes their share.
         if local.turns.get().is_multiple_of(2 * FAIR_EVERY) {
             let now = Instant::now();
@@ -93,21 +99,22 @@ impl<T> StealQueue<T> {
                 return self.0.store.steal(&local.victim);
             }
         }
-        self.0.store.pop_lane(&local.lane)
+        self.0.store.pop_for(inbox, local)
     }
 
     /// The next item, if `worker` can have it without waiting.
     fn at_once(&self, worker: usize) -> Option<T> {
-        let local = self.local(worker)?;
+        let (local, inbox) = self.local(worker)?;
         let is_fair_turn = local.turns.get().is_multiple_of(FAIR_EVERY);
-        (is_fair_turn.then(|| self.take_oldest(local)).flatten())
+        (is_fair_turn.then(|| self.take_oldest(local, inbox)).flatten())
             .or_else(|| local.items.pop())
+            .or_else(|| inbox.pop())
             .or_else(|| local.is_behind.get().then(|| self.search(worker)).flatten())
     }
 
     fn search(&self, worker: usize) -> Option<T> {
-        let Some(local) = self.local(worker) else { return self.0.store.pop() };
-        let item = local.items.pop().or_else(|| self.0.store.pop_batch(local));
+        let Some((local, inbox)) = self.local(worker) else { return self.0.store.pop() };
+        let item = local.items.pop().or_else(|| self.0.store.pop_for(inbox, local));
         item.or_else(|| self.0.store.steal(&local.victim))
     }
 }
@@ -150,17 +157,17 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     fn start_worker(&self, worker: usize) {
-        self.0.store.deques().get(worker).inspect(|deque| deque.acquire());
+        self.0.store.workers().get(worker).inspect(|items| items.deque.acquire());
     }
 
     fn stop_worker(&self, worker: usize) {
-        self.0.store.deques().get(worker).inspect(|deque| deque.release());
+        self.0.store.workers().get(worker).inspect(|items| items.deque.release());
     }
 
     #[inline(always)]
     fn offer_local(&self, worker: usize, (): &(), item: T) -> Result<(), T> {
         match self.local(worker) {
-            Some(local) if local.items.len() < DEQUE_LIMIT => local.items.push(item),
+            Some((local, _)) if local.items.len() < DEQUE_LIMIT => local.items.push(item),
             _ => return Err(item),
         }
         self.notify();
@@ -168,14 +175,27 @@ impl<T> Backend<(), T> for StealQueue<T> {
     }
 
     #[inline(always)]
+    fn offer_if(&self, (): &(), item: T, admit: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
+        self.0.store.push_if(item, admit)?;
+        self.0.items.notify();
+        Ok(())
+    }
+
+    #[inline(always)]
     fn take_local(&self, worker: usize) -> Option<T> {
-        let local = self.local(worker)?;
+        let (local, inbox) = self.local(worker)?;
         local.turns.set(local.turns.get().wrapping_add(1));
-        if local.turns.get().is_multiple_of(FAIR_EVERY) { None } else { local.items.pop() }
+        if local.turns.get().is_multiple_of(FAIR_EVERY) {
+            None
+        } else if local.items.is_empty() {
+            inbox.pop()
+        } else {
+            local.items.pop()
+        }
     }
 
     fn purge_local(&self, worker: usize, is_dead: &dyn Fn(&T) -> bool) {
-        let mut newest = std::iter::from_fn(|| self.local(worker)?.items.pop());
+        let mut newest = std::iter::from_fn(|| self.local(worker)?.0.items.pop());
         // A live item is out of sight for a moment, so its return is announced like a push.
         if let Some(live) = newest.find(|item| !is_dead(item))
             && let Err(live) = self.offer_local(worker, &(), live)
@@ -187,6 +207,26 @@ impl<T> Backend<(), T> for StealQueue<T> {
 
     fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
         self.0.purge(is_dead)
+    }
+}
+
+/// Frees the memory of a backlog as a worker that has served it goes to sleep.
+struct ShrinkOnPark<'a, T> {
+    queue: &'a StealQueue<T>,
+    worker: usize,
+    hooks: &'a dyn ParkHooks,
+}
+
+impl<T> ParkHooks for ShrinkOnPark<'_, T> {
+    fn begin(&self) {
+        if self.queue.local(self.worker).is_some_and(|(local, _)| local.was_behind.take()) {
+            self.queue.0.store.shrink();
+        }
+        self.hooks.begin();
+    }
+
+    fn end(&self) {
+        self.hooks.end();
     }
 }
 

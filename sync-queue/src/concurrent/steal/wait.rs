@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::StealQueue;
+use super::{ShrinkOnPark, StealQueue};
 use crate::concurrent::store::Store;
 use crate::{ParkHooks, PopError};
 
@@ -51,7 +51,8 @@ impl<T> StealQueue<T> {
             )
         };
         let more = || self.0.store.has_items() || (!found_other_work.get() && has_other_work());
-        self.0.items.wait_for(None, hooks, attempt, more).expect("the wait has no deadline")
+        let hooks = ShrinkOnPark { queue: self, worker, hooks };
+        self.0.items.wait_for(None, &hooks, attempt, more).expect("the wait has no deadline")
     }
 
     /// Makes a worker that sleeps in [`next_or`](Self::next_or), which has an example, look again.
