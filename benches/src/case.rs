@@ -26,6 +26,8 @@ pub enum Group {
     Fibers,
     /// Allocations, footprint, stalls and growth.
     Memory,
+    /// Fork-join and parallel loops.
+    Forks,
 }
 
 impl fmt::Display for Group {

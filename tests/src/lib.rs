@@ -19,6 +19,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/executors.md")]
     struct Executors;
+    #[doc = include_str!("../../docs/fork-join.md")]
+    struct ForkJoin;
     #[doc = include_str!("../../docs/composing.md")]
     struct Composing;
     #[doc = include_str!("../../docs/migrating.md")]

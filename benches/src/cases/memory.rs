@@ -9,6 +9,7 @@ use parking_lot::RwLock;
 use shiftwork_pool::{FifoPool, ScheduledPool, ScopeExt, ThreadPool};
 
 use super::delays::distant_delay;
+use super::forks::{fib_argument, fib_value};
 use super::timers::set_and_fire;
 use super::{MILLION, seeded};
 use crate::contenders::channel_pool::Channel;
@@ -36,8 +37,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let allocations = |name, verb| {
         case(name, Group::Pools, format!("{verb} of a 40-byte closure"), Unit::Allocations)
     };
-    // The number of forks grows by the golden ratio with each step.
-    let fib = (25.0 + setup.scale.log(1.618)).round().clamp(2.0, 30.0) as u64;
+    let fib = fib_argument(setup, 30);
     let fib_title = format!("the peak of fib({fib}), with a scope for each fork");
     vec![
         with_contenders!(
@@ -141,10 +141,9 @@ fn scope_bytes<P: Fork>(workers: usize, n: u64) -> f64 {
         pool.fork(|| first = fib(pool, n - 1), || second = fib(pool, n - 2));
         first + second
     }
-    let (expected, _) = (0..n).fold((0, 1), |(this, next), _| (next, this + next));
     let pool = P::ready(workers);
     let heap = HeapGauge::start();
-    assert_eq!(fib(&pool, n), expected, "a fork was lost");
+    assert_eq!(fib(&pool, n), fib_value(n), "a fork was lost");
     heap.peak() as f64
 }
 

@@ -4,6 +4,7 @@ mod adaptors;
 mod deadlines;
 mod delays;
 mod fibers;
+mod forks;
 mod memory;
 mod pools;
 mod priorities;
@@ -28,6 +29,7 @@ pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
     let families = [
         submitters::cases(setup),
         pools::cases(setup),
+        forks::cases(setup),
         transfers::cases(setup, queues),
         priorities::cases(setup),
         delays::cases(setup),

@@ -3,6 +3,7 @@
 pub(crate) mod channel;
 pub(crate) mod channel_pool;
 pub(crate) mod conduit;
+pub(crate) mod fork;
 pub(crate) mod locked;
 pub(crate) mod ordered;
 pub(crate) mod pool;

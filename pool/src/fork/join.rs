@@ -19,7 +19,8 @@ impl ThreadPoolHandle {
     /// stolen. So neither closure may wait for the other.
     ///
     /// While it waits for a stolen `b`, the caller runs forks that `b` has made, and nothing else.
-    /// A fiber suspends instead.
+    /// A fiber suspends instead, which does allocate. A stolen `b` is no part of the caller's task:
+    /// it sees neither that task's cancel nor its `tracing` span.
     ///
     /// # Panics
     ///

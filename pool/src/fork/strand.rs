@@ -7,7 +7,7 @@
 //! saturation.
 //!
 //! The thread-locals here belong to the thread's own stack. Fibers interleave, so a fiber neither
-//! sets them nor reads the current strand: each of its joins begins a strand, and is offered.
+//! sets them nor reads the current strand: each join that it offers begins a strand.
 
 #![allow(unsafe_code)]
 

@@ -131,7 +131,7 @@ macro_rules! iterators {
                     let map = Arc::clone(map);
                     start(*executor, move || map(item), guard)
                 };
-                window.next(*executor, start, |_| false).map(JoinHandle::join)
+                window.next(*executor, start, |_| false).map(JoinHandle::join_unless_stuck)
             }
 
             fn size_hint(&self) -> (usize, Option<usize>) {

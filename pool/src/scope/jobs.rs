@@ -1,10 +1,12 @@
 //! The closures of one scope.
 //!
 //! The executor never sees a borrowing closure. The scope keeps each as a numbered *job*, and
-//! submits a `'static` *stub* that asks for the job of that number. The first to take a job runs it:
-//! its stub, somebody who joins it, or the scope's owner once the body has returned. So whatever the
-//! executor does with a stub, no job is lost or outlives the scope. Whoever takes a job from under
-//! its stub cancels the stub, which frees its room in the executor.
+//! submits a `'static` *stub*, which runs the oldest job that is left. The first to take a job runs
+//! it: a stub, somebody who joins it, or the scope's owner once the body has returned. So whatever
+//! the executor does with a stub, no job is lost or outlives the scope.
+//!
+//! Whoever takes a job and leaves more stubs than jobs cancels the newest stub, which frees its room
+//! in the executor. A stub belongs to no job, so one that was accepted makes up for one that was not.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -26,24 +28,52 @@ pub(super) struct Jobs {
 
 #[derive(Default)]
 struct State {
-    queued: BTreeMap<u64, (Job<'static>, JoinHandle<()>)>,
+    queued: BTreeMap<u64, Job<'static>>,
+    /// Those that may yet run. Never more than there are queued jobs.
+    stubs: BTreeMap<u64, JoinHandle<()>>,
     /// The jobs that have not ended, queued or not.
     unfinished: usize,
     /// Those that no handle has given out, oldest first.
     panics: BTreeMap<u64, Panic>,
 }
 
+/// The closure of a stub. One that is refused or discarded strikes itself off as it is dropped.
+struct Stub {
+    jobs: Arc<Jobs>,
+    /// `None` once it has run.
+    number: Option<u64>,
+}
+
+impl Stub {
+    fn run(mut self) {
+        let job = self.jobs.state.with(|state| {
+            // If it is not listed, a cancel is on its way, and the other stubs are enough.
+            state.stubs.remove(&self.number.take()?)?;
+            state.queued.pop_first()
+        });
+        if let Some((_, job)) = job {
+            self.jobs.finish(job);
+        }
+    }
+}
+
+impl Drop for Stub {
+    fn drop(&mut self) {
+        if let Some(number) = self.number {
+            drop(self.jobs.state.with(|state| state.stubs.remove(&number)));
+        }
+    }
+}
+
 impl Jobs {
     /// Keeps a job, submits its stub, and gives its number.
     pub(super) fn submit(self: &Arc<Self>, job: Job<'static>, executor: &dyn Executor) -> u64 {
-        let (jobs, number) = (Arc::clone(self), self.numbers.fetch_add(1, Ordering::Relaxed));
-        let (stub, handle) = Task::with_handle(move || {
-            if let Some((job, _)) = jobs.state.with(|state| state.queued.remove(&number)) {
-                jobs.finish(job);
-            }
-        });
+        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
+        let stub = Stub { jobs: Arc::clone(self), number: Some(number) };
+        let (stub, handle) = Task::with_handle(move || stub.run());
         self.state.update(|state| {
-            state.queued.insert(number, (job, handle));
+            state.queued.insert(number, job);
+            state.stubs.insert(number, handle);
             state.unfinished += 1;
         });
         // If the stub is refused, the job waits for the others who may take it.
@@ -64,8 +94,12 @@ impl Jobs {
     }
 
     fn take(&self, number: u64) -> Option<Job<'static>> {
-        let (job, stub) = self.state.with(|state| state.queued.remove(&number))?;
-        stub.cancel();
+        let (job, spare) = self.state.with(|state| {
+            let job = state.queued.remove(&number)?;
+            let has_spare = state.stubs.len() > state.queued.len();
+            Some((job, has_spare.then(|| state.stubs.pop_last()).flatten()))
+        })?;
+        spare.inspect(|(_, stub)| _ = stub.cancel());
         Some(job)
     }
 

@@ -28,7 +28,7 @@ pub(super) type PanicHandler = Arc<dyn Fn(&Panic) + Send + Sync>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OnJoin {
-    /// It blocks. If every other worker is stuck in such a join, this one reports a deadlock.
+    /// It blocks. If it is the only worker, the join reports a deadlock.
     #[default]
     Wait,
     /// It runs that task itself, out of the queue's order, with its own locks held.

@@ -1,8 +1,9 @@
-//! The workers of one executor that sleep in a join of its own tasks.
+//! The workers of one executor that wait for its own tasks in
+//! [`join_unless_stuck`](crate::JoinHandle::join_unless_stuck).
 //!
 //! A worker is *stuck* if the task that it joins is still queued, or is being run by a worker on
-//! this list. If all are stuck, none can ever go on, and the last to arrive is told so. A queued
-//! task stays queued while no worker is free, so what that worker sees of the others is not stale.
+//! this list. If all are stuck, no worker can ever go on, and the last to arrive is told so. No
+//! worker takes a task while all are on the list, so what that one sees of the others is not stale.
 
 use std::ptr;
 

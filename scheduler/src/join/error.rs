@@ -15,9 +15,9 @@ pub enum JoinError {
     Cancelled,
     /// It was discarded before it started.
     Discarded(Reason),
-    /// The task cannot end while the caller waits: the caller is that task, or holds the last place
-    /// in flight that it could use, or the last worker that is not itself stuck in such a join. The
-    /// task is left alone.
+    /// The task cannot end while the caller waits: the caller is that task, or holds the only worker
+    /// or the last place in flight that it could use. The task is left alone.
+    /// [`join_unless_stuck`](crate::JoinHandle::join_unless_stuck) finds longer cycles too.
     Deadlock,
     /// The caller is a fiber that may not wait, because it was cancelled or is panicking. The task
     /// is left alone.

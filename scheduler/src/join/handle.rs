@@ -44,13 +44,42 @@ impl<T> JoinHandle<T> {
         if !self.is_finished() && self.would_deadlock() {
             return Err(JoinError::Deadlock);
         }
-        self.spin(None).unwrap_or_else(|| self.sleep_unless_stuck())
+        self.wait(None).expect("a wait with no deadline does not time out")
     }
 
-    #[cold]
-    fn sleep_unless_stuck(&mut self) -> Result<T, JoinError> {
+    /// As [`join`](Self::join), but it also gives [`JoinError::Deadlock`] to the last worker that is
+    /// free: if every other worker of the task's executor sleeps in this method, and they and the
+    /// caller all wait for tasks that are queued there or that one of them is running.
+    ///
+    /// `join` waits in that case, since a task may yet leave the queue without a worker: by a
+    /// shutdown, by its deadline, or because the queue has another consumer.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, JoinError, Scheduler, Task};
+    /// use std::sync::{Arc, Barrier};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(2).build_running()?;
+    /// let both_running = Arc::new(Barrier::new(2));
+    /// let parents = [(); 2].map(|()| {
+    ///     let (children, both_running) = (pool.handle(), Arc::clone(&both_running));
+    ///     pool.spawn(move || {
+    ///         both_running.wait();
+    ///         children.spawn(|| 7).unwrap().join_unless_stuck()
+    ///     })
+    /// });
+    /// let joined = parents.map(|parent| parent.unwrap().join().unwrap());
+    /// assert!(joined.contains(&Err(JoinError::Deadlock)) && joined.contains(&Ok(7)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join_unless_stuck(mut self) -> Result<T, JoinError> {
+        if self.is_finished() {
+            return self.join();
+        }
         let (cell, mut result) = (self.0.cell().clone(), None);
-        cell.sleep_unless_stuck(&mut || result = self.sleep(None));
+        if !self.would_deadlock() {
+            cell.sleep_unless_stuck(&mut || result = self.wait(None));
+        }
         result.unwrap_or(Err(JoinError::Deadlock))
     }
 
@@ -63,17 +92,14 @@ impl<T> JoinHandle<T> {
     /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.
     /// It never runs the task itself.
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
-        let deadline = deadline_after(timeout);
-        self.spin(deadline).or_else(|| self.sleep(deadline)).ok_or(self)
+        self.wait(deadline_after(timeout)).ok_or(self)
     }
 
     #[inline]
-    fn spin(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
-        let is_finished = self.is_finished() || block::spin_until(deadline, || self.is_finished());
-        if is_finished { self.0.take() } else { None }
-    }
-
-    fn sleep(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
+    fn wait(&mut self, deadline: Option<Instant>) -> Option<Result<T, JoinError>> {
+        if self.is_finished() || block::spin_until(deadline, || self.is_finished()) {
+            return self.0.take();
+        }
         let mut result = None;
         let blocked = block::block_on(deadline, &mut |waker| {
             result = self.take_or_listen(waker);

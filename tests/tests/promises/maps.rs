@@ -1,7 +1,7 @@
 //! Iterators mapped over an executor.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use shiftwork_adaptor::{ManualExecutor, from_fn};
@@ -109,10 +109,29 @@ fn a_map_inside_an_item_of_a_map_does_not_hang(form: Form) {
 every_form!(a_map_inside_an_item_of_a_map_does_not_hang);
 
 tests! {
+    fn plain_joins_on_every_worker_wait_for_another_thread_to_run_their_tasks() {
+        let pool = FifoPool::builder().workers(2).build().unwrap();
+        let (both_running, (tell, told)) = (Arc::new(Barrier::new(2)), mpsc::channel());
+        let parents = [(); 2].map(|()| {
+            let (handle, both_running, tell) = (pool.handle(), both_running.clone(), tell.clone());
+            let parent = move || {
+                both_running.wait();
+                let child = handle.spawn(|| 7).unwrap();
+                tell.send(()).unwrap();
+                child.join()
+            };
+            pool.spawn(parent).unwrap()
+        });
+        assert_eq!(told.iter().take(2).count(), 2);
+        let joiner = Background::until_blocked(|| parents.map(|parent| parent.join()));
+        pool.shutdown_now().into_iter().for_each(|child| drop(child.run()));
+        assert_eq!(joiner.result("the children have run"), [Ok(Ok(7)), Ok(Ok(7))]);
+    }
+
     fn a_worker_that_joins_is_told_of_no_deadlock_while_another_can_go_on() {
         let pool = FifoPool::builder().workers(2).build().unwrap();
         let (gate, handle) = (Gate::holding(&pool, 1), pool.handle());
-        let parent = pool.spawn(move || handle.spawn(|| 7).unwrap().join()).unwrap();
+        let parent = pool.spawn(move || handle.spawn(|| 7).unwrap().join_unless_stuck()).unwrap();
         let joiner = Background::until_blocked(|| parent.join());
         drop(gate);
         assert_eq!(joiner.result("the child runs"), Ok(Ok(7)));

@@ -48,6 +48,16 @@ tests! {
         assert_eq!((executor.stats().queued, executor.run_all()), (0, 0));
     }
 
+    fn the_stub_of_a_task_that_the_owner_took_serves_one_whose_stub_was_refused() {
+        let pool = ThreadPool::builder().workers(1).bounded(1, Duration::ZERO).build().unwrap();
+        let (busy, both) = (Gate::holding(&pool, 1), Barrier::new(2));
+        pool.scope(|s| {
+            s.execute(|| _ = (drop(busy), both.wait()));
+            s.execute(|| _ = both.wait());
+        });
+        assert_eq!(pool.stats().refused, 1);
+    }
+
     fn a_scope_waits_for_the_tasks_that_workers_took() {
         let pool = ThreadPool::builder().workers(2).build().unwrap();
         let (all_running, mut parts) = (Barrier::new(3), [0; 2]);

@@ -2,7 +2,8 @@
 //!
 //! Each round builds a stack, and has a few threads submit, cancel, join, move the clock and shut
 //! layers down, while the tasks spawn, join, panic and shut layers down too, and their destructors
-//! and hooks block and submit. Then every task must have ended once, every handle must agree, the
+//! and hooks block and submit. On a `ThreadPool`, threads and tasks also fork, and the forks submit,
+//! panic and shut layers down. Then every task must have ended once, every handle must agree, the
 //! stats must add up, and no thread may be left. Some rounds begin with a flood of cancels or of
 //! reschedules, under a limit on memory.
 //!
@@ -21,6 +22,7 @@
 
 mod churn;
 mod events;
+mod forks;
 mod round;
 mod stack;
 

@@ -7,11 +7,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use shiftwork_pool::ScopeExt;
+use shiftwork_pool::{ScopeExt, ThreadPoolHandle};
 use shiftwork_scheduler::internal::watchdog::{ScopedThread, Watchdog};
 use shiftwork_scheduler::{Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, Wait};
 
 use crate::events::{Event, EventLog};
+use crate::forks;
 use crate::stack::{self, Guarantee, Layer, Stack, random_duration};
 
 struct Round {
@@ -30,6 +31,9 @@ struct Round {
     has_joiner: AtomicBool,
     /// See [`Stack::bottleneck`].
     bottleneck: Option<usize>,
+    forks: Option<ThreadPoolHandle>,
+    /// Set by a check that fails, since a task's own panic would be caught.
+    has_broken_fork: AtomicBool,
     watchdog: Watchdog,
 }
 
@@ -80,6 +84,7 @@ impl Job {
             25..35 if round.layers[0].guarantee() == Guarantee::HelpsOnJoin => {
                 round.submit(0, random).into_iter().for_each(|child| round.join(child));
             }
+            35..37 => round.fork(random),
             _ if round.should_shut_down(random) => match random.bool() {
                 true => own.shutdown(),
                 false => drop(round.any_layer(random).shutdown_now()),
@@ -176,6 +181,21 @@ impl Round {
         self.has_joiner.store(false, Ordering::Relaxed);
     }
 
+    /// Runs a random computation of forks, a few of whose leaves use the layers.
+    fn fork(self: &Arc<Self>, random: &mut Rng) {
+        let Some(pool) = &self.forks else { return };
+        let leaf = |random: &mut Rng| match random.u8(..128) {
+            0 => drop(self.submit(random.usize(..self.layers.len()), random)),
+            1 => thread::park_timeout(Duration::from_micros(random.u64(..50))),
+            2..6 => thread::yield_now(),
+            6..10 if self.should_shut_down(random) => drop(self.any_layer(random).shutdown_now()),
+            _ => {}
+        };
+        if !forks::runs_each_leaf_once(pool, random, &leaf) {
+            self.has_broken_fork.store(true, Ordering::Relaxed);
+        }
+    }
+
     fn cancel(&self, pending: &Pending) {
         if pending.handle.cancel() {
             self.log.record(pending.task, Event::Cancelled);
@@ -205,7 +225,11 @@ impl Round {
         } else {
             let borrowed = AtomicUsize::new(0);
             layer.scope(|scope| {
-                (0..8).for_each(|_| scope.execute(|| _ = borrowed.fetch_add(1, Ordering::Relaxed)));
+                let count = || _ = borrowed.fetch_add(1, Ordering::Relaxed);
+                (0..4).for_each(|_| scope.execute(count));
+                drop(scope.spawn(count));
+                scope.spawn(count).join().unwrap();
+                assert_eq!(scope.map(0..2, 2, move |_| count()).flatten().count(), 2);
             });
             assert_eq!(borrowed.into_inner(), 8, "a scope ended before its tasks");
         }
@@ -225,6 +249,7 @@ impl Round {
                 roll if roll < joins && held.get(recent).is_some_and(|p| !p.is_delayed) => {
                     self.join(held.swap_remove(recent));
                 }
+                980..990 => self.fork(random),
                 990..998 if self.has_untracked_work => self.add_untracked_work(random),
                 998 => drop(held.pop()),
                 999 if random.u8(..4) == 0 => self.any_layer(random).wait_idle(),
@@ -238,6 +263,7 @@ impl Round {
     }
 
     fn verify(&self) {
+        assert!(!self.has_broken_fork.load(Ordering::Relaxed), "a fork of {:?}", self.layers);
         for (task, events) in self.log.tasks().enumerate() {
             assert_eq!(events.violation(), None, "task {task} ({events:?}) of {:?}", self.layers);
         }
@@ -272,7 +298,8 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
     let shutdown_odds = random.bool().then_some(threads * steps);
-    let Stack { layers, bottleneck, .. } = stack::build(random, &clock, shutdown_odds.is_some());
+    let Stack { layers, bottleneck, forks, .. } =
+        stack::build(random, &clock, shutdown_odds.is_some());
     let round = Arc::new(Round {
         is_running: layers.iter().map(|_| AtomicBool::new(false)).collect(),
         layers,
@@ -283,6 +310,8 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         joins_anywhere: random.bool(),
         has_joiner: AtomicBool::new(false),
         bottleneck,
+        forks,
+        has_broken_fork: AtomicBool::new(false),
         watchdog: watchdog.clone(),
     });
     let held: Vec<_> = watchdog.scope(|scope| {

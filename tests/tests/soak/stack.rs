@@ -6,7 +6,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
 use shiftwork_fiber::FiberThread;
-use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_pool::{
+    DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool, ThreadPoolHandle,
+};
 use shiftwork_scheduler::{DeadlineHandle, Executor, Importance, Late, ManualClock, TimerHandle};
 use shiftwork_tests::Owner;
 
@@ -77,6 +79,8 @@ pub(crate) struct Stack {
     pub(crate) workers: usize,
     /// The lowest layer that starts no task while one of its tasks waits in a join.
     pub(crate) bottleneck: Option<usize>,
+    /// The pool, if it can fork.
+    pub(crate) forks: Option<ThreadPoolHandle>,
 }
 
 /// Unless it is `lossy`, no layer drops a task that it has accepted.
@@ -97,6 +101,7 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
         }};
     }
 
+    let mut forks = None;
     let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..8) {
         0 => finish!(FifoPool::builder().workers(workers)),
         1 => finish!(PriorityPool::builder().workers(workers)),
@@ -108,7 +113,11 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             // SAFETY: no task of the soak uses a scoped thread-local.
             unsafe { finish!(FiberThread::builder()) }
         }
-        _ => finish!(ThreadPool::builder().workers(workers)),
+        _ => {
+            let pool = finish!(ThreadPool::builder().workers(workers));
+            forks = Some(pool.handle());
+            pool
+        }
     }];
     for below in 0..random.usize(..4) {
         let host = layers[below].view(random);
@@ -126,5 +135,5 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             }
         });
     }
-    Stack { layers, workers, bottleneck }
+    Stack { layers, workers, bottleneck, forks }
 }
