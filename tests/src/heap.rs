@@ -68,7 +68,7 @@ impl Meter<'_> {
         self.0.growth.load(Relaxed).max(0).cast_unsigned()
     }
 
-    /// How many times memory has been asked for.
+    /// How many allocations there have been since it started.
     pub fn allocations(&self) -> usize {
         self.0.allocations.load(Relaxed)
     }

@@ -168,7 +168,7 @@ impl<T> Store for Lanes<T> {
     fn push(&self, (lane, item): (usize, T), admitted: bool) -> Result<(), ((usize, T), Reason)> {
         match &self.capacity {
             Some(capacity) if admitted => capacity.force_claim(),
-            Some(capacity) if !capacity.try_claim(|| self.lanes.popped()) => {
+            Some(capacity) if !capacity.try_claim(|| self.lanes.popped_so_far()) => {
                 let reason = if self.is_closed() { Reason::Closed } else { Reason::Full };
                 return Err(((lane, item), reason));
             }
@@ -187,8 +187,8 @@ impl<T> Store for Lanes<T> {
         }
     }
 
-    fn pop_surely(&self) -> Option<T> {
-        self.lanes.pop_surely(|| self.pop())
+    fn pop_linearizable(&self) -> Option<T> {
+        self.lanes.pop_linearizable(|| self.pop())
     }
 
     fn purge(&self, is_dead: &dyn Fn(&T) -> bool, into: &mut Vec<T>) {
@@ -218,6 +218,10 @@ impl<T> Store for Lanes<T> {
 
     fn has_room(&self) -> bool {
         self.capacity.as_ref().is_none_or(|capacity| capacity.has_room(|| self.lanes.popped()))
+    }
+
+    fn taken(&self) -> Option<u64> {
+        Some(self.lanes.popped_so_far())
     }
 }
 

@@ -57,8 +57,15 @@ tests! {
         ends_once::<(), 0>();
         ends_once::<(), 8>();
         ends_once::<(), 9>();
+        ends_once::<(), 200>();
+        ends_once::<u128, 9>();
         ends_once::<(), 4096>();
         ends_once::<Wide, 0>();
+    }
+
+    fn a_closure_with_no_size_may_have_any_alignment() {
+        let aligned: [u128; 0] = [];
+        assert_eq!(Task::new(move || _ = std::hint::black_box(aligned)).run(), Outcome::Completed);
     }
 
     fn a_cancel_frees_the_closure_at_once_and_it_never_starts() {
