@@ -56,6 +56,10 @@ impl ThreadPoolHandle {
     pub(crate) fn queue(&self) -> &ForkQueue {
         self.0.queue()
     }
+
+    pub(crate) fn run_as_helper(&self, f: impl FnOnce()) {
+        self.0.run_as_helper(f);
+    }
 }
 
 /// The settings of a [`ThreadPool`].

@@ -20,6 +20,8 @@ pub(crate) enum Role {
     Worker(usize),
     /// It runs one of the executor's tasks, but is not one of its workers.
     Guest,
+    /// It is not a worker, but does work that one waits for.
+    Helper,
     /// It drops an item that was discarded for this reason, perhaps in the middle of a submit.
     Discarding(Reason),
 }
@@ -150,7 +152,7 @@ pub(crate) fn held_in(lifecycle: &Lifecycle) -> Held {
         if other.is_some_and(|other| ptr::eq(other, lifecycle)) {
             held.anything = true;
             match role {
-                Role::Worker(_) => held.workers += 1,
+                Role::Worker(_) | Role::Helper => held.workers += 1,
                 Role::Guest => held.tasks += 1,
                 Role::Discarding(_) => {}
             }

@@ -22,7 +22,9 @@ pub(crate) trait Forks {
     fn enter<R: Send>(threads: usize, job: impl FnOnce(Self::Context<'_, '_>) -> R + Send) -> R;
 
     /// The same context, for one call of several.
-    fn reborrow<'a, 'pool>(context: &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool>;
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        context: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool>;
 
     fn join<A: Send, B: Send>(
         context: Self::Context<'_, '_>,
@@ -65,7 +67,9 @@ impl Forks for ThreadPool {
     }
 
     #[inline(always)]
-    fn reborrow<'a, 'pool>(pool: &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool> {
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        pool: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
         pool
     }
 
@@ -93,7 +97,10 @@ impl Forks for Rayon {
     }
 
     #[inline(always)]
-    fn reborrow<'a, 'pool>((): &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool> {}
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        (): &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
+    }
 
     #[inline(always)]
     fn join<A: Send, B: Send>(
@@ -123,7 +130,9 @@ impl Forks for Chili {
     }
 
     #[inline(always)]
-    fn reborrow<'a, 'pool>(scope: &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool> {
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        scope: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
         scope
     }
 
@@ -183,7 +192,9 @@ impl Forks for Forte {
     }
 
     #[inline(always)]
-    fn reborrow<'a, 'pool>(worker: &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool> {
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        worker: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
         worker
     }
 
@@ -208,7 +219,9 @@ impl<const PER_ITEM: bool> Forks for Micropool<PER_ITEM> {
     }
 
     #[inline(always)]
-    fn reborrow<'a, 'pool>(pool: &'a mut Self::Context<'_, 'pool>) -> Self::Context<'a, 'pool> {
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        pool: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
         pool
     }
 

@@ -19,8 +19,9 @@ impl ThreadPoolHandle {
     /// stolen. So neither closure may wait for the other.
     ///
     /// While it waits for a stolen `b`, the caller runs forks that `b` has made, and nothing else.
-    /// A fiber suspends instead, which does allocate. A stolen `b` is no part of the caller's task:
-    /// it sees neither that task's cancel nor its `tracing` span.
+    /// A fiber suspends instead, which does allocate. A stolen `b` is no part of the caller's task,
+    /// so it cannot count on that task's cancel or `tracing` span. It may submit and join tasks as a
+    /// task of this pool would, and like one it must not call `wait_idle`.
     ///
     /// # Panics
     ///
@@ -96,7 +97,7 @@ impl ThreadPoolHandle {
 
     #[inline]
     pub(super) fn with_strand<R>(&self, f: impl FnOnce(&Strand<'_>) -> R) -> R {
-        Strand::with(self.queue(), || self.list_for_root(), f)
+        Strand::with(self.queue(), Some(self), || self.list_for_root(), f)
     }
 
     /// A shutdown refuses work from outside, or a stream of joins could keep the workers for good.

@@ -16,7 +16,7 @@ fn with_workers(workers: usize, owner: impl FnOnce(&Strand<'_>)) {
     pool.attach(workers, Arc::new(|task, _| Some(task)));
     let start = |index| fork(&pool, move |pool| pool.next(index, &()).is_none());
     let workers: Vec<_> = (0..workers).map(start).collect();
-    Strand::with(&pool, || pool.forks.root_list(), owner);
+    Strand::with(&pool, None, || pool.forks.root_list(), owner);
     assert!(!pool.forks.has_offers());
     pool.close();
     assert!(workers.into_iter().all(|worker| worker.join().unwrap()));

@@ -20,6 +20,7 @@ use shiftwork_scheduler::internal::sync::{MODEL, Ordering, thread_local};
 
 use super::queue::ForkQueue;
 use super::registry::{Fork, Stolen};
+use crate::ThreadPoolHandle;
 use crate::wait::Spin;
 
 /// How many forks a saturated strand has on offer. The number of offers in a tree of joins grows as
@@ -39,6 +40,8 @@ thread_local! {
 /// The hints are relaxed, and not the facade's. They decide only whether a fork is offered.
 pub(super) struct Strand<'a> {
     pool: &'a ForkQueue,
+    /// The pool's scheduler, if the strand begins a computation, and so may be on any thread.
+    handle: Option<&'a ThreadPoolHandle>,
     /// The stolen fork that it runs.
     pub(super) parent: Option<&'a Fork>,
     /// The index of the list that it offers in.
@@ -72,6 +75,7 @@ impl<'a> Strand<'a> {
     #[inline]
     pub(super) fn with<R>(
         pool: &ForkQueue,
+        handle: Option<&ThreadPoolHandle>,
         list: impl FnOnce() -> usize,
         f: impl FnOnce(&Strand<'_>) -> R,
     ) -> R {
@@ -79,7 +83,7 @@ impl<'a> Strand<'a> {
         // SAFETY: it is set only during a call of `enter` further down this thread's own stack.
         match unsafe { current.as_ref() } {
             Some(strand) if ptr::eq(strand.pool, pool) => f(strand),
-            _ => Strand::new(pool, list(), None).enter(f),
+            _ => Strand { handle, ..Strand::new(pool, list(), None) }.enter(f),
         }
     }
 
@@ -92,7 +96,8 @@ impl<'a> Strand<'a> {
         // SAFETY: the local has no destructor, and the strand ends before its thread does.
         let plain = (!current::is_fiber()).then(|| unsafe { &*PLAIN.with(ptr::from_ref) });
         let (offered, withdrawn) = (Hint::new(0), Hint::new(0));
-        Self { pool, parent, list, offered, withdrawn, has_had_help: false.into(), plain }
+        let has_had_help = AtomicBool::new(false);
+        Self { pool, handle: None, parent, list, offered, withdrawn, has_had_help, plain }
     }
 
     #[inline(never)]
@@ -156,7 +161,12 @@ impl<'a> Strand<'a> {
             if is_fiber {
                 forks.sleep(fork, true);
             } else if let Some(descendant) = forks.steal_for(fork) {
-                Self::run_stolen(self.pool, self.list, descendant);
+                let run = || Self::run_stolen(self.pool, self.list, descendant);
+                match self.handle {
+                    // Every worker may come to wait for it, and then no task that it joins would start.
+                    Some(handle) => handle.run_as_helper(run),
+                    None => run(),
+                }
                 spin = Spin::default();
             } else if !spin.pause() {
                 forks.sleep(fork, false);

@@ -17,8 +17,9 @@ pub trait MapExt: Executor {
     /// To borrow, use [`Scope::map`](crate::Scope::map).
     ///
     /// At most `window` items have been read whose results have not been taken, so `items` may be
-    /// endless. They are read on the calling thread, and never while the next result is ready. A
-    /// read cannot be interrupted, so a source that waits for an earlier result needs a window of 1.
+    /// endless. They are read on the calling thread. A result that is ready comes before the next
+    /// read, unless the source's `size_hint` promises more and no read has yet taken 100 µs. A read
+    /// cannot be interrupted, so a source that waits for an earlier result needs a window of 1.
     ///
     /// An item that finds the executor full is mapped on the calling thread, and one that is refused
     /// for another reason gives [`JoinError::Discarded`]. In a task of the same executor, one that

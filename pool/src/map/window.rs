@@ -1,4 +1,4 @@
-//! What every map does: it reads ahead of its consumer, but never while a result is ready.
+//! What every map does: it reads ahead of its consumer, unless a read might delay a ready result.
 
 use std::collections::BTreeMap;
 use std::iter::Fuse;
@@ -10,6 +10,8 @@ use shiftwork_scheduler::{FifoQueue, current};
 
 use crate::Executor;
 
+/// A read that takes this long has waited for something, or is work in its own right.
+const SLOW_READ: Duration = Duration::from_micros(100);
 /// A read cannot be interrupted. So after a slow one, a result gets this share of that time to
 /// arrive before the next begins.
 const GRACE_DIVISOR: u32 = 16;
@@ -30,6 +32,7 @@ pub(super) struct Window<I, H> {
     order: Order,
     read: u64,
     last_read_took: Duration,
+    has_been_slow: bool,
     /// By the number of the item, with whether it is known to have ended.
     pending: BTreeMap<u64, (H, bool)>,
     /// The numbers of the items that have ended.
@@ -56,6 +59,7 @@ impl<I: Iterator, H> Window<I, H> {
             order,
             read: 0,
             last_read_took: Duration::ZERO,
+            has_been_slow: false,
             pending: BTreeMap::new(),
             ended: Arc::new(FifoQueue::unbounded()),
         }
@@ -71,12 +75,15 @@ impl<I: Iterator, H> Window<I, H> {
     ) -> Option<H> {
         while self.pending.len() < self.size {
             let grace = self.grace();
-            if let Some(ready) = self.take_ready(grace) {
+            if self.may_be_slow()
+                && let Some(ready) = self.take_ready(grace)
+            {
                 return Some(ready);
             }
             let before = Instant::now();
             let Some(item) = self.items.next() else { break };
             self.last_read_took = before.elapsed();
+            self.has_been_slow |= self.last_read_took >= SLOW_READ;
             self.read += 1;
             let handle = start(item, EndGuard(Arc::clone(&self.ended), self.read));
             self.pending.insert(self.read, (handle, false));
@@ -94,6 +101,11 @@ impl<I: Iterator, H> Window<I, H> {
             }
         }
         self.pending.pop_first().map(|(_, (oldest, _))| oldest)
+    }
+
+    /// Any other source keeps the window full, so that the workers go on while the consumer is busy.
+    fn may_be_slow(&self) -> bool {
+        self.has_been_slow || self.items.size_hint().0 == 0
     }
 
     fn grace(&mut self) -> Duration {

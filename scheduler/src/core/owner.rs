@@ -96,7 +96,7 @@ impl<Q: Queue + Send + Sync> Owner for SharedRef<Q> {
         // A task is not written for a fiber's small stack, nor to hold up the other fibers.
         } else if shared.config.on_join == OnJoin::Help
             && shared.host.is_none()
-            && shared.worker().is_some()
+            && matches!(shared.role(), Some(Role::Worker(_) | Role::Helper))
             && !block::in_fiber()
         {
             return Advice::Help;

@@ -227,6 +227,34 @@ impl<Q: Queue<Item = Task, Output: Runnable>> Handle<Q> {
         self.shared().run_queued(max, Wait::NONE)
     }
 
+    /// Calls `f` on the calling thread, as work that one of the workers is waiting for.
+    ///
+    /// So nothing in `f` waits for that worker. It is treated as a task is: a submit does not wait
+    /// for room and is accepted during a graceful shutdown, a shutdown does not block, `wait_idle`
+    /// panics, and a join follows [`OnJoin`](crate::OnJoin). It is not counted in the stats.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, OnJoin, Scheduler, Task};
+    ///
+    /// let builder = Scheduler::builder(FifoQueue::<Task>::unbounded());
+    /// let pool = builder.workers(1).on_join(OnJoin::Help).build_running()?;
+    /// let (reply, replies) = std::sync::mpsc::channel();
+    /// let waiting = pool.spawn(move || replies.recv())?;
+    /// let child = pool.spawn(|| 7)?;
+    /// reply.send(pool.run_as_helper(|| child.join())?)?;
+    /// assert_eq!(waiting.join(), Ok(Ok(7)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn run_as_helper<R>(&self, f: impl FnOnce() -> R) -> R {
+        let shared = self.shared();
+        if shared.worker().is_some() {
+            return f();
+        }
+        let _awake = Awake::new(shared, None);
+        context::enter(&shared.lifecycle, Role::Helper, f)
+    }
+
     /// Discards every queued task, and tells its handle `reason`. The executor stays open.
     ///
     /// ```

@@ -126,6 +126,19 @@ tests! {
         assert_eq!(owner, helper);
     }
 
+    fn a_fork_that_the_only_worker_waits_for_may_join_a_task_and_shut_the_pool_down() {
+        let pool = thread_pool(1);
+        let on_caller = || {
+            let joined = pool.spawn(|| 7).unwrap().join();
+            pool.shutdown();
+            joined
+        };
+        let (_, (_, joined)) = join_stolen(&pool, || (), || join_stolen(&pool, || (), on_caller));
+        assert_eq!(joined, Ok(7));
+        pool.shutdown();
+        assert_eq!(ends(pool.stats()), [1, 0, 0, 0]);
+    }
+
     fn a_waiting_worker_runs_no_task_and_no_fork_of_another_computation() {
         let (pool, latch) = (thread_pool(2), Latch::default());
         let (handle, block) = (pool.handle(), latch.blocker());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use shiftwork_adaptor::{ManualExecutor, from_fn};
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{FifoPool, FifoPoolHandle, JoinError, Reason, Task, ThreadPool};
-use shiftwork_tests::{Background, Gate, cases, tests, thread_pool};
+use shiftwork_tests::{Background, Gate, cases, tests, thread_pool, until};
 
 use crate::{ends, fail};
 
@@ -54,19 +54,36 @@ macro_rules! every_form {
 }
 
 /// Each task finishes during the read of the next item.
-fn no_item_is_read_while_a_result_is_ready(form: Form) {
-    let (executor, read) = (ManualExecutor::new(), AtomicUsize::new(0));
-    let items = (0..).inspect(|_| _ = (executor.run_all(), read.fetch_add(1, SeqCst)));
-    form.doubled(&executor, items, 64, |results| {
-        for n in 0..10 {
-            assert_eq!(results.next(), Some(Ok(2 * n)));
-            assert_eq!(read.load(SeqCst), n + 2);
-        }
-    });
+fn a_source_that_is_slow_or_may_be_is_not_read_while_a_result_is_ready(form: Form) {
+    let mut of_unknown_length = (0_usize..).filter(|_| true);
+    let mut slow = (0_usize..).inspect(|_| std::thread::sleep(Duration::from_micros(200)));
+    for source in [&mut of_unknown_length as &mut dyn Iterator<Item = usize>, &mut slow] {
+        let (executor, read) = (ManualExecutor::new(), AtomicUsize::new(0));
+        let items = source.inspect(|_| _ = (executor.run_all(), read.fetch_add(1, SeqCst)));
+        form.doubled(&executor, items, 64, |results| {
+            for n in 0..10 {
+                assert_eq!(results.next(), Some(Ok(2 * n)));
+                assert_eq!(read.load(SeqCst), n + 2);
+            }
+        });
+    }
 }
-every_form!(no_item_is_read_while_a_result_is_ready);
+every_form!(a_source_that_is_slow_or_may_be_is_not_read_while_a_result_is_ready);
 
-fn dropping_a_map_cancels_what_has_not_started(form: Form) {
+fn a_quick_source_keeps_the_window_full(form: Form) {
+    let inline = from_fn(|task: Task| drop(task.run()));
+    let read_ahead = || {
+        let read = AtomicUsize::new(0);
+        let items = (0..100).inspect(|_| _ = read.fetch_add(1, SeqCst));
+        form.doubled(&inline, items, 4, |results| results.take(2).count());
+        read.into_inner()
+    };
+    // A thread that is preempted in a read takes its source for slow.
+    until(|| read_ahead() == 5);
+}
+every_form!(a_quick_source_keeps_the_window_full);
+
+fn dropping_a_map_of_any_form_cancels_what_has_not_started(form: Form) {
     let executor = ManualExecutor::new();
     // The first task finishes as the window fills.
     let items = (0..100).inspect(|&n| _ = (n == 4).then(|| executor.run_one()));
@@ -75,7 +92,7 @@ fn dropping_a_map_cancels_what_has_not_started(form: Form) {
     });
     assert_eq!(ends(executor.stats()), [1, 0, 4, 0]);
 }
-every_form!(dropping_a_map_cancels_what_has_not_started);
+every_form!(dropping_a_map_of_any_form_cancels_what_has_not_started);
 
 /// Every item ends in a result or in a reported deadlock.
 fn map_on_own_pool(form: Form, pool: &FifoPoolHandle) -> usize {
@@ -204,5 +221,22 @@ tests! {
         let handle = pool.handle();
         let sum = pool.spawn(move || handle.map_unordered(1..=100, 8, |n| n).sum::<Result<u32, _>>());
         assert_eq!(sum.unwrap().join(), Ok(Ok(5050)));
+    }
+
+    fn dropping_a_map_cancels_what_has_not_started() {
+        let pool = ThreadPool::builder().workers(1).build().unwrap();
+        let (gate, (started, has_started)) = (Gate::shut(), mpsc::channel());
+        let wait = gate.waiter();
+        let mut results = pool.map_unordered(0..100, 5, move |n| {
+            if n > 0 {
+                started.send(()).unwrap();
+                wait();
+            }
+        });
+        results.next();
+        has_started.recv().unwrap();
+        drop((results, gate));
+        pool.wait_idle();
+        assert_eq!(ends(pool.stats()), [2, 0, 3, 0]);
     }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::{ShrinkOnPark, StealQueue};
 use crate::concurrent::store::Store;
+use crate::wait::backoff::Backoff;
 use crate::{ParkHooks, PopError};
 
 impl<T> StealQueue<T> {
@@ -50,9 +51,11 @@ impl<T> StealQueue<T> {
                 },
             )
         };
-        let more = || self.0.store.has_items() || (!found_other_work.get() && has_other_work());
+        // A search may miss an item that is on its way, so this has the last word before a sleep.
+        let is_ready = || self.0.store.has_items() || (!found_other_work.get() && has_other_work());
         let hooks = ShrinkOnPark { queue: self, worker, hooks };
-        self.0.items.wait_for(None, &hooks, attempt, more).expect("the wait has no deadline")
+        (self.0.items.wait_until_ready(is_ready, Backoff::default(), None, &hooks, attempt))
+            .expect("the wait has no deadline")
     }
 
     /// Makes a worker that sleeps in [`next_or`](Self::next_or), which has an example, look again.
