@@ -10,8 +10,9 @@ pub(crate) struct Spin(u32);
 
 impl Spin {
     const LOOKS: u32 = 512;
-    /// A yield lets the awaited thread run, should the two share a core.
-    const YIELD_EVERY: u32 = 32;
+    /// A yield lets the awaited thread run, should the two share a core. But it takes as long as a
+    /// whole hand-over, so a wait of a few microseconds has none.
+    const YIELD_EVERY: u32 = 128;
 
     /// Lets a moment pass, or returns false when it is time to sleep.
     pub(crate) fn pause(&mut self) -> bool {

@@ -74,7 +74,8 @@ impl ThreadPoolHandle {
         RB: Send,
     {
         if Strand::is_plain(self.address()) {
-            then(Panic::catch(a), b)
+            let (b, a) = then(Panic::catch(b), a);
+            (a, b)
         } else {
             self.join_with_offer(a, b)
         }

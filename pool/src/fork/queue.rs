@@ -13,6 +13,9 @@ use super::registry::Registry;
 use super::strand::Strand;
 use crate::wait::Spin;
 
+/// A look for tasks reads many more cache lines than one for forks.
+const LOOKS_PER_TASK_CHECK: u32 = 32;
+
 pub(crate) struct ForkQueue {
     pub(super) tasks: StealQueue<Task>,
     pub(super) forks: Registry,
@@ -38,8 +41,9 @@ impl ForkQueue {
                 Strand::run_stolen(self, worker, fork);
                 spin = Spin::default();
             }
-            loop {
-                if self.tasks.has_due() || self.tasks.is_closed() {
+            for look in 0_u32.. {
+                let has_task = || self.tasks.has_due() || self.tasks.is_closed();
+                if look.is_multiple_of(LOOKS_PER_TASK_CHECK) && has_task() {
                     return;
                 } else if self.forks.has_offers() {
                     break;

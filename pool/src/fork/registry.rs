@@ -43,7 +43,7 @@ use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
 use shiftwork_scheduler::internal::sync::{
-    AtomicBool, AtomicU8, CachePadded, MODEL, Mutex, Ordering, thread_number,
+    AtomicBool, AtomicU8, CachePadded, MODEL, Mutex, MutexGuard, Ordering, thread_number,
 };
 
 use super::strand::Strand;
@@ -136,6 +136,18 @@ struct Ends {
 unsafe impl Send for Ends {}
 
 impl List {
+    /// A hold is over long before the yield with which the mutex itself would soon wait.
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, Ends> {
+        for _ in 0..if MODEL { 0 } else { 32 } {
+            if let Some(ends) = self.ends.try_lock() {
+                return ends;
+            }
+            std::hint::spin_loop();
+        }
+        self.ends.lock()
+    }
+
     /// `ends` are this list's, and `fork` is in it.
     fn unlink(&self, ends: &mut Ends, fork: &Fork) {
         let (older, newer) = (fork.older.get(), fork.newer.get());
@@ -156,7 +168,7 @@ impl List {
 
     /// Takes the oldest fork that is wanted, which as a rule is the largest.
     fn steal(&self, is_wanted: impl Fn(&Fork) -> bool) -> Option<Stolen> {
-        let mut ends = self.ends.lock();
+        let mut ends = self.lock();
         let pointer = ends.find(is_wanted)?;
         // SAFETY: a fork is alive for as long as it is linked, and then until it is done.
         let fork = unsafe { pointer.as_ref() };
@@ -232,7 +244,7 @@ impl Registry {
         // SAFETY: by the caller's promise.
         let fork = unsafe { pointer.as_ref() };
         let list = self.list_of(fork);
-        let mut ends = list.ends.lock();
+        let mut ends = list.lock();
         fork.older.set(ends.newest);
         match ends.newest.replace(pointer) {
             // SAFETY: a fork is alive for as long as it is linked.
@@ -257,7 +269,7 @@ impl Registry {
         let is_offered = || fork.stage.load(Ordering::Relaxed) == OFFERED;
         is_offered() && {
             let list = self.list_of(fork);
-            let mut ends = list.ends.lock();
+            let mut ends = list.lock();
             is_offered() && {
                 list.unlink(&mut ends, fork);
                 fork.strand().count_withdrawn();
@@ -286,21 +298,21 @@ impl Registry {
     /// offer. It may return early.
     pub(super) fn sleep(&self, awaited: &Fork, is_fiber: bool) {
         Sleeper::sleep(is_fiber, |sleeper| {
-            let ends = self.list_of(awaited).ends.lock();
+            let ends = self.list_of(awaited).lock();
             if awaited.is_done() {
                 return false;
             }
             let _stale = awaited.sleeper.replace(Some(sleeper));
             awaited.stage.store(if is_fiber { STOLEN } else { AWAITED }, Ordering::Relaxed);
             drop(ends);
-            let has_work = |list: &List| list.ends.lock().find(descends_from(awaited)).is_some();
+            let has_work = |list: &List| list.lock().find(descends_from(awaited)).is_some();
             is_fiber || !self.shared_lists().iter().any(|list| has_work(list))
         });
         drop(self.take_sleeper(awaited));
     }
 
     fn take_sleeper(&self, fork: &Fork) -> Option<Sleeper> {
-        let _ends = self.list_of(fork).ends.lock();
+        let _ends = self.list_of(fork).lock();
         if fork.stage.load(Ordering::Relaxed) == AWAITED {
             fork.stage.store(STOLEN, Ordering::Relaxed);
         }
@@ -310,7 +322,7 @@ impl Registry {
     fn finish(&self, Stolen(fork): Stolen) {
         // SAFETY: the owner waits until the store below, after which this is not used.
         let fork = unsafe { fork.as_ref() };
-        let ends = self.list_of(fork).ends.lock();
+        let ends = self.list_of(fork).lock();
         let sleeper = fork.sleeper.take();
         // Release: pairs with the acquire in `Fork::is_done`.
         fork.stage.store(DONE, Ordering::Release);
