@@ -50,10 +50,14 @@ impl Drop for AbortOnUnwind {
 impl Strand<'_> {
     /// Offers `b`, calls `a`, and then calls `b` or waits for its thief. Each is given the strand
     /// that it runs in. For `handle`, see [`is_plain`](Self::is_plain).
+    ///
+    /// `announce` may be false if `a` forks again at once. Thieves then come when the last of those
+    /// forks is on offer, and do not contend for the lock meanwhile.
     #[inline]
     pub(super) fn fork<RA, RB: Send, B: FnOnce(&Strand<'_>) -> RB + Send>(
         &self,
         handle: usize,
+        announce: bool,
         a: impl FnOnce(&Strand<'_>) -> RA,
         b: B,
     ) -> (RA, RB) {
@@ -61,7 +65,7 @@ impl Strand<'_> {
         let job = Job { fork: Fork::new(self, Job::<B, RB>::run), slot };
         let guard = AbortOnUnwind;
         // SAFETY: the bounds say `Send`, and no path leaves this frame before `reclaim` returns.
-        unsafe { self.offer(NonNull::from(&job).cast(), handle) };
+        unsafe { self.offer(NonNull::from(&job).cast(), handle, announce) };
         let first = Panic::catch(|| a(self));
         let is_withdrawn = self.reclaim(&job.fork);
         mem::forget(guard);
@@ -78,17 +82,33 @@ impl Strand<'_> {
     }
 }
 
-/// Calls `second`, whatever became of `first`. If both panic, the first is raised.
+/// Calls both closures on this thread, `b` first.
+///
+/// A tree that is built from the leaves up lies in memory as left, right, node. Walking it as node,
+/// right, left is then one sweep that the processor can prefetch, and twice as fast.
 #[inline(always)]
-pub(super) fn then<RA, RB>(first: Result<RA, Panic>, second: impl FnOnce() -> RB) -> (RA, RB) {
-    #[cold]
-    #[inline(never)]
-    fn raise<R>(panic: Panic, second: impl FnOnce() -> R) -> ! {
-        drop(Panic::catch(|| drop(second())));
-        panic.resume()
+pub(super) fn call_both<RA, RB>(a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
+    match Panic::catch(b) {
+        Ok(b) => (a(), b),
+        Err(panic) => panic_of(a).unwrap_or(panic).resume(),
     }
-    match first {
-        Ok(first) => (first, second()),
-        Err(panic) => raise(panic, second),
+}
+
+/// Calls `b`, whatever became of `a`. If both panic, the panic of `a` is raised.
+#[inline(always)]
+fn then<RA, RB>(a: Result<RA, Panic>, b: impl FnOnce() -> RB) -> (RA, RB) {
+    match a {
+        Ok(a) => (a, b()),
+        Err(panic) => {
+            drop(panic_of(b));
+            panic.resume()
+        }
     }
+}
+
+/// Calls one side when the other has panicked, and drops its result.
+#[cold]
+#[inline(never)]
+fn panic_of<R>(side: impl FnOnce() -> R) -> Option<Panic> {
+    Panic::catch(side).map(|result| drop(Panic::catch(|| drop(result)))).err()
 }

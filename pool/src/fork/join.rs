@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use super::job::then;
+use super::job::call_both;
 use super::strand::Strand;
-use crate::{Executor, Panic, ThreadPoolHandle};
+use crate::{Executor, ThreadPoolHandle};
 
 impl ThreadPoolHandle {
     /// Calls `a` and `b`, in parallel if a worker is free, and returns both results. They may
@@ -16,7 +16,7 @@ impl ThreadPoolHandle {
     ///
     /// Joins are cheap enough to need no cut-off, because most are two plain calls: a thread that
     /// has three older forks on offer, and has taken back its last 64, offers no more until one is
-    /// stolen. So neither closure may wait for the other.
+    /// stolen. So neither closure may wait for the other, and either may run first.
     ///
     /// While it waits for a stolen `b`, the caller runs forks that `b` has made, and nothing else.
     /// A fiber suspends instead, which does allocate. A stolen `b` is no part of the caller's task,
@@ -73,12 +73,7 @@ impl ThreadPoolHandle {
         RA: Send,
         RB: Send,
     {
-        if Strand::is_plain(self.address()) {
-            let (b, a) = then(Panic::catch(b), a);
-            (a, b)
-        } else {
-            self.join_with_offer(a, b)
-        }
+        if Strand::is_plain(self.address()) { call_both(a, b) } else { self.join_with_offer(a, b) }
     }
 
     #[cold]
@@ -88,7 +83,7 @@ impl ThreadPoolHandle {
         a: impl FnOnce() -> RA,
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
-        self.with_strand(|strand| strand.fork(self.address(), |_| a(), |_| b()))
+        self.with_strand(|strand| strand.fork(self.address(), true, |_| a(), |_| b()))
     }
 
     #[inline(always)]

@@ -10,6 +10,8 @@ use std::mem;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use shiftwork_scheduler::internal::sync::CachePadded;
+
 use super::history::{Run, Shape};
 use super::strand::Strand;
 use crate::ThreadPoolHandle;
@@ -45,7 +47,7 @@ impl ThreadPoolHandle {
     /// ```
     #[doc(alias = "parallel_for", alias = "into_par_iter")]
     pub fn for_each(&self, indices: Range<usize>, body: impl Fn(usize) + Sync) {
-        self.run_loop(indices, |block, _| block.for_each(&body), |(), ()| ());
+        self.run_loop(indices, move |block, _| block.for_each(&body), |(), ()| ());
     }
 
     /// As [`for_each`](Self::for_each), with each item of a slice.
@@ -66,7 +68,7 @@ impl ThreadPoolHandle {
     /// ```
     #[doc(alias = "par_iter_mut")]
     pub fn for_each_mut<T: Send>(&self, items: &mut [T], body: impl Fn(&mut T) + Sync) {
-        self.run_loop(items, |block, _| block.iter_mut().for_each(&body), |(), ()| ());
+        self.run_loop(items, move |block, _| block.iter_mut().for_each(&body), |(), ()| ());
     }
 
     /// As [`for_each`](Self::for_each), but stops at the first error.
@@ -88,7 +90,7 @@ impl ThreadPoolHandle {
         indices: Range<usize>,
         body: impl Fn(usize) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
-        self.run_loop(indices, |block, stop| stop.try_each(block, &body), Result::and)
+        self.run_loop(indices, move |block, stop| stop.try_each(block, &body), Result::and)
             .unwrap_or(Ok(()))
     }
 
@@ -110,7 +112,7 @@ impl ThreadPoolHandle {
         items: &mut [T],
         body: impl Fn(&mut T) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
-        self.run_loop(items, |block, stop| stop.try_each(block, &body), Result::and)
+        self.run_loop(items, move |block, stop| stop.try_each(block, &body), Result::and)
             .unwrap_or(Ok(()))
     }
 
@@ -134,10 +136,11 @@ impl ThreadPoolHandle {
         map: impl Fn(usize) -> R + Sync,
         reduce: impl Fn(R, R) -> R + Sync,
     ) -> Option<R> {
-        let block = |block: Range<usize>, _: &Stop| {
-            block.map(&map).reduce(&reduce).expect("a block is not empty")
+        let reduce = &reduce;
+        let block = move |block: Range<usize>, _: &Stop| {
+            block.map(&map).reduce(reduce).expect("a block is not empty")
         };
-        self.run_loop(indices, block, &reduce)
+        self.run_loop(indices, block, reduce)
     }
 
     /// `None` if no block ran.
@@ -148,7 +151,8 @@ impl ThreadPoolHandle {
         reduce: impl Fn(R, R) -> R + Sync,
     ) -> Option<R> {
         let (stop, handle) = (Stop::default(), self.address());
-        let this = Loop { block, reduce, stop, handle, items: PhantomData };
+        // Every thread reads it for each block, so it shares no line with the rest of this stack.
+        let this = CachePadded::new(Loop { block, reduce, stop, handle, items: PhantomData });
         this.begin(self, items)
     }
 }
@@ -264,6 +268,7 @@ where
                 let (left, right) = items.split(half);
                 let (left, right) = strand.fork(
                     self.handle,
+                    half == 1,
                     |strand| self.run(strand, left, true),
                     |strand| self.run(strand, right, false),
                 );

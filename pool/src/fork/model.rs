@@ -29,7 +29,7 @@ fn must_be_stolen<R: Send>(strand: &Strand<'_>, b: impl FnOnce(&Strand<'_>) -> R
         started.close();
         b(strand)
     };
-    strand.fork(0, |_| started.pop().unwrap_err(), b).1
+    strand.fork(0, true, |_| started.pop().unwrap_err(), b).1
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_fork_runs_once_and_shows_its_owner_what_it_did() {
             let mut runs = Cell::new(0);
             runs.set(10);
             let lent = &mut runs;
-            strand.fork(0, |_| (), move |_| lent.set(lent.get() + 1));
+            strand.fork(0, true, |_| (), move |_| lent.set(lent.get() + 1));
             assert_eq!(runs.get(), 11);
         });
     });
@@ -49,7 +49,7 @@ fn a_fork_runs_once_and_shows_its_owner_what_it_did() {
 fn the_list_stays_whole_as_a_thief_and_the_owner_take_from_its_two_ends() {
     explore(3, || {
         with_workers(1, |strand| {
-            let results = strand.fork(0, |strand| strand.fork(0, |_| 1, |_| 2), |_| 3);
+            let results = strand.fork(0, true, |strand| strand.fork(0, true, |_| 1, |_| 2), |_| 3);
             assert_eq!(results, ((1, 2), 3));
         });
     });
@@ -71,6 +71,16 @@ fn a_thiefs_offer_wakes_the_owner_on_its_way_to_sleep() {
     });
 }
 
+#[test]
+fn an_offer_announces_those_before_it() {
+    explore(3, || {
+        with_workers(1, |strand| {
+            let results = strand.fork(0, false, |strand| must_be_stolen(strand, |_| 1), |_| 2);
+            assert_eq!(results, (1, 2));
+        });
+    });
+}
+
 /// The second offer may skip its wake-up, because the first worker is on its way.
 #[test]
 fn a_woken_worker_passes_on_the_forks_that_it_leaves() {
@@ -78,7 +88,8 @@ fn a_woken_worker_passes_on_the_forks_that_it_leaves() {
         with_workers(2, |strand| {
             let second = FifoQueue::<()>::unbounded();
             let wait = |_: &Strand<'_>| second.pop().is_err();
-            let results = strand.fork(0, |strand| strand.fork(0, wait, |_| second.close()), wait);
+            let results =
+                strand.fork(0, true, |strand| strand.fork(0, true, wait, |_| second.close()), wait);
             assert_eq!(results, ((true, ()), true));
         });
     });

@@ -7,19 +7,20 @@
 //! |---|---|---|
 //! | offered | the owner, which [withdraws](Registry::withdraw) it and runs the closure itself | the end |
 //! | | a thief, which unlinks it | stolen |
-//! | stolen | the owner, which leaves a [`Sleeper`] in it | awaited |
-//! | awaited | whoever takes that out to wake it | stolen |
-//! | stolen, awaited | the thief, when the result is in place | done |
+//! | stolen | the owner, which leaves a [`Sleeper`] in it | awaited, or suspended if that is a fiber |
+//! | awaited, suspended | whoever takes that out to wake it | stolen |
+//! | stolen, awaited, suspended | the thief, when the result is in place | done |
 //!
-//! Every step is taken under the lock of the fork's list, which lies in the pool and so outlasts
-//! the fork. Three things follow.
+//! Every step but one is taken under the lock of the fork's list, which lies in the pool and so
+//! outlasts the fork. The step from stolen to done takes no lock, so both ways out of that stage are
+//! a compare-and-swap. Three things follow.
 //!
 //! - **The closure runs once.** Owner and thief both look at the stage under the lock, and only the
 //!   first finds it offered. The lock also shows the thief the closure.
 //! - **Nobody touches a dead frame.** The owner returns only when it has withdrawn the fork or seen
-//!   it done. The store of that stage is the thief's last access: it has taken the sleeper out before.
-//! - **No wake-up is lost.** The owner leaves its sleeper under the lock, unless the fork is done by
-//!   then, and the thief looks for one under the same lock.
+//!   it done. The write of that stage is the thief's last access: it has taken any sleeper out before.
+//! - **No wake-up is lost.** If the thief's swap comes first, the owner's fails and it does not sleep.
+//!   Otherwise the thief's fails, and it takes the lock under which the owner leaves its sleeper.
 //!
 //! # Waiting
 //!
@@ -33,7 +34,7 @@
 //! lock second sees what the other did.
 //!
 //! Idle workers steal any fork. They sleep in the task queue, whose fences order
-//! [`has_offers`](Registry::has_offers) against the wake-up that follows an offer.
+//! [`has_offers`](Registry::has_offers) against the wake-up that follows an announced offer.
 
 #![allow(unsafe_code)]
 
@@ -52,7 +53,8 @@ use crate::wait::Sleeper;
 const OFFERED: u8 = 0;
 const STOLEN: u8 = 1;
 const AWAITED: u8 = 2;
-const DONE: u8 = 3;
+const SUSPENDED: u8 = 3;
+const DONE: u8 = 4;
 
 /// Runs the closure that lies behind a fork, and leaves the result there. It does not unwind.
 pub(super) type Run = unsafe fn(NonNull<Fork>, &Strand<'_>);
@@ -121,8 +123,9 @@ impl Stolen {
 #[derive(Default)]
 struct List {
     ends: Mutex<Ends>,
-    /// Written under the lock. Relaxed: it publishes nothing.
-    has_offers: AtomicBool,
+    /// Whether it has a fork that has been announced. Written under the lock, and polled on a line
+    /// of its own. Relaxed: it publishes nothing.
+    has_offers: CachePadded<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -136,10 +139,12 @@ struct Ends {
 unsafe impl Send for Ends {}
 
 impl List {
+    const TRIES: u32 = if MODEL { 0 } else { 32 };
+
     /// A hold is over long before the yield with which the mutex itself would soon wait.
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Ends> {
-        for _ in 0..if MODEL { 0 } else { 32 } {
+        for _ in 0..Self::TRIES {
             if let Some(ends) = self.ends.try_lock() {
                 return ends;
             }
@@ -234,13 +239,19 @@ impl Registry {
         self.shared_lists().iter().any(|list| list.has_offers())
     }
 
-    /// Puts a fork on offer. `count` is called under the lock.
+    /// Puts a fork on offer. `count` is called under the lock. Unless it is to `announce` the fork,
+    /// thieves may overlook it until a later offer in its list is announced.
     ///
     /// # Safety
     ///
     /// The fork is new, and its closure and result are `Send`. It stays where it is until it has
     /// been withdrawn or is done.
-    pub(super) unsafe fn offer(&self, pointer: NonNull<Fork>, count: impl FnOnce()) {
+    pub(super) unsafe fn offer(
+        &self,
+        pointer: NonNull<Fork>,
+        announce: bool,
+        count: impl FnOnce(),
+    ) {
         // SAFETY: by the caller's promise.
         let fork = unsafe { pointer.as_ref() };
         let list = self.list_of(fork);
@@ -249,12 +260,12 @@ impl Registry {
         match ends.newest.replace(pointer) {
             // SAFETY: a fork is alive for as long as it is linked.
             Some(older) => unsafe { older.as_ref() }.newer.set(Some(pointer)),
-            None => {
-                ends.oldest = Some(pointer);
-                list.has_offers.store(true, Ordering::Relaxed);
-            }
+            None => ends.oldest = Some(pointer),
         }
         count();
+        if announce && !list.has_offers() {
+            list.has_offers.store(true, Ordering::Relaxed);
+        }
         drop(ends);
         // Relaxed: see "Waiting" at the top.
         let is_awaited = |ancestor: &&Fork| ancestor.stage.load(Ordering::Relaxed) == AWAITED;
@@ -299,11 +310,12 @@ impl Registry {
     pub(super) fn sleep(&self, awaited: &Fork, is_fiber: bool) {
         Sleeper::sleep(is_fiber, |sleeper| {
             let ends = self.list_of(awaited).lock();
-            if awaited.is_done() {
+            let asleep =
+                |stage| (stage != DONE).then_some(if is_fiber { SUSPENDED } else { AWAITED });
+            if awaited.stage.fetch_update(Ordering::Relaxed, Ordering::Relaxed, asleep).is_err() {
                 return false;
             }
             let _stale = awaited.sleeper.replace(Some(sleeper));
-            awaited.stage.store(if is_fiber { STOLEN } else { AWAITED }, Ordering::Relaxed);
             drop(ends);
             let has_work = |list: &List| list.lock().find(descends_from(awaited)).is_some();
             is_fiber || !self.shared_lists().iter().any(|list| has_work(list))
@@ -313,18 +325,21 @@ impl Registry {
 
     fn take_sleeper(&self, fork: &Fork) -> Option<Sleeper> {
         let _ends = self.list_of(fork).lock();
-        if fork.stage.load(Ordering::Relaxed) == AWAITED {
+        if matches!(fork.stage.load(Ordering::Relaxed), AWAITED | SUSPENDED) {
             fork.stage.store(STOLEN, Ordering::Relaxed);
         }
         fork.sleeper.take()
     }
 
     fn finish(&self, Stolen(fork): Stolen) {
-        // SAFETY: the owner waits until the store below, after which this is not used.
+        // SAFETY: the owner waits until the fork is done, after which this is not used.
         let fork = unsafe { fork.as_ref() };
+        // Release, here and below: pairs with the acquire in `Fork::is_done`.
+        if fork.stage.compare_exchange(STOLEN, DONE, Ordering::Release, Ordering::Relaxed).is_ok() {
+            return;
+        }
         let ends = self.list_of(fork).lock();
         let sleeper = fork.sleeper.take();
-        // Release: pairs with the acquire in `Fork::is_done`.
         fork.stage.store(DONE, Ordering::Release);
         drop(ends);
         sleeper.into_iter().for_each(Sleeper::wake);

@@ -133,14 +133,16 @@ impl<'a> Strand<'a> {
     /// # Safety
     ///
     /// As for [`Registry::offer`](super::registry::Registry::offer).
-    pub(super) unsafe fn offer(&self, fork: NonNull<Fork>, handle: usize) {
+    pub(super) unsafe fn offer(&self, fork: NonNull<Fork>, handle: usize, announce: bool) {
         let count = || {
             update(&self.offered, |offered| offered + 1);
             self.set_plain(if self.is_saturated() { handle } else { 0 });
         };
         // SAFETY: by the caller's promise.
-        unsafe { self.pool.forks.offer(fork, count) };
-        self.pool.tasks.wake_worker();
+        unsafe { self.pool.forks.offer(fork, announce, count) };
+        if announce {
+            self.pool.tasks.wake_worker();
+        }
     }
 
     /// Withdraws a fork and returns true, or else waits until it is done.
