@@ -191,19 +191,15 @@ tests! {
     }
 
     fn the_panic_of_the_first_closure_is_raised_whether_or_not_the_second_was_offered() {
-        fn walk(pool: &ThreadPoolHandle, node: u32) {
-            if node >= 1 << 8 {
-                std::panic::resume_unwind(Box::new(node));
-            }
-            let raised = Panic::catch(|| pool.join(|| walk(pool, 2 * node), || walk(pool, 2 * node + 1)));
-            let leaf = *raised.unwrap_err().into_payload().downcast::<u32>().unwrap();
-            assert_eq!(leaf, node << (8 - node.ilog2()));
-            std::panic::resume_unwind(Box::new(leaf));
-        }
         let pool = thread_pool(1);
         let _busy = Gate::holding(&pool, 1);
-        let raised = Panic::catch(|| walk(&pool, 1)).unwrap_err();
-        assert_eq!(raised.into_payload().downcast_ref(), Some(&256_u32));
+        let raises_first = || {
+            let raised = Panic::catch(|| pool.join(|| fail("a"), || fail("b")));
+            assert_eq!(raised.unwrap_err().message(), Some("a"));
+        };
+        raises_first();
+        // Many forks have been taken back, and several are on offer.
+        pool.join(|| (leaves(&[&pool], DEPTH), nest(&pool, 5, &raises_first)), || ());
     }
 
     fn panics_at_any_depth_skip_no_closure_and_leak_nothing() {
