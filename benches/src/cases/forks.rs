@@ -9,7 +9,7 @@ use crossbeam_utils::CachePadded;
 use shiftwork_pool::ThreadPool;
 
 use super::{MILLION, seeded};
-use crate::contenders::fork::{Chili, Forks, Forte, Micropool};
+use crate::contenders::fork::{Chili, Forks, Forte, ForteFromOutside, Micropool};
 use crate::contenders::pool::Rayon;
 use crate::contenders::with_contenders;
 use crate::output::count;
@@ -34,11 +34,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let (items, loops, wakes) = (setup.size(MILLION), setup.size(5000), setup.size(100));
 
     macro_rules! case {
-        ($name:literal, $title:expr, $job:ident $args:tt $(, $extra:ty)?) => {
+        ($name:literal, $title:expr, $job:ident $args:tt $(, $extra:ty)*) => {
             with_contenders!(
                 Case::new(Group::Forks, $name, $title, Unit::Ns),
                 $job $args,
-                [ThreadPool, Rayon, Chili, Forte, Micropool $(, $extra)?]
+                [ThreadPool, Rayon, Chili, Forte, Micropool $(, $extra)*]
             )
         };
     }
@@ -58,13 +58,15 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             "fork-loop-hot",
             short_loop("back to back"),
             short_loops(threads, loops, Duration::ZERO),
-            Micropool<true>
+            Micropool<true>,
+            ForteFromOutside
         ),
         case!(
             "fork-loop-idle",
             short_loop("on a pool idle for 2 ms"),
             short_loops(threads, wakes, Duration::from_millis(2)),
-            Micropool<true>
+            Micropool<true>,
+            ForteFromOutside
         )
         .variation(),
         with_contenders!(

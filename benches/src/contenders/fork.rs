@@ -54,10 +54,12 @@ fn halve<F: Forks + ?Sized>(
 
 pub(crate) struct Chili;
 pub(crate) struct Forte;
+/// Enters its pool anew for each outermost join or loop, which after a pause wakes no worker.
+pub(crate) struct ForteFromOutside;
 /// Its loop gives each thread an equal part, as its README shows, or shares the work out by item.
 pub(crate) struct Micropool<const PER_ITEM: bool = false>;
 
-named!(Peer: Chili = "chili", Forte = "forte", Micropool = "micropool", Micropool<true> = "micropool per item");
+named!(Peer: Chili = "chili", Forte = "forte", ForteFromOutside = "forte from outside", Micropool = "micropool", Micropool<true> = "micropool per item");
 
 impl Forks for ThreadPool {
     type Context<'a, 'pool: 'a> = &'a ThreadPoolHandle;
@@ -172,10 +174,13 @@ impl PausedForte {
     }
 }
 
-impl Forks for Forte {
-    type Context<'a, 'pool: 'a> = &'a forte::Worker;
+impl Forks for ForteFromOutside {
+    type Context<'a, 'pool: 'a> = &'static forte::ThreadPool;
 
-    fn enter<R: Send>(threads: usize, job: impl FnOnce(&forte::Worker) -> R + Send) -> R {
+    fn enter<R: Send>(
+        threads: usize,
+        job: impl FnOnce(&'static forte::ThreadPool) -> R + Send,
+    ) -> R {
         static POOLS: Mutex<BTreeMap<usize, PausedForte>> = Mutex::new(BTreeMap::new());
         let mut pools = POOLS.lock();
         let pool = pools.remove(&threads).map(|paused| paused.pool).unwrap_or_else(|| {
@@ -186,9 +191,38 @@ impl Forks for Forte {
             pool
         });
         probe::pause_for_threads();
-        let result = pool.with_worker(job);
+        let result = job(pool);
         pools.insert(threads, PausedForte::new(pool));
         result
+    }
+
+    #[inline(always)]
+    fn reborrow<'a, 'b: 'a, 'pool: 'b>(
+        pool: &'a mut Self::Context<'b, 'pool>,
+    ) -> Self::Context<'a, 'pool> {
+        pool
+    }
+
+    #[inline(always)]
+    fn join<A: Send, B: Send>(
+        pool: &'static forte::ThreadPool,
+        a: impl FnOnce(&'static forte::ThreadPool) -> A + Send,
+        b: impl FnOnce(&'static forte::ThreadPool) -> B + Send,
+    ) -> (A, B) {
+        pool.join(|_| a(pool), |_| b(pool))
+    }
+
+    #[inline(always)]
+    fn for_each(pool: &'static forte::ThreadPool, count: usize, body: impl Fn(usize) + Sync) {
+        pool.with_worker(|worker| Forte::for_each(worker, count, body));
+    }
+}
+
+impl Forks for Forte {
+    type Context<'a, 'pool: 'a> = &'a forte::Worker;
+
+    fn enter<R: Send>(threads: usize, job: impl FnOnce(&forte::Worker) -> R + Send) -> R {
+        ForteFromOutside::enter(threads, |pool| pool.with_worker(job))
     }
 
     #[inline(always)]

@@ -12,29 +12,52 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
-use shiftwork_scheduler::internal::sync::{AtomicU64, Ordering};
+use shiftwork_scheduler::internal::sync::{AtomicU64, AtomicUsize, Ordering};
 
+use super::numbered::Numbered;
 use crate::wait::Watched;
 use crate::{Executor, JoinHandle, Panic, Task, Wait};
 
 pub(super) type Job<'scope> = Box<dyn FnOnce() + Send + 'scope>;
 
-#[derive(Default)]
 pub(super) struct Jobs {
     state: Watched<State>,
+    /// The jobs that have not ended, queued or not, and the body. Whoever makes it zero then takes
+    /// the lock, under which the owner reads it before it sleeps.
+    unfinished: AtomicUsize,
     /// Gives jobs and panics their numbers. Relaxed: it publishes nothing.
     numbers: AtomicU64,
 }
 
 #[derive(Default)]
 struct State {
-    queued: BTreeMap<u64, Job<'static>>,
+    queued: Numbered<Job<'static>>,
     /// Those that may yet run. Never more than there are queued jobs.
-    stubs: BTreeMap<u64, JoinHandle<()>>,
-    /// The jobs that have not ended, queued or not.
-    unfinished: usize,
+    stubs: Numbered<JoinHandle<()>>,
     /// Those that no handle has given out, oldest first.
     panics: BTreeMap<u64, Panic>,
+}
+
+/// A job that has left the queue, and a stub that is no longer needed.
+struct Taken(Job<'static>, Option<JoinHandle<()>>);
+
+impl State {
+    /// Takes a job for somebody other than a stub.
+    fn take(
+        &mut self,
+        pick: impl FnOnce(&mut Numbered<Job<'static>>) -> Option<Job<'static>>,
+    ) -> Option<Taken> {
+        let job = pick(&mut self.queued)?;
+        let has_spare = self.stubs.len() > self.queued.len();
+        Some(Taken(job, has_spare.then(|| self.stubs.pop_newest()).flatten()))
+    }
+}
+
+impl Taken {
+    fn cancel_stub(self) -> Job<'static> {
+        self.1.inspect(|stub| _ = stub.cancel());
+        self.0
+    }
 }
 
 /// The closure of a stub. One that is refused or discarded strikes itself off as it is dropped.
@@ -46,12 +69,14 @@ struct Stub {
 
 impl Stub {
     fn run(mut self) {
-        let job = self.jobs.state.with(|state| {
+        let taken = self.jobs.state.with(|state| {
             // If it is not listed, a cancel is on its way, and the other stubs are enough.
-            state.stubs.remove(&self.number.take()?)?;
-            state.queued.pop_first()
+            state
+                .stubs
+                .remove(self.number.take()?)
+                .and_then(|own| Some((own, state.queued.pop_oldest()?)))
         });
-        if let Some((_, job)) = job {
+        if let Some((_own, job)) = taken {
             self.jobs.finish(job);
         }
     }
@@ -60,21 +85,30 @@ impl Stub {
 impl Drop for Stub {
     fn drop(&mut self) {
         if let Some(number) = self.number {
-            drop(self.jobs.state.with(|state| state.stubs.remove(&number)));
+            drop(self.jobs.state.with(|state| state.stubs.remove(number)));
         }
     }
 }
 
 impl Jobs {
+    pub(super) fn new() -> Self {
+        Self {
+            state: Watched::default(),
+            unfinished: AtomicUsize::new(1),
+            numbers: AtomicU64::new(0),
+        }
+    }
+
     /// Keeps a job, submits its stub, and gives its number.
     pub(super) fn submit(self: &Arc<Self>, job: Job<'static>, executor: &dyn Executor) -> u64 {
         let number = self.numbers.fetch_add(1, Ordering::Relaxed);
         let stub = Stub { jobs: Arc::clone(self), number: Some(number) };
         let (stub, handle) = Task::with_handle(move || stub.run());
+        // Relaxed: the caller is the body or a job, so the count is above zero and stays there.
+        self.unfinished.fetch_add(1, Ordering::Relaxed);
         self.state.update(|state| {
             state.queued.insert(number, job);
             state.stubs.insert(number, handle);
-            state.unfinished += 1;
         });
         // If the stub is refused, the job waits for the others who may take it.
         drop(executor.submit(stub, Wait::NONE));
@@ -94,13 +128,7 @@ impl Jobs {
     }
 
     fn take(&self, number: u64) -> Option<Job<'static>> {
-        let (job, spare) = self.state.with(|state| {
-            let job = state.queued.remove(&number)?;
-            let has_spare = state.stubs.len() > state.queued.len();
-            Some((job, has_spare.then(|| state.stubs.pop_last()).flatten()))
-        })?;
-        spare.inspect(|(_, stub)| _ = stub.cancel());
-        Some(job)
+        self.state.with(|state| state.take(|queued| queued.remove(number))).map(Taken::cancel_stub)
     }
 
     /// Ends a job that has been taken. Nothing that it borrowed is used once `end` has returned.
@@ -108,17 +136,21 @@ impl Jobs {
         if let Err(panic) = Panic::catch(end) {
             self.keep_panic(panic);
         }
-        self.state.update(|state| state.unfinished -= 1);
+        // Release: pairs with the acquire in `finish_all`.
+        if self.unfinished.fetch_sub(1, Ordering::Release) == 1 {
+            self.state.update(|_| ());
+        }
     }
 
-    /// Runs the jobs that are queued, until all have ended. Gives the first panic that is left.
+    /// Follows the body. Runs the jobs that are queued, until all have ended. Gives the first panic that is left.
     pub(super) fn finish_all(&self, suspend: bool) -> Option<Panic> {
-        let oldest = |state: &mut State| match state.queued.first_key_value() {
-            Some((&number, _)) => Some(Some(number)),
-            None => (state.unfinished == 0).then_some(None),
+        self.unfinished.fetch_sub(1, Ordering::Relaxed);
+        let oldest = |state: &mut State| match state.take(Numbered::pop_oldest) {
+            None => (self.unfinished.load(Ordering::Acquire) == 0).then_some(None),
+            taken => Some(taken),
         };
-        while let Some(number) = self.state.wait(suspend, oldest) {
-            self.run(number);
+        while let Some(taken) = self.state.wait(suspend, oldest) {
+            self.finish(taken.cancel_stub());
         }
         self.state.with(|state| mem::take(&mut state.panics)).into_values().next()
     }

@@ -4,6 +4,7 @@
 
 mod handle;
 mod jobs;
+mod numbered;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -56,8 +57,12 @@ pub trait ScopeExt: Executor {
     /// });
     /// ```
     fn scope<'env, R>(&self, body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R) -> R {
-        let scope =
-            Scope { executor: &self, jobs: Arc::default(), scope: PhantomData, env: PhantomData };
+        let scope = Scope {
+            executor: &self,
+            jobs: Arc::new(Jobs::new()),
+            scope: PhantomData,
+            env: PhantomData,
+        };
         let suspend = current::is_fiber() && self.needs_this_thread();
         let result = Panic::catch(|| body(&scope)).map_err(|panic| scope.jobs.keep_panic(panic));
         match scope.jobs.finish_all(suspend) {
