@@ -1,6 +1,6 @@
 //! How the caller of a join or a scope waits for work that another thread has started.
 
-use shiftwork_scheduler::internal::sync::{self, MODEL, Mutex, Thread};
+use shiftwork_scheduler::internal::sync::{self, MODEL, Mutex, MutexGuard, Thread};
 
 use crate::{JoinError, Task};
 
@@ -27,6 +27,19 @@ impl Spin {
         }
         true
     }
+}
+
+/// Takes a lock whose holds are over long before the yield with which the mutex would soon wait.
+#[inline]
+pub(crate) fn lock_eagerly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    const TRIES: u32 = if MODEL { 0 } else { 32 };
+    for _ in 0..TRIES {
+        if let Some(guard) = mutex.try_lock() {
+            return guard;
+        }
+        std::hint::spin_loop();
+    }
+    mutex.lock()
 }
 
 /// A thread or a fiber that is about to sleep, or does.
@@ -68,12 +81,12 @@ pub(crate) struct Watched<T>(Mutex<(T, Option<Sleeper>)>);
 impl<T> Watched<T> {
     /// For a read, or a change that nobody waits for.
     pub(crate) fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
-        f(&mut self.0.lock().0)
+        f(&mut lock_eagerly(&self.0).0)
     }
 
     /// Makes a change, and wakes the waiter.
     pub(crate) fn update(&self, change: impl FnOnce(&mut T)) {
-        let mut guard = self.0.lock();
+        let mut guard = lock_eagerly(&self.0);
         change(&mut guard.0);
         let sleeper = guard.1.take();
         drop(guard);
@@ -90,7 +103,7 @@ impl<T> Watched<T> {
             }
             if suspend || !spin.pause() {
                 Sleeper::sleep(suspend, |sleeper| {
-                    let mut guard = self.0.lock();
+                    let mut guard = lock_eagerly(&self.0);
                     found = poll(&mut guard.0);
                     guard.1 = found.is_none().then_some(sleeper);
                     found.is_none()

@@ -174,6 +174,22 @@ impl PausedForte {
     }
 }
 
+fn with_forte<R>(threads: usize, job: impl FnOnce(&'static forte::ThreadPool) -> R) -> R {
+    static POOLS: Mutex<BTreeMap<usize, PausedForte>> = Mutex::new(BTreeMap::new());
+    let mut pools = POOLS.lock();
+    let pool = pools.remove(&threads).map(|paused| paused.pool).unwrap_or_else(|| {
+        // The workers but the caller, and a thread for the heartbeat.
+        startup::require_threads(threads);
+        let pool = &*Box::leak(Box::new(forte::ThreadPool::new()));
+        pool.resize_to(threads - 1);
+        pool
+    });
+    probe::pause_for_threads();
+    let result = job(pool);
+    pools.insert(threads, PausedForte::new(pool));
+    result
+}
+
 impl Forks for ForteFromOutside {
     type Context<'a, 'pool: 'a> = &'static forte::ThreadPool;
 
@@ -181,19 +197,7 @@ impl Forks for ForteFromOutside {
         threads: usize,
         job: impl FnOnce(&'static forte::ThreadPool) -> R + Send,
     ) -> R {
-        static POOLS: Mutex<BTreeMap<usize, PausedForte>> = Mutex::new(BTreeMap::new());
-        let mut pools = POOLS.lock();
-        let pool = pools.remove(&threads).map(|paused| paused.pool).unwrap_or_else(|| {
-            // The workers but the caller, and a thread for the heartbeat.
-            startup::require_threads(threads);
-            let pool = &*Box::leak(Box::new(forte::ThreadPool::new()));
-            pool.resize_to(threads - 1);
-            pool
-        });
-        probe::pause_for_threads();
-        let result = job(pool);
-        pools.insert(threads, PausedForte::new(pool));
-        result
+        with_forte(threads, job)
     }
 
     #[inline(always)]
@@ -222,7 +226,7 @@ impl Forks for Forte {
     type Context<'a, 'pool: 'a> = &'a forte::Worker;
 
     fn enter<R: Send>(threads: usize, job: impl FnOnce(&forte::Worker) -> R + Send) -> R {
-        ForteFromOutside::enter(threads, |pool| pool.with_worker(job))
+        with_forte(threads, |pool| pool.with_worker(job))
     }
 
     #[inline(always)]

@@ -48,7 +48,7 @@ use shiftwork_scheduler::internal::sync::{
 };
 
 use super::strand::Strand;
-use crate::wait::Sleeper;
+use crate::wait::{Sleeper, lock_eagerly};
 
 const OFFERED: u8 = 0;
 const STOLEN: u8 = 1;
@@ -139,18 +139,9 @@ struct Ends {
 unsafe impl Send for Ends {}
 
 impl List {
-    const TRIES: u32 = if MODEL { 0 } else { 32 };
-
-    /// A hold is over long before the yield with which the mutex itself would soon wait.
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Ends> {
-        for _ in 0..Self::TRIES {
-            if let Some(ends) = self.ends.try_lock() {
-                return ends;
-            }
-            std::hint::spin_loop();
-        }
-        self.ends.lock()
+        lock_eagerly(&self.ends)
     }
 
     /// `ends` are this list's, and `fork` is in it.
