@@ -17,6 +17,7 @@ pub enum JoinError {
     Discarded(Reason),
     /// The task cannot end while the caller waits: the caller is that task, or holds the only worker
     /// or the last place in flight that it could use. The task is left alone.
+    /// [`join_unless_stuck`](crate::JoinHandle::join_unless_stuck) finds longer cycles too.
     Deadlock,
     /// The caller is a fiber that may not wait, because it was cancelled or is panicking. The task
     /// is left alone.

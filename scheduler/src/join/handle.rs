@@ -47,6 +47,42 @@ impl<T> JoinHandle<T> {
         self.wait(None).expect("a wait with no deadline does not time out")
     }
 
+    /// As [`join`](Self::join), but it also gives [`JoinError::Deadlock`] to the last worker that is
+    /// free: if every other worker of the task's executor sleeps in this method, and they and the
+    /// caller all wait for tasks that are queued there or that one of them is running.
+    ///
+    /// `join` waits in that case, since a task may yet leave the queue without a worker: by a
+    /// shutdown, by its deadline, or because the queue has another consumer.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, JoinError, Scheduler, Task};
+    /// use std::sync::{Arc, Barrier};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(2).build_running()?;
+    /// let both_running = Arc::new(Barrier::new(2));
+    /// let parents = [(); 2].map(|()| {
+    ///     let (children, both_running) = (pool.handle(), Arc::clone(&both_running));
+    ///     pool.spawn(move || {
+    ///         both_running.wait();
+    ///         children.spawn(|| 7).unwrap().join_unless_stuck()
+    ///     })
+    /// });
+    /// let joined = parents.map(|parent| parent.unwrap().join().unwrap());
+    /// assert!(joined.contains(&Err(JoinError::Deadlock)) && joined.contains(&Ok(7)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join_unless_stuck(mut self) -> Result<T, JoinError> {
+        if self.is_finished() {
+            return self.join();
+        }
+        let (cell, mut result) = (self.0.cell().clone(), None);
+        if !self.would_deadlock() {
+            cell.sleep_unless_stuck(&mut || result = self.wait(None));
+        }
+        result.unwrap_or(Err(JoinError::Deadlock))
+    }
+
     /// Helps if that is allowed, and otherwise says whether the wait could never end.
     fn would_deadlock(&self) -> bool {
         context::is_cancel_flag(&self.0.cell().cancelled)

@@ -2,6 +2,7 @@
 
 mod bursts;
 mod cancels;
+mod forks;
 mod timers;
 
 use shiftwork_tests::heap::Counting;

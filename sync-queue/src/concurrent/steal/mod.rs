@@ -9,6 +9,7 @@ mod lane;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod store;
+mod wait;
 
 use std::time::{Duration, Instant};
 
@@ -102,6 +103,16 @@ impl<T> StealQueue<T> {
         self.0.store.pop_for(inbox, local)
     }
 
+    /// The next item, if `worker` can have it without waiting.
+    fn at_once(&self, worker: usize) -> Option<T> {
+        let (local, inbox) = self.local(worker)?;
+        let is_fair_turn = local.tick.get().is_multiple_of(FAIRNESS_INTERVAL);
+        (is_fair_turn.then(|| self.take_fair(local, inbox)).flatten())
+            .or_else(|| local.items.pop())
+            .or_else(|| inbox.pop())
+            .or_else(|| local.has_backlog.get().then(|| self.search(worker)).flatten())
+    }
+
     fn search(&self, worker: usize) -> Option<T> {
         let Some((local, inbox)) = self.local(worker) else { return self.0.store.pop() };
         let item = local.items.pop().or_else(|| self.0.store.pop_for(inbox, local));
@@ -135,15 +146,7 @@ impl<T> Queue for StealQueue<T> {
 
 impl<T> Backend<(), T> for StealQueue<T> {
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
-        let at_once = self.local(worker).and_then(|(local, inbox)| {
-            let is_fair_turn = local.tick.get().is_multiple_of(FAIRNESS_INTERVAL);
-            (is_fair_turn.then(|| self.take_fair(local, inbox)).flatten())
-                .or_else(|| local.items.pop())
-                .or_else(|| inbox.pop())
-                .or_else(|| local.has_backlog.get().then(|| self.search(worker)).flatten())
-        });
-        let hooks = ShrinkOnPark { queue: self, worker, hooks };
-        at_once.or_else(|| self.0.wait_for_item(Wait::DEFAULT, &hooks, || self.search(worker)).ok())
+        self.next_or(worker, hooks, || false).ok()
     }
 
     fn has_due(&self) -> bool {
