@@ -11,6 +11,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::iter::{once, repeat_n, repeat_with};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -20,7 +21,7 @@ use super::mutex::{Mutex, MutexGuard};
 use super::watch::Watch;
 use crate::in_flight::Finished;
 use crate::internal::observer;
-use crate::internal::sync::MODEL;
+use crate::internal::sync::{MODEL, yield_now};
 // The mutex has a model of its own. In the others, loom's stands for it.
 #[cfg(shiftwork_loom)]
 use crate::internal::sync::{Mutex, MutexGuard};
@@ -38,8 +39,11 @@ const DISCARD_BUDGET: usize = 1024;
 /// Less than one step under the lock takes.
 const STEP: Duration = Duration::from_nanos(10);
 
-/// The longest time between two tries of the lock, in steps.
+/// Times between two tries of the lock, in steps.
+const SHORT_PAUSE: usize = 20;
 const LONGEST_PAUSE: usize = 512;
+
+const YIELDS: usize = 4;
 
 pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
 
@@ -229,22 +233,23 @@ impl<D: Discipline> Monitor<D> {
         }
     }
 
-    /// Waits for the lock in long pauses, and then sleeps. The state is many cache lines, and moving
-    /// them between cores costs more than most steps, so it pays to let the holder take several in a
-    /// row. It can take no more than the capacity, though, and must not run out and go to sleep.
+    /// Waits for the lock in three stages, and then sleeps:
+    ///
+    /// 1. One short pause, for a holder that takes a single step.
+    /// 2. Long pauses. The state is many cache lines, and moving them between cores costs more than
+    ///    most steps, so it pays to let a busy holder take several in a row. It can take no more
+    ///    than the capacity, though, and must not run out and go to sleep.
+    /// 3. Yields, for a holder that has been preempted.
     #[cold]
     fn lock_contended(&self) -> MutexGuard<'_, State<D>> {
         if MODEL {
             return self.state.lock();
         }
-        let pause = self.capacity.map_or(LONGEST_PAUSE, |items| items.clamp(8, LONGEST_PAUSE));
-        for _ in 0..3 * LONGEST_PAUSE / pause {
-            spin_for(STEP * pause as u32);
-            if let Some(state) = self.state.try_lock() {
-                return state;
-            }
-        }
-        self.state.lock()
+        let long = self.capacity.map_or(LONGEST_PAUSE, |items| items.clamp(8, LONGEST_PAUSE));
+        let pauses = once(long.min(SHORT_PAUSE)).chain(repeat_n(long, 3 * LONGEST_PAUSE / long));
+        let spins = pauses.map(|steps| spin_for(STEP * steps as u32));
+        let mut waits = spins.chain(repeat_with(yield_now).take(YIELDS));
+        waits.find_map(|()| self.state.try_lock()).unwrap_or_else(|| self.state.lock())
     }
 
     #[cold]
