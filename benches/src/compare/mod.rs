@@ -15,7 +15,7 @@ use crate::output::{self, counted};
 use crate::probe::ALLOCATOR_NAME;
 use crate::{Case, Group, Setup, Suite, files};
 
-const QUICK_SCALE: f64 = 0.2;
+const QUICK_SCALE: f64 = 0.1;
 const QUICK_ROUNDS: usize = 3;
 
 #[derive(Debug, clap::Args)]
