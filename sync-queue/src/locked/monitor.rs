@@ -33,8 +33,8 @@ use crate::{AnyClock, Clock, Context, DiscardHook, Discipline, Reason};
 /// The most items that are moved in one hold of the lock.
 pub(super) const STRIDE: usize = 256;
 
-/// The most items that one call should discard: a few tenths of a millisecond of work.
-const DISCARD_BUDGET: usize = 1024;
+/// The most items that one call should discard: about a millisecond of work.
+const DISCARD_BUDGET: usize = 2048;
 
 /// Less than one step under the lock takes.
 const STEP: Duration = Duration::from_nanos(10);

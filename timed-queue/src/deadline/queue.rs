@@ -15,7 +15,7 @@ use crate::{
 ///
 /// Under a dropping policy, a job that is late already is refused as [`Reason::TooLate`], and
 /// expired jobs make room before a live one is refused. Jobs are dropped when a pop reaches them or
-/// their room is wanted, not the moment that they expire. One call drops about a thousand at most, and
+/// their room is wanted, not the moment that they expire. One call drops about two thousand at most, and
 /// leaves the rest of a mass expiry to the calls after it.
 ///
 /// ```
