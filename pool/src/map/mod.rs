@@ -48,7 +48,7 @@ pub trait MapExt: Executor {
         R: Send + 'static,
     {
         let window = Window::new(items.into_iter(), window, Order::OfItems);
-        Map(Tasks { executor: self, map: Arc::new(map), window })
+        Map { tasks: Tasks { executor: self, map: Arc::new(map), window } }
     }
 
     /// As [`map`](Self::map), but gives the results as they finish, so a slow item holds up no other.
@@ -79,7 +79,7 @@ pub trait MapExt: Executor {
         R: Send + 'static,
     {
         let window = Window::new(items.into_iter(), window, Order::OfFinishing);
-        MapUnordered(Tasks { executor: self, map: Arc::new(map), window })
+        MapUnordered { tasks: Tasks { executor: self, map: Arc::new(map), window } }
     }
 }
 
@@ -87,11 +87,15 @@ impl<E: Executor + ?Sized> MapExt for E {}
 
 /// The results of [`MapExt::map`], which has an example, in the order of the items.
 #[must_use = "iterators are lazy"]
-pub struct Map<'a, E: ?Sized, I, F, R>(Tasks<'a, E, I, F, R>);
+pub struct Map<'a, E: ?Sized, I, F, R> {
+    tasks: Tasks<'a, E, I, F, R>,
+}
 
 /// The results of [`MapExt::map_unordered`], as they finish.
 #[must_use = "iterators are lazy"]
-pub struct MapUnordered<'a, E: ?Sized, I, F, R>(Tasks<'a, E, I, F, R>);
+pub struct MapUnordered<'a, E: ?Sized, I, F, R> {
+    tasks: Tasks<'a, E, I, F, R>,
+}
 
 struct Tasks<'a, E: ?Sized, I, F, R> {
     executor: &'a E,
@@ -127,7 +131,7 @@ macro_rules! iterators {
             type Item = Result<R, JoinError>;
 
             fn next(&mut self) -> Option<Self::Item> {
-                let Tasks { executor, map, window } = &mut self.0;
+                let Tasks { executor, map, window } = &mut self.tasks;
                 let start = |item, guard| {
                     let map = Arc::clone(map);
                     start(*executor, move || map(item), guard)
@@ -136,7 +140,7 @@ macro_rules! iterators {
             }
 
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.0.window.size_hint()
+                self.tasks.window.size_hint()
             }
         }
 
@@ -144,7 +148,7 @@ macro_rules! iterators {
 
         impl<E: ?Sized, I, F, R> fmt::Debug for $Map<'_, E, I, F, R> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.window.describe(stringify!($Map), f)
+                self.tasks.window.describe(stringify!($Map), f)
             }
         }
     )*};
