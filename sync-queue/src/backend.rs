@@ -197,6 +197,28 @@ pub trait Backend<K, T, O = T> {
         None
     }
 
+    /// The key that means now what `key` meant at `since`, on the queue's [clock](Self::clock). An
+    /// executor uses it to offer an item again without moving its deadline. The default suits a key
+    /// that names no span of time.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{PriorityQueue, Queue};
+    ///
+    /// let queue = PriorityQueue::<u8, &str>::unbounded();
+    /// assert_eq!(queue.backend().unwrap().pin(9, std::time::Instant::now()), 9);
+    /// ```
+    fn pin(&self, key: K, since: Instant) -> K {
+        let _ = since;
+        key
+    }
+
+    /// The key for the later polls of a future that was first offered with `key`, if that differs.
+    /// See [`Discipline::resume_key`](crate::Discipline::resume_key), which has an example.
+    fn resume_key(&self, key: &K) -> Option<K> {
+        let _ = key;
+        None
+    }
+
     /// Discards some of the items that have expired, and says when to call it next. That time has
     /// passed already if more have.
     fn expire(&self) -> Option<Instant> {

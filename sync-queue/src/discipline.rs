@@ -146,6 +146,42 @@ pub trait Discipline {
         false
     }
 
+    /// The key for the later polls of a future that was first pushed with `key`, if the discipline
+    /// tells those from new items.
+    ///
+    /// Given a key, an executor keeps what came out with the first poll, such as an
+    /// [`InFlight`](crate::InFlight), until the future ends. So the discipline must let the later
+    /// polls past its limits. With `None`, each poll is an item of its own with the first key, and a
+    /// limit in flight counts polls.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Priority};
+    ///
+    /// assert_eq!(Priority::<u8, &str>::resume_key(&9), None);
+    /// ```
+    fn resume_key(key: &Self::Key) -> Option<Self::Key>
+    where
+        Self: Sized,
+    {
+        let _ = key;
+        None
+    }
+
+    /// How many of its items count against a capacity: all but those that came with a
+    /// [`resume_key`](Self::resume_key), if it keeps them apart.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Context, Discipline, Fifo};
+    ///
+    /// let mut items = Fifo::new();
+    /// items.push((), "new", &mut Context::new());
+    /// assert_eq!(items.backlog(), 1);
+    /// ```
+    #[inline]
+    fn backlog(&self) -> usize {
+        self.len()
+    }
+
     /// Hears that a graceful shutdown has begun, and [discards](Context::discard) the timers that
     /// `keep` leaves out, now and as they are pushed. It should stop at the
     /// [budget](Context::discard_budget) and [ask to be called again](Context::retry).

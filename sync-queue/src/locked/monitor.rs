@@ -132,7 +132,7 @@ impl<D: Discipline> Monitor<D> {
 
     #[inline]
     pub(super) fn is_full(&self, state: &State<D>) -> bool {
-        self.capacity.is_some_and(|capacity| state.discipline.len() >= capacity)
+        self.capacity.is_some_and(|capacity| state.discipline.backlog() >= capacity)
     }
 
     /// Looks under the lock, and so wakes nobody.

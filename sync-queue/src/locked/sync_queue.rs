@@ -224,6 +224,10 @@ impl<D: Discipline> Backend<D::Key, D::Item, D::Output> for SyncQueue<D> {
         })
     }
 
+    fn resume_key(&self, key: &D::Key) -> Option<D::Key> {
+        D::resume_key(key)
+    }
+
     fn clock(&self) -> AnyClock {
         self.0.clock.clone()
     }

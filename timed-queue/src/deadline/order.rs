@@ -1,5 +1,6 @@
 //! The discipline of deadlines.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,6 +39,9 @@ const STRIDE: usize = 1024;
 /// ```
 pub struct EarliestDeadline<T> {
     timeline: Timeline<Job<T>>,
+    /// Woken futures, by deadline and arrival. They have started, so they need no free slot, and are
+    /// neither counted, dropped nor removed here.
+    resumed: BTreeMap<(Tick, Ticket), Job<T>>,
     origin: Origin,
     late: Late,
     /// The depth at which each importance is refused.
@@ -64,6 +68,7 @@ impl<T> EarliestDeadline<T> {
     pub fn new(late: Late) -> Self {
         Self {
             timeline: Timeline::eager(),
+            resumed: BTreeMap::new(),
             origin: Origin::new(),
             late,
             shed_at: [usize::MAX; 3],
@@ -120,7 +125,7 @@ impl<T> EarliestDeadline<T> {
             return self.is_lost(left, 0);
         }
         let cost = self.timeline.peek_first().map_or(0, |(_, job)| job.cost);
-        let behind = self.len() - 1;
+        let behind = self.backlog() - 1;
         let gives_way =
             |metrics: &Arc<DeadlineMetrics>| metrics.estimate.lock().is_hopeless(left, behind);
         self.is_lost(left, cost)
@@ -151,9 +156,9 @@ impl<T> EarliestDeadline<T> {
     /// Drops expired jobs, if the policy allows, until fewer than `depth` are queued. It drops one
     /// whatever the budget, and returns true if it stopped for want of more.
     fn expire_below(&mut self, depth: usize, cx: &mut Context<'_, T>) -> bool {
-        let (now, before) = (self.origin.tick(cx.now()), self.len());
-        while self.late != Late::Run && self.len() >= depth {
-            if self.len() < before && cx.discard_budget() == Some(0) {
+        let (now, before) = (self.origin.tick(cx.now()), self.backlog());
+        while self.late != Late::Run && self.backlog() >= depth {
+            if self.backlog() < before && cx.discard_budget() == Some(0) {
                 return true;
             }
             if !self.drop_one(cx, |_, deadline| deadline < now) {
@@ -197,30 +202,58 @@ impl<T> EarliestDeadline<T> {
     fn start_first(&mut self, deadline: Tick, now: Tick, cx: &mut Context<'_, T>) -> (T, Receipt) {
         let (ticket, _) = self.timeline.peek_first().expect("the first job was just seen");
         let job = self.timeline.pop_first().expect("the first job was just seen");
-        let (origin, importance) = (self.origin, job.importance);
-        self.stats.depths[importance as usize] -= 1;
+        self.stats.depths[job.importance as usize] -= 1;
         self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));
+        let mut receipt = self.uncounted_receipt(ticket, deadline, job.importance, cx);
+        receipt.is_counted = true;
+        receipt.started = (self.late == Late::DropHopeless && job.cost < 0).then_some(now);
+        if self.late == Late::DropHopeless && deadline != NEVER {
+            receipt.last_start = deadline.saturating_sub(job.cost.max(0));
+        }
+        if let Some(free) = &mut self.free_slots {
+            *free -= 1;
+            receipt._in_flight = Some(cx.in_flight(0));
+        }
+        (job.item, receipt)
+    }
+
+    #[inline]
+    fn uncounted_receipt(
+        &mut self,
+        ticket: Ticket,
+        deadline: Tick,
+        importance: Importance,
+        cx: &mut Context<'_, T>,
+    ) -> Receipt {
+        let origin = self.origin;
         let metrics = self
             .metrics
             .get_or_insert_with(|| DeadlineMetrics::new(cx.clock().clone(), origin).into());
-        let receipt = Receipt {
+        Receipt {
             metrics: Some(Arc::clone(metrics)),
             origin,
             ticket,
             importance,
             deadline,
-            started: (self.late == Late::DropHopeless && job.cost < 0).then_some(now),
-            last_start: match self.late {
-                Late::DropHopeless if deadline != NEVER => deadline.saturating_sub(job.cost.max(0)),
-                Late::Run => NEVER,
-                _ => deadline,
-            },
-            _in_flight: self.free_slots.as_mut().map(|free| {
-                *free -= 1;
-                cx.in_flight(0)
-            }),
-        };
-        (job.item, receipt)
+            is_counted: false,
+            started: None,
+            last_start: if self.late == Late::Run { NEVER } else { deadline },
+            _in_flight: None,
+        }
+    }
+
+    /// Gives out the first woken future, unless a job that can start comes before it.
+    #[inline(never)]
+    fn pop_resumed(&mut self, cx: &mut Context<'_, T>) -> Option<(T, Receipt)> {
+        let first = self.timeline.first().filter(|_| self.free_slots != Some(0));
+        let next = first.and_then(|deadline| Some((deadline, self.timeline.peek_first()?)));
+        let woken = self.resumed.first_entry()?;
+        let place = (woken.key().0, woken.get().arrival);
+        if next.is_some_and(|(deadline, (_, job))| (deadline, job.arrival) <= place) {
+            return None;
+        }
+        let ((deadline, ticket), job) = woken.remove_entry();
+        Some((job.item, self.uncounted_receipt(ticket, deadline, job.importance, cx)))
     }
 }
 
@@ -244,7 +277,7 @@ impl<T> Discipline for EarliestDeadline<T> {
         }
         let depth = self.shed_at[terms.importance as usize];
         // In a mass expiry the true depth is not known, and the job gets the benefit of the doubt.
-        if self.len() >= depth && !self.expire_below(depth, cx) && self.len() >= depth {
+        if self.backlog() >= depth && !self.expire_below(depth, cx) && self.backlog() >= depth {
             self.stats.shed += 1;
             return Err(Reason::Shed);
         }
@@ -253,7 +286,7 @@ impl<T> Discipline for EarliestDeadline<T> {
 
     fn make_room(&mut self, terms: &Deadline, cx: &mut Context<'_, T>) -> WhenFull {
         let deadline = self.deadline(terms, cx);
-        self.expire_below(self.len(), cx);
+        self.expire_below(self.backlog(), cx);
         if deadline <= self.origin.tick(cx.now()) {
             return WhenFull::Refuse(Reason::TooLate);
         }
@@ -265,14 +298,24 @@ impl<T> Discipline for EarliestDeadline<T> {
     fn push(&mut self, terms: Deadline, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
         let (deadline, arrival) = (self.deadline(&terms, cx), self.origin.tick(cx.now()));
         let Deadline { importance, cost, .. } = terms;
+        let job = Job { item, arrival, cost: cost.map_or(-1, ticks), importance };
+        if terms.is_resumed {
+            let ticket = Ticket::unique();
+            self.resumed.insert((deadline, ticket), job);
+            return Some(ticket);
+        }
         self.stats.admitted += 1;
         self.stats.depths[importance as usize] += 1;
-        let job = Job { item, arrival, cost: cost.map_or(-1, ticks), importance };
         Some(self.timeline.insert(deadline, job))
     }
 
     #[inline]
     fn pop(&mut self, cx: &mut Context<'_, T>) -> Pop<(T, Receipt)> {
+        if !self.resumed.is_empty()
+            && let Some(woken) = self.pop_resumed(cx)
+        {
+            return Pop::Ready(woken);
+        }
         if self.is_empty() {
             return Pop::Empty;
         }
@@ -286,6 +329,9 @@ impl<T> Discipline for EarliestDeadline<T> {
             if !self.skip_lost(now, cx) {
                 cx.retry();
                 return Pop::Blocked;
+            }
+            if let Some(woken) = self.pop_resumed(cx) {
+                return Pop::Ready(woken);
             }
             first = self.timeline.first();
         }
@@ -307,13 +353,23 @@ impl<T> Discipline for EarliestDeadline<T> {
 
     #[inline]
     fn len(&self) -> usize {
+        self.backlog() + self.resumed.len()
+    }
+
+    #[inline]
+    fn backlog(&self) -> usize {
         self.timeline.len()
     }
 
+    fn resume_key(terms: &Deadline) -> Option<Deadline> {
+        Some(Deadline { is_resumed: true, ..*terms })
+    }
+
     fn drain(&mut self) -> Vec<T> {
-        self.stats.removed += self.len() as u64;
+        self.stats.removed += self.backlog() as u64;
         self.stats.depths = [0; 3];
-        self.timeline.drain(NEVER).map(|job| job.item).collect()
+        let resumed = std::mem::take(&mut self.resumed).into_values();
+        self.timeline.drain(NEVER).chain(resumed).map(|job| job.item).collect()
     }
 
     fn remove(&mut self, ticket: Ticket) -> Option<T> {

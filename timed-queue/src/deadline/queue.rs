@@ -166,6 +166,14 @@ impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
         due.time(|| self.now())?.checked_add(Duration::from_nanos(1))
     }
 
+    fn pin(&self, terms: Deadline, since: Instant) -> Deadline {
+        self.pinned(terms, since)
+    }
+
+    fn resume_key(&self, terms: &Deadline) -> Option<Deadline> {
+        self.jobs.resume_key(terms)
+    }
+
     fn expire(&self) -> Option<Instant> {
         self.jobs.update_with(EarliestDeadline::expire)
     }

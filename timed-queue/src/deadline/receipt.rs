@@ -48,6 +48,8 @@ pub struct Receipt {
     pub(super) ticket: Ticket,
     pub(super) importance: Importance,
     pub(super) deadline: Tick,
+    /// False for a later poll of a future, whose first receipt stands for it.
+    pub(super) is_counted: bool,
     /// When the job was popped, if the queue learns from its run time.
     pub(super) started: Option<Tick>,
     /// The last time at which the job may start.
@@ -100,7 +102,14 @@ impl Receipt {
 
     /// Counts the job as dropped for being late. [`expiry`](Self::expiry) has an example.
     pub fn expire(mut self) {
-        self.metrics.take().inspect(|metrics| _ = metrics.expired.fetch_add(1, Ordering::Relaxed));
+        self.metrics.take().inspect(|metrics| self.count(&metrics.expired));
+    }
+
+    #[inline]
+    fn count(&self, counter: &AtomicU64) {
+        if self.is_counted {
+            counter.fetch_add(1, Ordering::Relaxed);
+        }
     }
 
     /// Counts the job as done now, by the queue's clock, and says whether that is on time.
@@ -119,7 +128,7 @@ impl Receipt {
         let metrics = self.metrics.take().expect("a receipt is finished once");
         let now = metrics.origin.tick(time(&metrics));
         let on_time = now <= self.deadline;
-        if on_time { &metrics.on_time } else { &metrics.late }.fetch_add(1, Ordering::Relaxed);
+        self.count(if on_time { &metrics.on_time } else { &metrics.late });
         if let Some(started) = self.started {
             metrics.estimate.lock().record(now.saturating_sub(started));
         }
@@ -131,7 +140,7 @@ impl Drop for Receipt {
     #[inline]
     fn drop(&mut self) {
         if let Some(metrics) = &self.metrics {
-            metrics.abandoned.fetch_add(1, Ordering::Relaxed);
+            self.count(&metrics.abandoned);
         }
     }
 }

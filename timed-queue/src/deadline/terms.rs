@@ -57,6 +57,8 @@ pub struct Deadline {
     pub(super) due: Option<Due>,
     pub(super) importance: Importance,
     pub(super) cost: Option<Duration>,
+    /// Whether it is a later poll of a future, which was counted and given its place at the first.
+    pub(super) is_resumed: bool,
 }
 
 impl Deadline {

@@ -126,6 +126,11 @@ impl<T> Discipline for Delay<T> {
         self.first_time(first)
     }
 
+    /// A time delays only the first poll.
+    fn resume_key(_: &Due) -> Option<Due> {
+        Some(Due::default())
+    }
+
     fn discard_timers(&mut self, keep: KeepTimers, cx: &mut Context<'_, T>) {
         if self.cutoff == NEVER {
             self.keep = Some(keep);

@@ -150,6 +150,14 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
         self.0.begin_shutdown(keep)
     }
 
+    fn pin(&self, due: Due, since: Instant) -> Due {
+        due.pinned(|| since)
+    }
+
+    fn resume_key(&self, due: &Due) -> Option<Due> {
+        self.0.resume_key(due)
+    }
+
     fn delay(&self, due: &Due) -> Duration {
         let now = self.now();
         due.time(|| now).map_or(Duration::MAX, |time| time.saturating_duration_since(now))
