@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use crate::clock::AnyClock;
 use crate::error::Reason;
-use crate::wait::ParkHooks;
+use crate::wait::{ParkHooks, Waiter};
 
 /// What an executor needs from a queue, beyond offering and taking. [`Queue::backend`] gives it.
 /// `K`, `T` and `O` are the queue's key, item and output.
@@ -137,6 +138,22 @@ pub trait Backend<K, T, O = T> {
     fn offer_if(&self, key: &K, item: T, condition: &dyn Fn(usize, &T) -> bool) -> Result<(), T> {
         let _ = (key, condition);
         Err(item)
+    }
+
+    /// Waits for room on behalf of a future. It is ready when an offer of `key` with
+    /// [`Wait::NONE`](crate::Wait::NONE) is worth making: there is room, or the offer would be
+    /// refused for another reason than [`Full`](Reason::Full). Otherwise `waker` is woken when that
+    /// may have changed, for as long as `waiter` lives.
+    ///
+    /// No room is reserved, so the caller offers, and calls this again if the queue is still full.
+    /// After [`begin_shutdown`](Self::begin_shutdown) it is always ready, and the caller must give up.
+    ///
+    /// The default is never ready, and wakes `waker` after about a millisecond. So the caller should
+    /// offer each time that it is woken, before it asks here. [`Waiter`] has an example.
+    fn poll_room<'a>(&'a self, key: &K, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        let _ = key;
+        waiter.wake_soon(waker);
+        Poll::Pending
     }
 
     /// Takes an item that `worker` has at hand, without waiting. It is tried before each

@@ -29,7 +29,7 @@ pub use locked::{PriorityQueue, SyncQueue};
 pub use order::{Fifo, Lifo, Priority};
 pub use queue::{Iter, Queue};
 pub use ticket::Ticket;
-pub use wait::{ParkHooks, Wait};
+pub use wait::{ParkHooks, Wait, Waiter};
 
 /// The traits, for `use shiftwork_sync_queue::prelude::*`.
 pub mod prelude {

@@ -31,7 +31,7 @@ pub use shiftwork_sync_queue::testkit;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, InFlight, Iter, KeepTimers,
-    ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket, Wait,
+    ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket, Wait, Waiter,
     WhenFull, prelude,
 };
 

@@ -1,13 +1,17 @@
 //! Waiting for items and for room, around a store that does neither.
 
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::store::{Entry, Store};
 use crate::internal::sync::{AtomicBool, CachePadded, Ordering};
 use crate::wait::backoff::Pace;
+use crate::wait::block::Step;
 use crate::wait::event_count::EventCount;
 use crate::wait::limit::deadline_after;
-use crate::{Backend, KeepTimers, ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait};
+use crate::{
+    Backend, KeepTimers, ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait, Waiter,
+};
 
 pub(super) struct Blocking<S> {
     pub(super) store: S,
@@ -84,8 +88,9 @@ impl<S: Store> Blocking<S> {
     ) -> Result<(), Refused<Vec<Entry<S>>>> {
         let mut rest = entries.into_iter();
         loop {
+            let before = rest.len();
             self.store.push_some(&mut rest);
-            self.items.notify();
+            self.items.notify_many(before - rest.len());
             let Some(entry) = rest.next() else { return Ok(()) };
             if let Err(refused) = self.put(entry, wait) {
                 return Err(refused.map(|entry| std::iter::once(entry).chain(rest).collect()));
@@ -174,8 +179,9 @@ impl<S: Store> Queue for Blocking<S> {
 
     #[inline]
     fn take_ready(&self, into: &mut Vec<S::Item>, max: usize) {
+        let before = into.len();
         self.store.pop_some(into, max);
-        self.room.notify();
+        self.room.notify_many(into.len() - before);
     }
 
     #[inline]
@@ -190,6 +196,18 @@ impl<S: Store> Backend<S::Key, S::Item> for Blocking<S> {
         self.pop(Wait::DEFAULT, hooks).ok()
     }
 
+    fn poll_room<'a>(&'a self, _: &S::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        waiter.leave();
+        waiter.poll(waker, || {
+            let prepared = self.room.prepare();
+            let is_shutting_down = self.is_shutting_down.load(Ordering::Relaxed);
+            match is_shutting_down || self.store.is_closed() || self.store.has_room() {
+                true => Step::Done(()),
+                false => Step::Sleep(prepared, None),
+            }
+        })
+    }
+
     fn has_due(&self) -> bool {
         self.store.has_items()
     }
@@ -197,7 +215,7 @@ impl<S: Store> Backend<S::Key, S::Item> for Blocking<S> {
     fn purge(&self, is_dead: &dyn Fn(&S::Item) -> bool) -> Vec<S::Item> {
         let mut dead = Vec::new();
         self.store.purge(is_dead, &mut dead);
-        self.room.notify();
+        self.room.notify_many(dead.len());
         dead
     }
 

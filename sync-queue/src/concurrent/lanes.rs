@@ -3,13 +3,14 @@
 use std::error::Error;
 use std::fmt;
 use std::panic::UnwindSafe;
+use std::task::{Poll, Waker};
 
 use super::blocking::Blocking;
 use super::lane_set::LaneSet;
 use super::store::Store;
 use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
 use crate::wait::capacity::{Capacity, checked_capacity};
-use crate::{Backend, Queue, Reason, Refused, Ticket, Wait};
+use crate::{Backend, KeepTimers, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter};
 
 /// The most lanes that a queue may have. Every pop may look at each.
 const MAX_LANES: usize = 64;
@@ -122,7 +123,30 @@ impl<T> Queue for LaneQueue<T> {
 
     #[inline]
     fn backend(&self) -> Option<&dyn Backend<usize, T>> {
-        Some(&self.0)
+        Some(self)
+    }
+}
+
+impl<T> Backend<usize, T> for LaneQueue<T> {
+    #[inline]
+    fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
+        self.0.next(worker, hooks)
+    }
+
+    fn poll_room<'a>(&'a self, lane: &usize, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        if *lane < self.lanes() { self.0.poll_room(lane, waiter, waker) } else { Poll::Ready(()) }
+    }
+
+    fn has_due(&self) -> bool {
+        self.0.has_due()
+    }
+
+    fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
+        self.0.purge(is_dead)
+    }
+
+    fn begin_shutdown(&self, keep: KeepTimers) -> bool {
+        self.0.begin_shutdown(keep)
     }
 }
 

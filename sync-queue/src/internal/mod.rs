@@ -19,5 +19,5 @@ pub use crate::ticket::Serials;
 pub use crate::wait::ParkHooks;
 pub use crate::wait::backoff::Backoff;
 pub use crate::wait::capacity::Capacity;
-pub use crate::wait::event_count::{EventCount, Listener, Prepared};
+pub use crate::wait::event_count::{EventCount, Prepared};
 pub use crate::wait::limit::{deadline_after, time_left, wait_until};

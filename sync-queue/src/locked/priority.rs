@@ -1,8 +1,11 @@
 //! The blocking priority queue.
 
+use std::task::{Poll, Waker};
+
 use super::sync_queue::SyncQueue;
 use crate::{
     Backend, DiscardHook, KeepTimers, ParkHooks, PopError, Priority, Queue, Refused, Ticket, Wait,
+    Waiter,
 };
 
 /// A queue that gives the item with the greatest key first, and equal keys in arrival order.
@@ -125,6 +128,10 @@ impl<K: Ord, T> Backend<K, T> for PriorityQueue<K, T> {
     #[inline]
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
         self.0.next(worker, hooks).map(|(_, item)| item)
+    }
+
+    fn poll_room<'a>(&'a self, key: &K, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_room(key, waiter, waker)
     }
 
     fn has_due(&self) -> bool {

@@ -1,13 +1,14 @@
 //! The producer's side of a [`Monitor`].
 
 use std::collections::VecDeque;
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use super::monitor::{Monitor, STRIDE, State};
 use crate::wait::backoff::Backoff;
 use crate::wait::block::{Phase, Step, block};
 use crate::wait::limit::deadline_after;
-use crate::{Clock, Context, Discipline, Reason, Refused, Ticket, Wait, WhenFull};
+use crate::{Clock, Context, Discipline, Reason, Refused, Ticket, Wait, Waiter, WhenFull};
 
 pub(super) type Entry<D> = (<D as Discipline>::Key, <D as Discipline>::Item);
 
@@ -41,24 +42,35 @@ impl<D: Discipline> Monitor<D> {
             return Err(WhenFull::Refuse(Reason::Closed));
         }
         if let (Some((key, _)), false) = (&*entry, wait.is_admitted()) {
-            let before = state.discipline.len();
-            let mut verdict = state.discipline.admit(key, cx).map_err(WhenFull::Refuse);
-            // Admitted work may have overfilled the queue, so one discard is not always enough.
-            while verdict.is_ok() && self.is_full(state) {
-                let held = state.discipline.len();
-                let answer = state.discipline.make_room(key, cx);
-                verdict = if state.discipline.len() < held { Ok(()) } else { Err(answer) };
-                // The queue has shrunk, and the rest of a mass expiry is for later calls.
-                if state.discipline.len() < held && cx.discard_budget() == Some(0) {
-                    break;
-                }
-            }
-            if state.discipline.len() != before {
-                state.update_outlook();
-            }
-            verdict?;
+            self.admit(state, cx, key)?;
         }
         Ok(entry.take().and_then(|(key, item)| state.change(|d| d.push(key, item, cx))))
+    }
+
+    /// Asks the discipline whether an item may go in, and has it make room if need be.
+    #[inline(always)]
+    fn admit(
+        &self,
+        state: &mut State<D>,
+        cx: &mut Context<'_, D::Item>,
+        key: &D::Key,
+    ) -> Result<(), WhenFull> {
+        let before = state.discipline.len();
+        let mut verdict = state.discipline.admit(key, cx).map_err(WhenFull::Refuse);
+        // Admitted work may have overfilled the queue, so one discard is not always enough.
+        while verdict.is_ok() && self.is_full(state) {
+            let held = state.discipline.len();
+            let answer = state.discipline.make_room(key, cx);
+            verdict = if state.discipline.len() < held { Ok(()) } else { Err(answer) };
+            // The queue has shrunk, and the rest of a mass expiry is for later calls.
+            if state.discipline.len() < held && cx.discard_budget() == Some(0) {
+                break;
+            }
+        }
+        if state.discipline.len() != before {
+            state.update_outlook();
+        }
+        verdict
     }
 
     #[cold]
@@ -97,12 +109,39 @@ impl<D: Discipline> Monitor<D> {
                 Ok(ticket) => Step::Done(Ok(ticket)),
                 Err(WhenFull::Refuse(reason)) => Step::Done(Err(reason)),
                 Err(_) if phase != Phase::Sleepy => Step::Retry,
-                Err(WhenFull::Wait) => Step::Sleep(self.room.prepare(), None),
-                // Asked after preparing, the clock also shows that it has not jumped.
-                Err(WhenFull::AskAgain(time)) => {
-                    Step::Sleep(self.room.prepare(), self.clock.real_time_until(time))
-                }
+                Err(full) => self.sleep_for_room(full),
             }
+        })
+    }
+
+    /// Prepares, under the lock, for the wait that `full` calls for.
+    fn sleep_for_room<T>(&self, full: WhenFull) -> Step<'_, T> {
+        let prepared = self.room.prepare();
+        match full {
+            // Asked after preparing, the clock also shows that it has not jumped.
+            WhenFull::AskAgain(time) => Step::Sleep(prepared, self.clock.real_time_until(time)),
+            _ => Step::Sleep(prepared, None),
+        }
+    }
+
+    /// See [`Backend::poll_room`](crate::Backend::poll_room).
+    pub(super) fn poll_room<'a>(
+        &'a self,
+        key: &D::Key,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<()> {
+        waiter.leave();
+        waiter.poll(waker, || {
+            self.write(None, |state, cx| {
+                if state.closed || state.is_shutting_down || !self.is_full(state) {
+                    return Step::Done(());
+                }
+                match self.admit(state, cx, key) {
+                    Ok(()) | Err(WhenFull::Refuse(_)) => Step::Done(()),
+                    Err(full) => self.sleep_for_room(full),
+                }
+            })
         })
     }
 

@@ -1,5 +1,6 @@
 //! Any discipline as a blocking queue.
 
+use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use super::monitor::Monitor;
@@ -7,7 +8,7 @@ use super::put::Entry;
 use crate::wait::capacity::checked_capacity;
 use crate::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, KeepTimers, ParkHooks,
-    PopError, Queue, Reason, Refused, Ticket, Wait,
+    PopError, Queue, Reason, Refused, Ticket, Wait, Waiter,
 };
 
 /// A [`Discipline`] behind a lock, with waiting, a capacity and closing.
@@ -201,6 +202,10 @@ impl<D: Discipline> Backend<D::Key, D::Item, D::Output> for SyncQueue<D> {
     #[inline]
     fn next(&self, _: usize, hooks: &dyn ParkHooks) -> Option<D::Output> {
         self.0.take(Wait::DEFAULT, hooks).ok()
+    }
+
+    fn poll_room<'a>(&'a self, key: &D::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_room(key, waiter, waker)
     }
 
     fn has_due(&self) -> bool {

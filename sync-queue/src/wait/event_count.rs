@@ -15,22 +15,28 @@
 //! a destructor, and however long that blocks it takes no wake-up from a sleeper. Nothing runs
 //! between registering and parking.
 //!
-//! While a woken thread has yet to run, nobody else is woken. A burst of pushes therefore costs one
-//! system call and not one each, and many workers on few cores do not all wake to search. The price
-//! is a duty: that thread stands for every notification that was skipped on its account, so it must
-//! look whether there is more to do, and notify in its turn. A woken future may never be polled, so
-//! it has no such effect.
+//! While a woken thread has yet to run, no other thread is woken. A burst of pushes therefore costs
+//! one system call and not one each, and many workers on few cores do not all wake to search. The
+//! price is a duty: that thread stands for every notification that was skipped on its account, so it
+//! must look whether there is more to do, and notify in its turn.
+//!
+//! A woken future may never be polled, so it cannot have that duty. No notification is skipped while
+//! a future is in the list, and whoever makes the condition true for several waiters
+//! [notifies as many](EventCount::notify_many).
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::task::Waker;
 use std::time::Duration;
 
-use crate::internal::sync::{self, AtomicU64, Mutex, Ordering, Thread, fence_after_rmw};
+use crate::internal::sync::{
+    self, AtomicU64, Mutex, MutexGuard, Ordering, Thread, fence_after_rmw,
+};
 use crate::internal::unwind::ignore_panic;
 
 /// A waiter has prepared in this epoch.
 const PREPARED: u64 = 1;
-/// The list has a sleeper, and no woken thread has yet to run.
+/// The list has a future, or it has a thread and no woken thread has yet to run.
 const SLEEPING: u64 = 2;
 const EPOCH: u64 = 4;
 
@@ -46,24 +52,20 @@ pub struct EventCount {
 
 #[derive(Debug, Default)]
 struct List {
-    /// By order of arrival.
-    sleepers: BTreeMap<u64, Sleeper>,
+    /// Both by order of arrival.
+    threads: BTreeMap<u64, Thread>,
+    futures: BTreeMap<u64, Waker>,
     arrivals: u64,
     /// The threads that have been woken and have yet to run.
     woken: usize,
 }
 
-#[derive(Debug)]
 enum Sleeper {
     Thread(Thread),
     Future(Waker),
 }
 
 impl Sleeper {
-    fn is_thread(&self) -> bool {
-        matches!(self, Self::Thread(_))
-    }
-
     fn wake(self) {
         match self {
             Self::Thread(thread) => thread.unpark(),
@@ -84,27 +86,34 @@ impl EventCount {
         Self { oldest_first: true, ..Self::latest_first() }
     }
 
-    /// Wakes one sleeper, unless a thread is on its way already. The caller has fenced, or has held
-    /// the lock that waiters prepare under. It holds no lock now, since a waker is user code.
+    /// Whether a notification would reach anybody.
+    #[inline]
+    pub(crate) fn has_waiters(&self) -> bool {
+        !self.state.load(Ordering::Relaxed).is_multiple_of(EPOCH)
+    }
+
+    /// Wakes one sleeper, but no thread if one is on its way already. The caller has fenced, or has
+    /// held the lock that waiters prepare under. It holds no lock now, since a waker is user code.
     #[inline]
     pub fn notify(&self) {
-        if !self.state.load(Ordering::Relaxed).is_multiple_of(EPOCH) {
+        if self.has_waiters() {
             self.wake_one();
         }
+    }
+
+    /// As `count` calls of [`notify`](Self::notify).
+    #[inline]
+    pub fn notify_many(&self, count: usize) {
+        (0..count).take_while(|_| self.has_waiters()).for_each(|_| self.wake_one());
     }
 
     #[cold]
     fn wake_one(&self) {
         let mut list = self.list.lock();
-        let next = match list.woken {
-            0 if self.oldest_first => list.sleepers.pop_first(),
-            0 => list.sleepers.pop_last(),
-            _ => None,
-        };
-        list.woken += next.iter().filter(|(_, sleeper)| sleeper.is_thread()).count();
+        let next = list.take_next(self.oldest_first);
         self.advance(&list);
         drop(list);
-        if let Some((_, sleeper)) = next {
+        if let Some(sleeper) = next {
             sleeper.wake();
         }
     }
@@ -112,11 +121,12 @@ impl EventCount {
     /// Wakes every sleeper. It needs no fence, since it always advances the epoch.
     pub fn notify_all(&self) {
         let mut list = self.list.lock();
-        let sleepers = std::mem::take(&mut list.sleepers);
-        list.woken += sleepers.values().filter(|sleeper| sleeper.is_thread()).count();
+        let (threads, futures) = (mem::take(&mut list.threads), mem::take(&mut list.futures));
+        list.woken += threads.len();
         self.advance(&list);
         drop(list);
-        sleepers.into_values().for_each(Sleeper::wake);
+        threads.into_values().map(Sleeper::Thread).for_each(Sleeper::wake);
+        futures.into_values().map(Sleeper::Future).for_each(Sleeper::wake);
     }
 
     /// Starts the next epoch, so that whoever has prepared checks again.
@@ -147,7 +157,29 @@ impl EventCount {
 
 impl List {
     fn flag(&self) -> u64 {
-        if self.woken == 0 && !self.sleepers.is_empty() { SLEEPING } else { 0 }
+        let wants_thread = self.woken == 0 && !self.threads.is_empty();
+        if wants_thread || !self.futures.is_empty() { SLEEPING } else { 0 }
+    }
+
+    fn next_id(&mut self) -> u64 {
+        self.arrivals += 1;
+        self.arrivals
+    }
+
+    /// Takes out the sleeper to wake.
+    fn take_next(&mut self, oldest_first: bool) -> Option<Sleeper> {
+        fn end<T>(sleepers: &BTreeMap<u64, T>, oldest: bool) -> Option<u64> {
+            if oldest { sleepers.keys().next() } else { sleepers.keys().next_back() }.copied()
+        }
+        let future = end(&self.futures, oldest_first);
+        let comes_first = |id: &u64| future.is_none_or(|future| (*id < future) == oldest_first);
+        match end(&self.threads, oldest_first).filter(|id| self.woken == 0 && comes_first(id)) {
+            Some(thread) => {
+                self.woken += 1;
+                self.threads.remove(&thread).map(Sleeper::Thread)
+            }
+            None => self.futures.remove(&future?).map(Sleeper::Future),
+        }
     }
 }
 
@@ -160,18 +192,10 @@ pub struct Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    /// Joins the list, unless there has been a notification. A refused waker is dropped unlocked.
-    fn register(&self, sleeper: Sleeper) -> Option<u64> {
-        let mut list = self.event.list.lock();
-        if self.event.state.load(Ordering::Relaxed) / EPOCH != self.epoch {
-            drop(list);
-            return None;
-        }
-        list.arrivals += 1;
-        let id = list.arrivals;
-        list.sleepers.insert(id, sleeper);
-        self.event.publish(&list);
-        Some(id)
+    /// Locks the list, unless there has been a notification.
+    fn lock(&self) -> Option<MutexGuard<'a, List>> {
+        let list = self.event.list.lock();
+        (self.event.state.load(Ordering::Relaxed) / EPOCH == self.epoch).then_some(list)
     }
 
     /// Parks until woken, or for `limit`; it may return early. If it returns true the thread was
@@ -180,10 +204,15 @@ impl<'a> Prepared<'a> {
         if limit == Some(Duration::ZERO) {
             return false;
         }
-        let Some(id) = self.register(Sleeper::Thread(sync::current())) else { return false };
+        let thread = sync::current();
+        let Some(mut list) = self.lock() else { return false };
+        let id = list.next_id();
+        list.threads.insert(id, thread);
+        self.event.publish(&list);
+        drop(list);
         limit.map_or_else(sync::park, sync::park_timeout);
         let mut list = self.event.list.lock();
-        let was_woken = list.sleepers.remove(&id).is_none();
+        let was_woken = list.threads.remove(&id).is_none();
         // Not `-= usize::from(was_woken)`, a form that rustc 1.95 can optimise away.
         if was_woken {
             list.woken -= 1;
@@ -192,36 +221,65 @@ impl<'a> Prepared<'a> {
         was_woken
     }
 
-    /// Registers `waker`. `None` means that there has been a notification: check again.
-    pub fn listen(self, waker: &Waker) -> Option<Listener<'a>> {
-        let id = self.register(Sleeper::Future(waker.clone()))?;
-        Some(Listener { event: self.event, id: Some(id) })
+    /// Registers `waker` in `place`, unless there has been a notification. A future that has been in
+    /// this list before keeps its turn, so a wake-up that came to nothing does not set it back.
+    pub(super) fn listen(self, place: &mut Option<Listener<'a>>, waker: &Waker) -> bool {
+        drop(place.take_if(|listener| !std::ptr::eq(listener.event, self.event)));
+        let waker = waker.clone();
+        let Some(mut list) = self.lock() else { return false };
+        let listener = place.get_or_insert_with(|| Listener {
+            event: self.event,
+            id: list.next_id(),
+            standing: Standing::Out,
+        });
+        listener.standing = Standing::Listed;
+        let replaced = list.futures.insert(listener.id, waker);
+        self.event.publish(&list);
+        drop(list);
+        drop(replaced);
+        true
     }
 }
 
 /// A future's place in the list. Dropping it passes on a wake-up that it has had.
-#[derive(Debug)]
-#[must_use]
-pub struct Listener<'a> {
+pub(super) struct Listener<'a> {
     event: &'a EventCount,
-    id: Option<u64>,
+    id: u64,
+    standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// It is in the list, unless it has been woken since it last looked.
+    Listed,
+    /// It has had a wake-up, and has neither used it nor registered again.
+    Woken,
+    Out,
 }
 
 impl Listener<'_> {
-    /// Leaves the list, for a future that is about to check its condition. True if it was woken.
-    pub fn leave(&mut self) -> bool {
-        let Some(id) = self.id.take() else { return false };
-        let mut list = self.event.list.lock();
-        let waker = list.sleepers.remove(&id);
-        self.event.publish(&list);
-        drop(list);
-        waker.is_none()
+    /// Leaves the list, and notes whether it had been woken.
+    pub(super) fn leave(&mut self) {
+        if self.standing == Standing::Listed {
+            let mut list = self.event.list.lock();
+            let waker = list.futures.remove(&self.id);
+            self.event.publish(&list);
+            drop(list);
+            self.standing = if waker.is_none() { Standing::Woken } else { Standing::Out };
+        }
+    }
+
+    /// Leaves the list. If it returns true the future was woken, and the caller must pass on what
+    /// it leaves undone.
+    pub(super) fn take_wake_up(&mut self) -> bool {
+        self.leave();
+        mem::replace(&mut self.standing, Standing::Out) == Standing::Woken
     }
 }
 
 impl Drop for Listener<'_> {
     fn drop(&mut self) {
-        if self.leave() {
+        if self.take_wake_up() {
             self.event.notify();
         }
     }
@@ -234,6 +292,7 @@ mod tests {
     use std::task::Wake;
 
     use super::*;
+    use crate::Waiter;
 
     #[derive(Default)]
     struct Wakes(AtomicUsize);
@@ -244,10 +303,11 @@ mod tests {
         }
     }
 
-    fn listener(event: &EventCount) -> (Listener<'_>, impl Fn() -> usize) {
+    fn listener(event: &EventCount) -> (Waiter<'_>, impl Fn() -> usize) {
         let wakes = Arc::new(Wakes::default());
-        let listener = event.prepare().listen(&Arc::clone(&wakes).into()).unwrap();
-        (listener, move || wakes.0.load(Ordering::Relaxed))
+        let mut waiter = Waiter::default();
+        assert!(event.prepare().listen_with(&mut waiter, &Arc::clone(&wakes).into()));
+        (waiter, move || wakes.0.load(Ordering::Relaxed))
     }
 
     #[test]
@@ -278,6 +338,6 @@ mod tests {
         let prepared = event.prepare();
         event.notify();
         assert_eq!(wakes(), 1);
-        assert!(prepared.listen(Waker::noop()).is_none());
+        assert!(!prepared.listen_with(&mut Waiter::default(), Waker::noop()));
     }
 }

@@ -7,6 +7,9 @@ pub(crate) mod event_count;
 pub(crate) mod limit;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
+mod timer;
+mod waiter;
 
 pub use block::ParkHooks;
 pub use limit::Wait;
+pub use waiter::Waiter;

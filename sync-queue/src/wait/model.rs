@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::event_count::EventCount;
+use crate::Waiter;
 use crate::internal::sync::{AtomicBool, Ordering, explore, fence, fork};
 
 struct Flag {
@@ -30,9 +31,10 @@ fn set(flag: &Flag) {
 fn a_future_that_is_dropped_leaves_its_wake_up_to_a_thread() {
     explore(4, || {
         let flag = flag();
-        let listener = flag.event.prepare().listen(Waker::noop()).unwrap();
+        let mut waiter = Waiter::default();
+        assert!(flag.event.prepare().listen_with(&mut waiter, Waker::noop()));
         let threads = [fork(&flag, wait), fork(&flag, set)];
-        drop(listener);
+        drop(waiter);
         threads.into_iter().for_each(|thread| thread.join().unwrap());
     });
 }

@@ -1,5 +1,6 @@
 //! The blocking queue of deadlines.
 
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
@@ -7,7 +8,7 @@ use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family
 use super::order::EarliestDeadline;
 use crate::{
     AnyClock, Backend, Clock, Deadline, DeadlineStats, DiscardHook, Due, KeepTimers, Late,
-    ParkHooks, Queue, Reason, Receipt, Refused, SyncQueue, Ticket, Wait,
+    ParkHooks, Queue, Reason, Receipt, Refused, SyncQueue, Ticket, Wait, Waiter,
 };
 
 /// A queue that gives the job with the earliest deadline first, and turns away or drops what cannot
@@ -139,6 +140,15 @@ impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
     #[inline]
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<(T, Receipt)> {
         self.jobs.next(worker, hooks)
+    }
+
+    fn poll_room<'a>(
+        &'a self,
+        terms: &Deadline,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<()> {
+        self.jobs.poll_room(&self.pinned(*terms, self.now()), waiter, waker)
     }
 
     fn has_due(&self) -> bool {

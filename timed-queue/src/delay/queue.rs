@@ -1,5 +1,6 @@
 //! The blocking queue of timers.
 
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
@@ -7,7 +8,7 @@ use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family
 use super::order::Delay;
 use crate::{
     Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, Queue, Refused, SyncQueue,
-    Ticket, Wait,
+    Ticket, Wait, Waiter,
 };
 
 /// A queue whose items come out at their time and not before, equal times in arrival order.
@@ -136,6 +137,10 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
     #[inline]
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
         self.0.next(worker, hooks)
+    }
+
+    fn poll_room<'a>(&'a self, due: &Due, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_room(due, waiter, waker)
     }
 
     fn has_due(&self) -> bool {

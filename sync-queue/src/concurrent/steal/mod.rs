@@ -11,6 +11,7 @@ mod model;
 mod store;
 mod wait;
 
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use self::deque::Local;
@@ -19,7 +20,7 @@ use self::store::Stealing;
 use super::blocking::Blocking;
 use super::store::Store;
 use crate::internal::sync::{MODEL, Ordering, fence};
-use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait};
+use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait, Waiter};
 
 /// Past this a worker's items go to a lane, since a deque copies them all as it grows.
 const DEQUE_LIMIT: usize = 1024;
@@ -147,6 +148,10 @@ impl<T> Queue for StealQueue<T> {
 impl<T> Backend<(), T> for StealQueue<T> {
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
         self.next_or(worker, hooks, || false).ok()
+    }
+
+    fn poll_room<'a>(&'a self, (): &(), _: &mut Waiter<'a>, _: &Waker) -> Poll<()> {
+        Poll::Ready(())
     }
 
     fn has_due(&self) -> bool {
