@@ -25,9 +25,9 @@ pub use shiftwork_scheduler::testkit;
 #[doc(no_inline)]
 pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
-    Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, Late, Latency, ManualClock,
-    Outcome, Panic, Periodic, PeriodicError, Reason, Refused, Stats, SystemClock, Task,
-    TimerHandle, TimerView, Unfinished, Wait, current,
+    Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
+    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused, Stats,
+    SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

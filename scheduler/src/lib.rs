@@ -8,6 +8,7 @@ mod deadlines;
 mod delegate;
 mod executor;
 mod join;
+mod join_set;
 mod layer;
 mod lifecycle;
 mod outcome;
@@ -26,6 +27,7 @@ pub use self::core::{BuildError, Handle, OnJoin, Scheduler, SchedulerBuilder, Un
 pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
+pub use join_set::{JoinSet, JoinTimeoutError};
 pub use outcome::Outcome;
 pub use panic::Panic;
 pub use runnable::Runnable;

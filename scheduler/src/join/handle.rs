@@ -1,5 +1,7 @@
 //! The handle of a task.
 
+mod help;
+
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};

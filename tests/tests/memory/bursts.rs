@@ -1,10 +1,11 @@
 //! What a burst of work takes, and what it gives back.
 
+use std::cell::RefCell;
 use std::hint::black_box;
 use std::time::Duration;
 
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{JoinHandle, ScheduledPool, ThreadPool};
+use shiftwork_pool::{JoinHandle, JoinSet, ScheduledPool, Task, ThreadPool};
 use shiftwork_tests::heap::Meter;
 use shiftwork_tests::{Gate, HOUR, alone, thread_pool};
 
@@ -86,5 +87,19 @@ fn the_memory_of_pending_timers_goes_back_when_they_are_cancelled() {
             || (0..100_000).map(set).map(JoinHandle::cancel_on_drop).collect::<Vec<_>>(),
             drop,
         );
+    });
+}
+
+#[test]
+fn the_memory_of_a_join_set_goes_back_while_it_still_has_tasks() {
+    alone(|| {
+        let ((_first, first), (_last, last)) = (Task::with_handle(|| ()), Task::with_handle(|| ()));
+        let set = RefCell::new(JoinSet::from_iter([first]));
+        let finished = (0..100_000).map(|_| Task::with_handle(|| ()).1);
+        gives_back(
+            || set.borrow_mut().extend(finished.chain([last])),
+            |()| while set.borrow_mut().try_join_next().is_some() {},
+        );
+        assert_eq!(set.borrow().len(), 2);
     });
 }

@@ -11,6 +11,7 @@ mod every_pool;
 mod expiry;
 mod forks;
 mod idleness;
+mod join_sets;
 mod joins;
 mod loops;
 mod maps;
