@@ -5,10 +5,11 @@
 //! whether another turn is needed, so the later of the two sees what the earlier did.
 
 use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
 
 use shiftwork_scheduler::{
     BuildError, Cause, Executor, FifoQueue, Handle, Outcome, Refused, Scheduler, SchedulerBuilder,
-    Task, Wait,
+    Submission, Task, Wait,
 };
 
 /// The most tasks in one turn, so that an endless backlog starves nothing on the host.
@@ -75,6 +76,15 @@ impl Executor for SerialExecutor {
         self.scheduler.resubmit(task, cause)?;
         ensure_turn(&self.scheduler, &self.has_turn);
         Ok(())
+    }
+
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        let polled = self.scheduler.poll_submit(submission, waker);
+        polled.map_ok(|()| ensure_turn(&self.scheduler, &self.has_turn))
     }
 
     fn needs_this_thread(&self) -> bool {

@@ -80,7 +80,8 @@ pub use watchdog::Stall;
 #[doc(no_inline)]
 pub use shiftwork_scheduler::{
     BuildError, Cause, Executor, ExecutorExt, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
-    Latency, Outcome, Panic, Reason, Refused, Stats, Task, Unfinished, Wait, current,
+    Latency, Outcome, Panic, Reason, Refused, SpawnFutureExt, Stats, Submission, Task, Unfinished,
+    Wait, current,
 };
 
 /// The traits, for `use shiftwork_fiber::prelude::*`.

@@ -26,8 +26,9 @@ pub use shiftwork_scheduler::testkit;
 pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
     Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
-    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused, Stats,
-    SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait, current,
+    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused,
+    SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait,
+    current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

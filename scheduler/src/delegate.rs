@@ -6,10 +6,10 @@
 ///
 /// | form | for | gives |
 /// |---|---|---|
-/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `wait_idle`, and `Executor` |
-/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `Deref`, `Debug` and `Executor` |
+/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty` and `Executor` |
+/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `Deref`, `Debug`, `Executor` and `SpawnFutureExt` |
 /// | `owner: O => H, workers` | the same | also `workers` |
-/// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `shutdown_now` |
+/// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `close` and `shutdown_now` |
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
 /// | `executor: self => expr` | an `impl Executor` | all its methods |
 ///
@@ -66,7 +66,13 @@ macro_rules! delegate {
                 self.0.is_closed()
             }
 
-            /// Waits until nothing runs and nothing is queued and due.
+            #[doc = $crate::delegate!(@doc closed)]
+            pub fn closed(&self) -> impl ::std::future::Future<Output = ()> + Send {
+                self.0.closed()
+            }
+
+            /// Waits until nothing runs and nothing is queued and due. It does not wait for a
+            /// suspended future.
             ///
             /// # Panics
             ///
@@ -82,6 +88,21 @@ macro_rules! delegate {
             #[track_caller]
             pub fn wait_idle_timeout(&self, timeout: ::std::time::Duration) -> bool {
                 self.0.wait_idle_timeout(timeout)
+            }
+
+            /// As [`wait_idle`](Self::wait_idle), and also waits for suspended futures and for the
+            /// timers that are not yet due. It does not wait for periodic tasks.
+            #[track_caller]
+            pub fn wait_empty(&self) {
+                self.0.wait_empty();
+            }
+
+            /// As [`wait_empty`](Self::wait_empty) for at most `timeout` of real time. Says whether
+            /// the executor is empty.
+            #[must_use]
+            #[track_caller]
+            pub fn wait_empty_timeout(&self, timeout: ::std::time::Duration) -> bool {
+                self.0.wait_empty_timeout(timeout)
             }
         }
 
@@ -123,6 +144,11 @@ macro_rules! delegate {
                 self.handle.clone()
             }
 
+            #[doc = $crate::delegate!(@doc close)]
+            pub fn close(&self) {
+                self.scheduler.close();
+            }
+
             #[doc = $crate::delegate!(@doc now)]
             pub fn shutdown_now(&self) -> Vec<$crate::Task> {
                 self.scheduler.shutdown_now()
@@ -147,6 +173,15 @@ macro_rules! delegate {
         impl $crate::Executor for $Owner {
             $crate::delegate!(executor: self => self.handle);
         }
+
+        impl $crate::SpawnFutureExt for $Owner {
+            type Handle = $Handle;
+
+            #[inline]
+            fn handle_for_future(&self) -> $Handle {
+                self.handle()
+            }
+        }
     };
     (executor: $this:ident => $inner:expr) => {
         #[inline(always)]
@@ -164,6 +199,14 @@ macro_rules! delegate {
             cause: $crate::Cause,
         ) -> ::std::result::Result<(), $crate::Refused<$crate::Task>> {
             $crate::Executor::resubmit(&$inner, task, cause)
+        }
+
+        fn poll_submit<'submit>(
+            &'submit $this,
+            submission: &mut $crate::Submission<'submit>,
+            waker: &::std::task::Waker,
+        ) -> ::std::task::Poll<::std::result::Result<(), $crate::Refused<$crate::Task>>> {
+            $crate::Executor::poll_submit(&$inner, submission, waker)
         }
 
         fn needs_this_thread(&$this) -> bool {
@@ -281,18 +324,29 @@ macro_rules! delegate {
         }
     };
     (@doc graceful) => {
-        "Refuses work from outside, finishes the backlog and the tasks that it spawns, and joins the \
-         threads. Dropping the executor does the same.\n\n\
+        "Refuses work from outside, finishes the backlog, the tasks that it spawns and the futures \
+         that have started, and joins the threads. Dropping the executor does the same.\n\n\
          Periodic tasks stop, and timers not yet due are discarded unless the builder asked to wait \
          for them. It may be called again, and from any thread. Called from one of the executor's \
          own tasks, or from a thread that those tasks need, it begins all this but does not wait."
     };
+    (@doc close) => {
+        "Begins a [`shutdown`](Self::shutdown) and does not wait for it: work from outside is \
+         refused, and the backlog goes on. Await `closed` for the end."
+    };
+    (@doc closed) => {
+        "Ready once a shutdown has finished: every task and future has ended, and so has the work of \
+         every thread. Dropping the executor then has nothing to wait for.\n\n\
+         It does not begin the shutdown, and dropping it does nothing. A future of this executor \
+         that awaits it holds up a graceful shutdown for good."
+    };
     (@doc timed) => {
         "As [`shutdown`](Self::shutdown) for at most `timeout` of real time. Then it gives back what \
-         never started. A later drop does not wait for what is still running; a later shutdown does."
+         never started, and drops the suspended futures. A later drop does not wait for what is still running; a later shutdown does."
     };
     (@doc now) => {
         "Refuses all work and gives back the backlog, without waiting for what is running. The tasks \
-         can still be run; the handle of one that is dropped reports the shutdown."
+         can still be run; the handle of one that is dropped reports the shutdown. Futures that have \
+         started are dropped: here if they are suspended, and otherwise when they next are."
     };
 }

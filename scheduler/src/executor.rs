@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use crate::{JoinHandle, Refused, Task, Wait};
+use crate::{JoinHandle, Refused, Submission, Task, Wait};
 
-/// Something that runs tasks. The verbs for closures are in [`ExecutorExt`].
+/// Something that runs tasks. The verbs for closures are in [`ExecutorExt`], and those for futures in
+/// [`SpawnFutureExt`](crate::SpawnFutureExt).
 ///
 /// # Contract
 ///
@@ -43,6 +45,20 @@ pub trait Executor: Send + Sync {
     fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
         let _ = cause;
         self.submit(task, Wait::ADMITTED)
+    }
+
+    /// Takes a task without blocking. If it is full, it wakes `waker` when there may be room, and
+    /// refuses the task once its `max_wait` has passed.
+    ///
+    /// The default is a submit with [`Wait::NONE`], which suits an executor that is never full. A
+    /// wrapper should forward it. [`Submission`] has an example.
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        let _ = waker;
+        Poll::Ready(self.submit(submission.take_task(), Wait::NONE))
     }
 
     /// Whether this executor may need the calling thread in order to run its tasks, as when the
@@ -141,6 +157,7 @@ impl<E: Executor + ?Sized> Executor for Arc<E> {
 /// | the executor's `max_wait` | [`execute`](Self::execute) | [`spawn`](Self::spawn) |
 /// | not at all | [`try_execute`](Self::try_execute) | [`try_spawn`](Self::try_spawn) |
 /// | as long as told | [`execute_timeout`](Self::execute_timeout) | [`spawn_timeout`](Self::spawn_timeout) |
+/// | `max_wait`, as a future | [`execute_async`](Self::execute_async) | [`spawn_async`](Self::spawn_async) |
 ///
 /// A refusal gives the work back as a [`Task`], to run on the spot or to submit elsewhere.
 pub trait ExecutorExt: Executor {
@@ -166,6 +183,9 @@ pub trait ExecutorExt: Executor {
     }
 
     /// Runs `work` on the executor, and gives a handle to its result.
+    ///
+    /// If `work` returns a future, as `|| async { .. }` does, that future is the result and nothing
+    /// polls it. Use [`spawn_future`](crate::SpawnFutureExt::spawn_future) to run one.
     #[inline]
     fn spawn<T: Send + 'static>(
         &self,
@@ -191,6 +211,57 @@ pub trait ExecutorExt: Executor {
     ) -> Result<JoinHandle<T>, Refused<Task>> {
         spawn(self, work, Wait::at_most(timeout))
     }
+
+    /// As [`execute`](Self::execute), but it awaits room and blocks no thread. It needs no runtime.
+    /// A future on this executor may await room in it too, since that holds no worker.
+    ///
+    /// Nothing is submitted before the first poll. Dropping the future before it is ready drops
+    /// `work` unrun, and leaves any room that it was offered to the next in line.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let queue = FifoQueue::<Task>::unbounded();
+    /// let pool = Scheduler::builder(queue).bounded(1, Duration::MAX).build_running()?;
+    /// futures_lite::future::block_on(async {
+    ///     for _ in 0..100 {
+    ///         pool.execute_async(|| ()).await.unwrap();
+    ///     }
+    /// });
+    /// pool.wait_idle();
+    /// assert_eq!((pool.stats().completed, pool.stats().refused), (100, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn execute_async(
+        &self,
+        work: impl FnOnce() + Send + 'static,
+    ) -> impl Future<Output = Result<(), Refused<Task>>> + Send {
+        submit_async(self, Task::new(work), ())
+    }
+
+    /// As [`spawn`](Self::spawn), but it awaits room as [`execute_async`](Self::execute_async) does.
+    /// Dropping the future before it is ready drops `work` unrun.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let answer = futures_lite::future::block_on(async {
+    ///     pool.spawn_async(|| 6 * 7).await.unwrap().await
+    /// });
+    /// assert_eq!(answer?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn spawn_async<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = Result<JoinHandle<T>, Refused<Task>>> + Send {
+        let (task, handle) = Task::with_handle(work);
+        submit_async(self, task, handle)
+    }
 }
 
 impl<E: Executor + ?Sized> ExecutorExt for E {}
@@ -203,4 +274,15 @@ fn spawn<T: Send + 'static>(
 ) -> Result<JoinHandle<T>, Refused<Task>> {
     let (task, handle) = Task::with_handle(work);
     executor.submit(task, wait).map(|()| handle)
+}
+
+/// Gives `handle` once `executor` has accepted `task`.
+pub(crate) async fn submit_async<H>(
+    executor: &(impl Executor + ?Sized),
+    task: Task,
+    handle: H,
+) -> Result<H, Refused<Task>> {
+    let mut submission = Submission::new(task);
+    let submit = std::future::poll_fn(|cx| executor.poll_submit(&mut submission, cx.waker()));
+    submit.await.map(|()| handle)
 }

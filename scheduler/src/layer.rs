@@ -23,8 +23,17 @@ pub(crate) fn through<L: Layer + ?Sized>(layer: &mut L, end: impl FnOnce() -> Ou
 
 /// Two layers as one.
 pub(crate) struct Nested {
-    pub(crate) inner: Box<dyn Layer>,
-    pub(crate) outer: Box<dyn Layer>,
+    inner: Box<dyn Layer>,
+    outer: Box<dyn Layer>,
+}
+
+impl Nested {
+    pub(crate) fn around(inner: Option<Box<dyn Layer>>, outer: Box<dyn Layer>) -> Box<dyn Layer> {
+        match inner {
+            None => outer,
+            Some(inner) => Box::new(Self { inner, outer }),
+        }
+    }
 }
 
 impl Layer for Nested {

@@ -16,8 +16,10 @@ mod panic;
 mod runnable;
 mod slack;
 mod span;
+mod spawn_future;
 mod stack;
 mod stats;
+mod submission;
 mod task;
 #[cfg(feature = "testkit")]
 pub mod testkit;
@@ -36,20 +38,22 @@ pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, Fifo, FifoQueue, InFlight,
     Iter, KeepTimers, LaneError, LaneQueue, Lifo, ParkHooks, Pop, PopError, Priority,
     PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, Ticket, Wait,
-    WhenFull,
+    Waiter, WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
     Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
 };
+pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;
+pub use submission::Submission;
 pub use task::Task;
 pub use timers::{Every, Periodic, PeriodicError, TimerHandle, TimerView};
 
 /// The traits, for `use shiftwork_scheduler::prelude::*`.
 pub mod prelude {
-    pub use crate::{Executor, ExecutorExt};
+    pub use crate::{Executor, ExecutorExt, SpawnFutureExt};
 }
 
 /// What the other Shiftwork crates share with this one. None of it is promised.

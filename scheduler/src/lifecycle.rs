@@ -17,12 +17,15 @@
 //! Whoever may have brought such a moment about fences and then calls [`Lifecycle::announce`]. A watcher
 //! counts itself in, fences and then looks, so one of the two sees the other.
 
+use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use shiftwork_sync_queue::internal::sync::{
     AtomicU8, AtomicU64, AtomicUsize, CachePadded, Ordering, fence, fence_after_rmw,
 };
 use shiftwork_sync_queue::internal::{EventCount, ignore_panic};
+
+use crate::Waiter;
 
 const OPEN: u8 = 0;
 const HOST_CLOSED: u8 = 1;
@@ -40,6 +43,8 @@ pub(crate) struct Lifecycle {
     threads: AtomicUsize,
     watchers: AtomicUsize,
     changed: EventCount,
+    /// Apart from the watchers, so that a future may wait here all along and cost nothing.
+    over: EventCount,
 }
 
 impl Lifecycle {
@@ -50,6 +55,7 @@ impl Lifecycle {
             threads: AtomicUsize::new(0),
             watchers: AtomicUsize::new(0),
             changed: EventCount::oldest_first(),
+            over: EventCount::oldest_first(),
         }
     }
 
@@ -137,6 +143,27 @@ impl Lifecycle {
         if self.watchers.load(Ordering::Relaxed) > 0 {
             ignore_panic(look);
             self.changed.notify_all();
+        }
+    }
+
+    /// The caller has fenced.
+    #[inline]
+    pub(crate) fn announce_if_over(&self) {
+        if self.is_over() {
+            self.over.notify_all();
+        }
+    }
+
+    /// Ready once it [is over](Self::is_over).
+    pub(crate) fn poll_over<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        loop {
+            let prepared = self.over.prepare();
+            if self.is_over() {
+                return Poll::Ready(());
+            }
+            if prepared.listen_with(waiter, waker) {
+                return Poll::Pending;
+            }
         }
     }
 

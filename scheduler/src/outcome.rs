@@ -10,16 +10,19 @@ pub enum Outcome {
     Completed,
     /// It ran and panicked.
     Panicked(Panic),
-    /// Its handle cancelled it before it started.
+    /// Its handle cancelled it before it started or, if it is a future, while it was suspended.
     Cancelled,
-    /// It was discarded before it started.
+    /// It was discarded before it started or, if it is a future, while it was suspended.
     Discarded(Reason),
+    /// It was one poll of a [future](crate::SpawnFutureExt), which is still pending. An adaptor's
+    /// host counts that as a task that completed.
+    Suspended,
 }
 
 impl Outcome {
     #[inline]
     pub(crate) fn ran(&self) -> bool {
-        matches!(self, Self::Completed | Self::Panicked(_))
+        matches!(self, Self::Completed | Self::Panicked(_) | Self::Suspended)
     }
 }
 

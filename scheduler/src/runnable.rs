@@ -96,7 +96,7 @@ impl Runnable for (Task, Receipt) {
 #[inline]
 fn report(receipt: Receipt, outcome: &Outcome) {
     match outcome {
-        Outcome::Completed => _ = receipt.finish(),
+        Outcome::Completed | Outcome::Suspended => _ = receipt.finish(),
         Outcome::Discarded(Reason::TooLate) => receipt.expire(),
         _ => {}
     }

@@ -15,11 +15,12 @@
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 
 use shiftwork_scheduler::internal::sync::{AtomicBool, AtomicUsize, MODEL, Ordering, fence};
 use shiftwork_scheduler::{FifoQueue, Handle};
 
-use crate::{Cause, Executor, Outcome, Refused, Task, Wait};
+use crate::{Cause, Executor, Outcome, Refused, Submission, Task, Wait};
 
 /// The most tasks in one turn.
 const TURN: usize = if MODEL { 1 } else { 64 };
@@ -105,6 +106,14 @@ impl Executor for Turns {
 
     fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
         self.0.tasks.resubmit(task, cause).map(|()| self.ensure_turn())
+    }
+
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        self.0.tasks.poll_submit(submission, waker).map_ok(|()| self.ensure_turn())
     }
 
     fn needs_this_thread(&self) -> bool {

@@ -10,7 +10,6 @@ use super::handle::Handle;
 use super::metrics::WorkerMetrics;
 use super::scheduler::Scheduler;
 use super::shared::{Shared, TaskAccess};
-use super::tracker::SubmitTracker;
 use crate::{Executor, Outcome, Panic, Queue, Runnable, Task};
 
 /// The settings of a [`Scheduler`]. The last call says who runs the queue's items:
@@ -190,7 +189,7 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
         }
         let workers = self.config.check()?;
         let workers = if has_threads || host.is_some() { workers } else { 0 };
-        Ok(Scheduler::new(self.queue, self.config, workers, SubmitTracker::new(has_threads), host))
+        Ok(Scheduler::new(self.queue, self.config, workers, has_threads, host))
     }
 }
 

@@ -10,9 +10,9 @@ use shiftwork_sync_queue::internal::sync::{Ordering, fence};
 
 use super::alarms::{Alarm, Alarms};
 use super::shared::Shared;
-use crate::join::Cell;
+use crate::join::{Abort, Cell};
 use crate::panic::ignore_panic;
-use crate::{JoinError, Panic, Queue, Reason, Task, Ticket};
+use crate::{Panic, Queue, Reason, Task, Ticket};
 
 impl<Q: Queue> Shared<Q> {
     /// Follows the offer of an item that expires at `time`.
@@ -20,9 +20,13 @@ impl<Q: Queue> Shared<Q> {
         ignore_panic(|| self.alarms().set_for_queue(time));
     }
 
-    /// Discards a forwarded task at `time`, unless it has started.
+    /// Discards a forwarded task at `time` unless it has started, or a future unless it has ended.
     pub(super) fn expire_forwarded_at(&self, time: Instant, cell: Cell) -> Option<Ticket> {
         Panic::catch(|| self.alarms().timers.push_at(time, Alarm::Forwarded(cell)).ok()).ok()?
+    }
+
+    pub(super) fn cancel_alarm(&self, ticket: Ticket) {
+        self.expiry.get().map(|alarms| alarms.timers.remove(ticket));
     }
 
     /// Leaves a discarded task for the expiry thread to drop, or gives it back if there is none.
@@ -88,7 +92,7 @@ impl<Q: Queue> Shared<Q> {
                 let next = self.queue.backend().and_then(|backend| backend.expire());
                 next.inspect(|&time| self.expire_queued_at(time));
             }
-            Alarm::Forwarded(cell) => _ = cell.revoke(JoinError::Discarded(Reason::TooLate)),
+            Alarm::Forwarded(cell) => _ = cell.revoke(Abort::Discarded(Reason::TooLate)),
             Alarm::Discarded(task) => {
                 self.as_guest(|| task.discard(Reason::TooLate));
                 self.sleep();

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use super::handle::Handle;
 use super::metrics::WorkerMetrics;
+use super::shared::Shared;
 use super::worker::Timing;
 use crate::layer::Layer;
 use crate::panic::ignore_panic;
-use crate::{Cause, Clock, Executor, Outcome, Panic, Queue, Reason, Runnable, Task, Ticket};
+use crate::{Cause, Executor, Outcome, Panic, Queue, Reason, Runnable, Task, Ticket};
 
 /// Counts a forwarded task's end in its first executor. That executor counts it as awake, so it is
 /// neither idle nor shut down until the task has ended and its handle has resolved.
@@ -24,9 +25,8 @@ struct Forwarded<Q: Queue> {
 impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
     fn around(&mut self, end: &mut dyn FnMut() -> Outcome) -> Outcome {
         let shared = self.handle.shared();
-        let alarm = self.alarm.as_ref().and_then(|alarm| alarm.get());
-        if let (Some(&ticket), Some(alarms)) = (alarm, shared.expiry.get()) {
-            alarms.timers.remove(ticket);
+        if let Some(&ticket) = self.alarm.as_ref().and_then(|alarm| alarm.get()) {
+            shared.cancel_alarm(ticket);
         }
         let counters = shared.metrics.of(None);
         shared.as_guest(|| {
@@ -41,9 +41,7 @@ impl<Q: Queue + Send + Sync + 'static> Layer for Forwarded<Q> {
     }
 
     fn veto(&mut self) -> Option<Reason> {
-        let (time, backend) = (self.expiry?, self.handle.queue().backend()?);
-        let now = Panic::catch(|| backend.clock().now()).ok()?;
-        (now >= time).then_some(Reason::TooLate)
+        self.handle.shared().has_expired(self.expiry).then_some(Reason::TooLate)
     }
 }
 
@@ -65,6 +63,9 @@ impl<Q: Queue<Output: Runnable> + Send + Sync + 'static> Handle<Q> {
         let (shared, task) = (self.shared(), output.as_ref());
         if task.cell().is_some_and(|cell| !cell.forward()) {
             return;
+        }
+        if task.homeless_future().is_some() || shared.is_own_step(task) {
+            return dispatch(self.prepare_poll(counters, output));
         }
         let (stamp, is_observed, expiry) = (task.stamp(), task.is_observed(), output.expiry());
         let mut task = output.into_task();
@@ -96,25 +97,40 @@ impl<Q: Queue> Handle<Q> {
     /// task is discarded with the reason. A host that has closed makes this executor refuse new work
     /// and stop its periodic tasks.
     ///
+    /// While futures have all the slots of a hosted executor, the task waits here until one ends.
+    ///
     /// [`build_hosted`](crate::SchedulerBuilder::build_hosted) has an example.
     pub fn submit_to_host(&self, task: Task) {
-        let shared = self.shared();
+        self.shared().submit_to_host(task);
+    }
+}
+
+impl<Q: Queue> Shared<Q> {
+    pub(super) fn submit_to_host(&self, task: Task) {
+        let task = match self.is_hosted {
+            true => self.suspended.hold(task, self.workers.count()),
+            false => Some(task),
+        };
+        task.into_iter().for_each(|task| self.send_to_host(task, Cause::Forwarded));
+    }
+
+    pub(super) fn send_to_host(&self, task: Task, cause: Cause) {
         let note_closed = || {
-            if shared.lifecycle.note_host_closed() {
-                shared.stop_intake(None);
+            if self.lifecycle.note_host_closed() {
+                self.stop_intake(None);
             }
         };
-        let refusal = match shared.host() {
+        let refusal = match self.host() {
             None => Some((Reason::Closed, task)),
             Some(host) => Panic::catch(|| {
-                let refused = host.resubmit(task, Cause::Forwarded).err();
+                let refused = host.resubmit(task, cause).err();
                 if host.is_terminated() {
                     note_closed();
                 }
                 refused.map(|refused| (refused.reason(), refused.into_inner()))
             })
             .unwrap_or_else(|panic| {
-                shared.report(&panic);
+                self.report(&panic);
                 None
             }),
         };

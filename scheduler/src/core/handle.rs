@@ -2,19 +2,24 @@
 
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use shiftwork_sync_queue::internal::{Capacity, deadline_after};
 
 use super::shared::{Shared, SharedRef};
+use super::submit::Admission;
 use crate::join::Cell;
 use crate::lifecycle::Arrivals;
-use crate::{Outcome, Queue, Stats, Ticket};
+use crate::{
+    Cause, Executor, Outcome, Queue, Refused, Stats, Submission, Task, Ticket, Wait, Waiter,
+    delegate,
+};
 
 /// A cheap, cloneable, `'static` way into a [`Scheduler`](crate::Scheduler). It does not keep the
 /// threads running: once the scheduler has shut down, it gets refusals.
 ///
-/// Over a queue of [`Task`](crate::Task)s it is an [`Executor`](crate::Executor), with the default key or with the one given to
+/// Over a queue of [`Task`]s it is an [`Executor`], with the default key or with the one given to
 /// [`key`](Self::key). Items of any other type go in by [`push`](Self::push).
 pub struct Handle<Q: Queue>(Arc<SharedRef<Q>>);
 
@@ -96,7 +101,26 @@ impl<Q: Queue> Handle<Q> {
         !self.shared().lifecycle.is_open()
     }
 
-    /// Waits until nothing runs and nothing is queued and due.
+    #[doc = delegate!(@doc closed)]
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let backlog = pool.spawn(|| 42)?;
+    /// pool.close();
+    /// assert!(pool.execute(|| ()).is_err());
+    /// futures_lite::future::block_on(pool.closed());
+    /// assert!(backlog.is_finished());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn closed(&self) -> impl Future<Output = ()> + Send {
+        let (lifecycle, mut waiter) = (&self.shared().lifecycle, Waiter::default());
+        std::future::poll_fn(move |cx| lifecycle.poll_over(&mut waiter, cx.waker()))
+    }
+
+    /// Waits until nothing runs and nothing is queued and due. It does not wait for a suspended future.
     ///
     /// # Panics
     ///
@@ -113,7 +137,8 @@ impl<Q: Queue> Handle<Q> {
         self.wait_until(timeout, &self.shared().idle, Shared::is_idle)
     }
 
-    /// As [`wait_idle`](Self::wait_idle), and also waits for the items that are not yet due.
+    /// As [`wait_idle`](Self::wait_idle), and also waits for suspended futures and for the items
+    /// that are not yet due.
     #[track_caller]
     pub fn wait_empty(&self) {
         let _ = self.wait_empty_timeout(Duration::MAX);
@@ -143,6 +168,40 @@ impl<Q: Queue> Handle<Q> {
             arrivals.release_if(|| holds(shared));
             arrivals.is_released(number)
         })
+    }
+}
+
+impl<Q> Executor for Handle<Q>
+where
+    Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
+{
+    #[inline(always)]
+    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
+        self.submit_task(Q::Key::default(), task, wait.into())
+    }
+
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        self.submit_task(Q::Key::default(), task, Admission::Again(cause))
+    }
+
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        self.poll_submit_task(Q::Key::default, submission, waker)
+    }
+
+    fn needs_this_thread(&self) -> bool {
+        self.shared().needs_this_thread()
+    }
+
+    fn is_blocked_by_caller(&self) -> bool {
+        self.shared().is_blocked_by_caller()
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.shared().is_closed()
     }
 }
 

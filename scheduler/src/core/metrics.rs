@@ -91,7 +91,7 @@ impl WorkerMetrics<'_> {
     #[inline]
     pub(super) fn count_ended(self, outcome: &Outcome) {
         self.bump(match outcome {
-            Outcome::Completed => &self.counters.completed,
+            Outcome::Completed | Outcome::Suspended => &self.counters.completed,
             Outcome::Panicked(_) => &self.counters.panicked,
             Outcome::Cancelled => &self.counters.cancelled,
             Outcome::Discarded(_) => &self.counters.discarded,

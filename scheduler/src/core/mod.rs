@@ -1,7 +1,8 @@
 //! The generic executor: a queue and workers, with a bound, counters and shutdown.
 //!
 //! A task goes in by [`submit`], is taken and run by [`worker`] or passed on by [`forward`], and is
-//! counted in [`metrics`]. [`shared`] is the state that all of them use.
+//! counted in [`metrics`]. [`futures`] adds what a task of many polls needs. [`shared`] is the state
+//! that all of them use.
 
 mod alarms;
 mod builder;
@@ -9,17 +10,20 @@ mod config;
 mod error;
 mod expiry;
 mod forward;
+mod futures;
 mod handle;
 mod metrics;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod owner;
 mod periodic;
+mod room;
 mod scheduler;
 mod shared;
 mod shutdown;
 mod start;
 mod submit;
+mod suspended;
 mod tracker;
 mod view;
 mod worker;

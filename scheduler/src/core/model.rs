@@ -10,7 +10,6 @@ use shiftwork_sync_queue::internal::sync::{AtomicUsize, Ordering, explore, fork}
 use super::config::Config;
 use super::handle::LiveThread;
 use super::shared::TaskAccess;
-use super::tracker::SubmitTracker;
 use crate::prelude::*;
 use crate::{
     DelayQueue, Due, FifoQueue, JoinError, ManualClock, Queue, Reason, Scheduler, StealQueue, Task,
@@ -22,7 +21,7 @@ fn unstarted<Q>(queue: Q, config: Config) -> Arc<Scheduler<Q>>
 where
     Q: Queue<Item = Task, Output = Task> + Send + Sync + 'static,
 {
-    let pool = Scheduler::new(queue, config, 1, SubmitTracker::new(false), None);
+    let pool = Scheduler::new(queue, config, 1, false, None);
     pool.shared().tasks.get_or_init(TaskAccess::new);
     Arc::new(pool)
 }

@@ -27,6 +27,7 @@ where
             in_item: |task| task,
             is_tombstone: |task| task.cell().is_some_and(|cell| cell.is_tombstone()),
             as_owner: |owner| owner as Weak<dyn Owner>,
+            as_home: Shared::as_home,
         }
     }
 }
@@ -47,7 +48,9 @@ impl<Q: Queue> Shared<Q> {
 
     #[cold]
     fn purge_if_sparse(&self) {
-        let live = self.metrics.accepted().saturating_sub(self.metrics.taken());
+        let queued = self.metrics.accepted().saturating_sub(self.metrics.taken());
+        // Each future may have a step queued.
+        let live = queued + self.suspended.len() as u64;
         if self.queue.len() as u64 > 3 * live + PURGE_EVERY {
             self.purge();
         }
@@ -89,12 +92,13 @@ impl<Q: Queue + Send + Sync> Owner for SharedRef<Q> {
         if let Some(Role::Discarding(reason)) = self.0.role() { Some(reason) } else { None }
     }
 
-    fn advise(&self, is_queued: bool) -> Advice {
+    fn advise(&self, is_queued: bool, may_help: bool) -> Advice {
         let shared = &*self.0;
         let is_blocked = if !is_queued {
             shared.is_host_blocked_by_caller()
         // A task is not written for a fiber's small stack, nor to hold up the other fibers.
-        } else if shared.config.on_join == OnJoin::Help
+        } else if may_help
+            && shared.config.on_join == OnJoin::Help
             && shared.host.is_none()
             && matches!(shared.role(), Some(Role::Worker(_) | Role::Helper))
             && !block::in_fiber()

@@ -12,8 +12,7 @@ use super::config::Config;
 use super::handle::Handle;
 use super::shared::Shared;
 use super::start::spawn_helper;
-use super::tracker::SubmitTracker;
-use crate::{Executor, Queue, Task, delegate};
+use crate::{Executor, Queue, SpawnFutureExt, Task, delegate};
 
 /// A queue plus workers: the base of every Shiftwork executor, and of yours.
 ///
@@ -76,14 +75,14 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
         queue: Q,
         config: Config,
         workers: usize,
-        submits: SubmitTracker,
+        has_threads: bool,
         host: Option<Arc<dyn Executor>>,
     ) -> Self {
         let shared = Shared::new(
             queue,
             config,
             workers,
-            submits,
+            has_threads,
             host.as_ref().map(Arc::downgrade),
             spawn_helper,
         );
@@ -106,6 +105,13 @@ impl<Q: Queue> Scheduler<Q> {
     #[doc = delegate!(@doc graceful)]
     pub fn shutdown(&self) {
         self.finish_within(Duration::MAX);
+    }
+
+    #[doc = delegate!(@doc close)]
+    ///
+    /// [`Handle::closed`] has an example.
+    pub fn close(&self) {
+        self.shared().begin_shutdown(Some(Instant::now()));
     }
 
     #[doc = delegate!(@doc timed)]
@@ -181,6 +187,18 @@ where
     Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
 {
     delegate!(executor: self => self.handle);
+}
+
+impl<Q> SpawnFutureExt for Scheduler<Q>
+where
+    Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
+{
+    type Handle = Handle<Q>;
+
+    #[inline]
+    fn handle_for_future(&self) -> Handle<Q> {
+        self.handle()
+    }
 }
 
 impl<Q: Queue> fmt::Debug for Scheduler<Q> {

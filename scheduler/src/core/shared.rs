@@ -11,10 +11,11 @@ use super::alarms::Alarms;
 use super::config::{Config, OnJoin};
 use super::metrics::{Metrics, WorkerMetrics};
 use super::periodic::Registry;
+use super::suspended::Suspended;
 use super::tracker::SubmitTracker;
 use super::workers::Workers;
 use crate::context::{self, Role};
-use crate::join::{BlockedWorkers, Cell, Owner};
+use crate::join::{BlockedWorkers, Cell, HomeRef, Owner};
 use crate::lifecycle::{Arrivals, Lifecycle};
 use crate::panic::ignore_panic;
 use crate::{Executor, Outcome, Panic, Queue, Reason, Task, block};
@@ -27,6 +28,7 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) metrics: Metrics,
     pub(super) workers: Workers,
     pub(super) blocked: BlockedWorkers,
+    pub(super) suspended: Suspended,
     /// The builder's bound. It is beside the queue, so that it works with any queue and a cancel
     /// frees room at once.
     pub(super) capacity: Option<Capacity>,
@@ -47,6 +49,8 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) expiry: OnceLock<Box<Alarms>>,
     /// The executor that this one runs its tasks on. The owner keeps it alive.
     pub(super) host: Option<Weak<dyn Executor>>,
+    /// Whether it has a host and no threads.
+    pub(super) is_hosted: bool,
     /// Hears of discards, if the queue has no backend to report them.
     observer: Option<Observer>,
     /// Whether the queue may hold a tombstone that takes up its room. Relaxed: a stale answer
@@ -69,6 +73,7 @@ pub(super) struct TaskAccess<Q: Queue> {
     pub(super) in_item: fn(&mut Q::Item) -> &mut Task,
     pub(super) is_tombstone: fn(&Q::Item) -> bool,
     pub(super) as_owner: fn(Weak<SharedRef<Q>>) -> Weak<dyn Owner>,
+    pub(super) as_home: fn(&Shared<Q>) -> HomeRef,
 }
 
 /// Starts a thread of this name that is no worker, but that a shutdown waits for. It is a pointer so
@@ -80,7 +85,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
         queue: Q,
         config: Config,
         workers: usize,
-        submits: SubmitTracker,
+        has_threads: bool,
         host: Option<Weak<dyn Executor>>,
         spawn_helper: SpawnHelper<Q>,
     ) -> Arc<Self> {
@@ -89,9 +94,11 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
         let shared = Arc::new_cyclic(|weak: &Weak<Self>| Self {
             periodic: Registry::new(),
             lifecycle: Lifecycle::new(),
-            metrics: Metrics::new(workers, submits, config.time_every_task),
+            metrics: Metrics::new(workers, SubmitTracker::new(has_threads), config.time_every_task),
             workers: Workers::new(workers),
             blocked: BlockedWorkers::default(),
+            suspended: Suspended::default(),
+            is_hosted: host.is_some() && !has_threads,
             capacity: config.bound.map(|(capacity, _)| Capacity::new(capacity, 0)),
             room: EventCount::oldest_first(),
             max_wait: max_wait.unwrap_or_default(),
@@ -141,7 +148,11 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
 impl<Q: Queue> Shared<Q> {
     /// Calls `run` on a new thread, which counts as awake.
     pub(super) fn spawn_helper(&self, name: &str, run: fn(&Self)) -> io::Result<()> {
-        (self.spawn_helper)(self.this.upgrade().expect("the caller has a handle"), name, run)
+        (self.spawn_helper)(self.to_arc(), name, run)
+    }
+
+    pub(super) fn to_arc(&self) -> Arc<Self> {
+        self.this.upgrade().expect("the caller has a handle")
     }
 
     #[inline]
@@ -181,11 +192,15 @@ impl<Q: Queue> Shared<Q> {
     /// Whether no queued task can start until the caller returns.
     pub(super) fn is_blocked_by_caller(&self) -> bool {
         let held = context::held_in(&self.lifecycle);
-        let frees_worker = self.config.on_join == OnJoin::Suspend && block::in_fiber();
         let max_in_flight = self.queue.backend().and_then(|backend| backend.max_in_flight());
-        (self.workers.count() == 1 && held.workers > 0 && !frees_worker)
+        self.is_only_worker_held()
             || max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
             || self.is_host_blocked_by_caller()
+    }
+
+    pub(super) fn is_only_worker_held(&self) -> bool {
+        let frees_worker = self.config.on_join == OnJoin::Suspend && block::in_fiber();
+        self.workers.count() == 1 && context::held_in(&self.lifecycle).workers > 0 && !frees_worker
     }
 
     pub(super) fn is_host_blocked_by_caller(&self) -> bool {
@@ -234,7 +249,7 @@ impl<Q: Queue> Shared<Q> {
     }
 
     /// Counts an item that has left the queue and will not run. False if it is a tombstone, which
-    /// has been counted already. `detach` says whether the task may still be cancelled.
+    /// has been counted already, or a step, whose future counts itself. `detach` says whether the task may still be cancelled.
     pub(super) fn count_removed(
         &self,
         item: &mut Q::Item,
@@ -248,6 +263,9 @@ impl<Q: Queue> Shared<Q> {
             }
             if let Outcome::Discarded(reason) = outcome {
                 task.if_dropped(*reason);
+            }
+            if self.is_own_step(task) {
+                return false;
             }
         }
         self.count_unqueued(outcome);
@@ -308,7 +326,8 @@ impl<Q: Queue> Shared<Q> {
 
     pub(super) fn is_empty(&self) -> bool {
         let only_periodic = || self.periodic.accounts_for(|| self.queue.len());
-        self.lifecycle.when_quiet(|| !self.has_due() && only_periodic())
+        self.lifecycle
+            .when_quiet(|| !self.has_due() && self.suspended.len() == 0 && only_periodic())
     }
 
     /// Counts the caller out of those who are awake.
@@ -326,8 +345,12 @@ impl<Q: Queue> Shared<Q> {
     }
 
     fn on_quiet(&self) {
-        let is_drained =
-            || !self.metrics.submits.is_in_use() && !self.has_due() && self.queue.is_empty();
+        let is_drained = || {
+            !self.metrics.submits.is_in_use()
+                && self.suspended.len() == 0
+                && !self.has_due()
+                && self.queue.is_empty()
+        };
         if self.lifecycle.is_draining() && self.lifecycle.when_quiet(is_drained) {
             self.close();
         }
@@ -335,6 +358,7 @@ impl<Q: Queue> Shared<Q> {
             self.idle.release_if(|| self.is_idle());
             self.empty.release_if(|| self.is_empty());
         });
+        self.lifecycle.announce_if_over();
     }
 
     /// Refuses all work, and lets the threads end once the queue is empty.

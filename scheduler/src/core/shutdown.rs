@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::{Backoff, time_left};
 
 use super::shared::Shared;
+use super::worker::Awake;
 use crate::context::Role;
 use crate::join::Cell;
 use crate::{KeepTimers, Queue, Reason, Runnable, Wait};
@@ -40,8 +41,10 @@ impl<Q: Queue> Shared<Q> {
         true
     }
 
-    /// Refuses all work, and gives back all that has not started.
+    /// Refuses all work, and gives back all that has not started, and drops the futures that have.
     pub(super) fn shutdown_now(&self) -> Vec<Q::Item> {
+        // So that nobody finds the shutdown finished before those futures are gone.
+        let _awake = Awake::new(self, None);
         self.close();
         self.stop_intake(None);
         // Each submit is about to succeed or fail, now that the queue is closed. A thread that is
@@ -51,7 +54,9 @@ impl<Q: Queue> Shared<Q> {
         {
             backoff.snooze();
         }
-        self.drain(Reason::Shutdown, Cell::detach)
+        let never_started = self.drain(Reason::Shutdown, Cell::detach);
+        self.abort_futures();
+        never_started
     }
 }
 

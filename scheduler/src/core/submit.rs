@@ -11,9 +11,7 @@ use super::tracker::Entered;
 use crate::context::Role;
 use crate::join::Cell;
 use crate::panic::ignore_panic;
-use crate::{
-    Backend, Cause, Executor, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block,
-};
+use crate::{Backend, Cause, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
 type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 
@@ -21,6 +19,8 @@ type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 #[derive(Clone, Copy)]
 pub(crate) enum Admission {
     New(Wait),
+    /// It does not wait, and a refusal as full is not counted: the caller will try again.
+    Retry,
     Again(Cause),
 }
 
@@ -32,10 +32,24 @@ impl From<Wait> for Admission {
 }
 
 impl Admission {
+    #[inline]
+    fn wait(self) -> Wait {
+        match self {
+            Self::New(wait) => wait,
+            Self::Retry => Wait::NONE,
+            Self::Again(_) => Wait::ADMITTED,
+        }
+    }
+
+    #[inline]
+    fn counts(self, refusal: Reason) -> bool {
+        !matches!((self, refusal), (Self::Retry, Reason::Full))
+    }
+
     /// Whether a worker may keep the item for itself, ahead of what is queued.
     #[inline]
     fn may_stay_local(self) -> bool {
-        matches!(self, Self::New(_) | Self::Again(Cause::Resumed))
+        matches!(self, Self::New(_) | Self::Retry | Self::Again(Cause::Resumed))
     }
 
     /// Whether it is part of the backlog that a graceful shutdown finishes, whoever submits it.
@@ -49,6 +63,7 @@ impl Admission {
 struct Permit<'a, Q: Queue> {
     shared: &'a Shared<Q>,
     submitter: Submitter<'a>,
+    admission: Admission,
     /// How many submits came this way before it.
     number: u64,
     /// If the queue panics, it has the item, and so that counts as accepted.
@@ -65,15 +80,14 @@ enum Submitter<'a> {
 impl<Q: Queue> Permit<'_, Q> {
     /// Offers the item to the queue. The caller deals with a refusal.
     #[inline(always)]
-    fn offer(&self, key: Q::Key, mut item: Q::Item, admission: Admission) -> Offered<Q::Item> {
-        let shared = self.shared;
+    fn offer(&self, key: Q::Key, mut item: Q::Item) -> Offered<Q::Item> {
+        let (shared, admission) = (self.shared, self.admission);
         let wait = match admission {
             Admission::New(wait) if shared.queue_is_bounded => {
                 shared.purge_if_full();
                 shared.allowed_wait(wait)
             }
-            Admission::New(wait) => wait,
-            Admission::Again(_) => Wait::ADMITTED,
+            _ => admission.wait(),
         };
         let Some(backend) = shared.queue.backend() else {
             return shared.observed(|| shared.queue.offer(key, item, wait));
@@ -90,7 +104,7 @@ impl<Q: Queue> Permit<'_, Q> {
     #[inline(always)]
     fn refuse<T>(&mut self, refused: Refused<T>) -> Refused<T> {
         self.accepted = false;
-        self.shared.count_refused_with_room(refused.reason());
+        self.shared.count_refused_with_room(refused.reason(), self.admission);
         refused
     }
 }
@@ -141,7 +155,7 @@ impl<Q: Queue> Shared<Q> {
                 (Submitter::Other(submits.enter(self.queue_is_bounded)), submits.next_number())
             }
         };
-        let mut permit = Permit { shared: self, submitter, number, accepted: true };
+        let mut permit = Permit { shared: self, submitter, admission, number, accepted: true };
         if !is_open() {
             return Err(permit.refuse(Refused::new(item, Reason::Closed)));
         }
@@ -158,7 +172,8 @@ impl<Q: Queue> Shared<Q> {
                 capacity.force_claim();
                 Ok(())
             }
-            (Some(capacity), Admission::New(_)) if capacity.try_claim(taken) => Ok(()),
+            (Some(capacity), _) if capacity.try_claim(taken) => Ok(()),
+            (Some(_), Admission::Retry) => return Err(Reason::Full),
             (Some(capacity), Admission::New(wait)) => {
                 let wait = self.allowed_wait(wait);
                 let attempt = || match is_open() {
@@ -189,8 +204,10 @@ impl<Q: Queue> Shared<Q> {
 
     /// Counts a refusal of a submit that had claimed its room.
     #[cold]
-    fn count_refused_with_room(&self, reason: Reason) {
-        self.metrics.count_refused(reason);
+    fn count_refused_with_room(&self, reason: Reason, admission: Admission) {
+        if admission.counts(reason) {
+            self.metrics.count_refused(reason);
+        }
         self.capacity.as_ref().inspect(|capacity| capacity.unclaim());
         self.notify_room();
     }
@@ -198,7 +215,7 @@ impl<Q: Queue> Shared<Q> {
     /// Runs a query of the backend about a key. That may read a user's clock, whose panic must not lose a task
     /// that is admitted and not yet queued.
     #[inline]
-    fn catch_and_report<R>(&self, query: impl FnOnce() -> Option<R>) -> Option<R> {
+    pub(super) fn catch_and_report<R>(&self, query: impl FnOnce() -> Option<R>) -> Option<R> {
         Panic::catch(query).inspect_err(|panic| self.report(panic)).ok()?
     }
 }
@@ -229,8 +246,7 @@ impl<Q: Queue> Handle<Q> {
 
     #[inline]
     fn submit_item(&self, key: Q::Key, item: Q::Item, wait: Wait) -> Offered<Q::Item> {
-        self.shared()
-            .admit(item, wait.into(), |permit, item| self.offer_item(permit, key, item, wait))
+        self.shared().admit(item, wait.into(), |permit, item| self.offer_item(permit, key, item))
     }
 
     #[inline]
@@ -239,7 +255,6 @@ impl<Q: Queue> Handle<Q> {
         mut permit: Permit<'_, Q>,
         key: Q::Key,
         mut item: Q::Item,
-        wait: Wait,
     ) -> Offered<Q::Item> {
         let shared = self.shared();
         // With no backend, only a join cell tells of a task that the queue drops.
@@ -253,7 +268,7 @@ impl<Q: Queue> Handle<Q> {
             return Ok(None);
         }
         let expiry = shared.catch_and_report(|| shared.queue.backend()?.expiry(&key));
-        let offered = permit.offer(key, item, wait.into());
+        let offered = permit.offer(key, item);
         expiry.filter(|_| offered.is_ok()).inspect(|&time| shared.expire_queued_at(time));
         offered.or_else(|refused| {
             let (reason, mut item) = (refused.reason(), refused.into_inner());
@@ -278,6 +293,12 @@ where
         admission: Admission,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
+        if shared.is_own_step(&task) {
+            let cause =
+                if let Admission::Again(cause) = admission { cause } else { Cause::Yielded };
+            self.submit_step(key, task, cause);
+            return Ok(());
+        }
         if let Some(backend) = shared.queue.backend()
             && task.stamp().is_none()
             && shared.is_unbounded
@@ -334,15 +355,14 @@ where
             }
         }
         let submitter = Submitter::Other(submits.enter(false));
-        let mut permit = Permit { shared, submitter, number, accepted: true };
+        let mut permit = Permit { shared, submitter, admission, number, accepted: true };
         if !shared.lifecycle.accepts(!admission.is_continuation()) {
             return Err(permit.refuse(Refused::new(task, Reason::Closed)));
         }
         if shared.metrics.is_timed(number) || !task.is_plain() {
-            return self.submit_instrumented(permit, key, task, admission);
+            return self.submit_instrumented(permit, key, task);
         }
-        let wait = if let Admission::New(wait) = admission { wait } else { Wait::ADMITTED };
-        match shared.queue.offer(key, task, wait) {
+        match shared.queue.offer(key, task, admission.wait()) {
             Ok(_) => Ok(()),
             Err(refused) => Err(permit.refuse(refused)),
         }
@@ -367,9 +387,9 @@ where
                     || shared.metrics.is_timed(permit.number)
                     || shared.tasks.get().is_none()
                 {
-                    return self.submit_instrumented(permit, key, task, admission);
+                    return self.submit_instrumented(permit, key, task);
                 }
-                match permit.offer(key, task, admission) {
+                match permit.offer(key, task) {
                     Ok(_) => Ok(()),
                     Err(refused) => Err(permit.refuse(refused)),
                 }
@@ -382,11 +402,13 @@ where
     fn submit_instrumented(
         &self,
         mut permit: Permit<'_, Q>,
-        key: Q::Key,
+        mut key: Q::Key,
         mut task: Task,
-        admission: Admission,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
+        if let Some(future) = task.homeless_future() {
+            key = shared.pin_future(future, key);
+        }
         let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
         let is_timed = shared.metrics.is_timed(permit.number);
         let delay = || shared.catch_and_report(|| Some(backend?.delay(&key))).unwrap_or_default();
@@ -406,7 +428,7 @@ where
                 return Ok(());
             }
         }
-        match (permit.offer(key, task, admission), &awaits_ticket) {
+        match (permit.offer(key, task), &awaits_ticket) {
             (Ok(None), Some(_)) => shared.gives_tickets.store(false, Ordering::Relaxed),
             (Ok(Some(ticket)), Some((cell, owner))) if !cell.set_ticket(*owner, ticket) => {
                 shared.queue.remove(ticket);
@@ -426,31 +448,5 @@ where
         // The task may have run and its handle be gone, which leaves its result to this.
         ignore_panic(|| drop(awaits_ticket));
         Ok(())
-    }
-}
-
-impl<Q> Executor for Handle<Q>
-where
-    Q: Queue<Key: Default, Item = Task, Output: AsRef<Task>> + Send + Sync + 'static,
-{
-    #[inline(always)]
-    fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>> {
-        self.submit_task(Q::Key::default(), task, wait.into())
-    }
-
-    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
-        self.submit_task(Q::Key::default(), task, Admission::Again(cause))
-    }
-
-    fn needs_this_thread(&self) -> bool {
-        self.shared().needs_this_thread()
-    }
-
-    fn is_blocked_by_caller(&self) -> bool {
-        self.shared().is_blocked_by_caller()
-    }
-
-    fn is_terminated(&self) -> bool {
-        self.shared().is_closed()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::task::{Poll, Waker};
 
 use super::handle::Handle;
 use super::submit::Admission;
-use crate::{Cause, Executor, Queue, Refused, Task, Wait};
+use crate::{Cause, Executor, Queue, Refused, Submission, Task, Wait};
 
 /// An [`Executor`] that queues every task with one key, from [`Handle::key`].
 #[must_use]
@@ -25,6 +26,14 @@ where
 
     fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
         self.handle.submit_task(self.key.clone(), task, Admission::Again(cause))
+    }
+
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        self.handle.poll_submit_task(|| self.key.clone(), submission, waker)
     }
 
     fn needs_this_thread(&self) -> bool {

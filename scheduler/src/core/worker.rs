@@ -110,8 +110,13 @@ impl<Q: Queue> Shared<Q> {
     ) {
         let timing = match self.tasks.get().map(|access| (access.in_output)(&output)) {
             None => self.metrics.is_timed(counters.taken()).then_some(Timing::RunOnly),
-            Some(task) if task.detach() => task.stamp().map(Timing::Since),
-            // The logic may owe its discipline something for every pop, so it gets tombstones too.
+            Some(task)
+                if task.detach() && !self.is_own_step(task) && !self.adopt(counters, task) =>
+            {
+                task.stamp().map(Timing::Since)
+            }
+            // A future counts its own end. The logic may owe its discipline something for every pop,
+            // so it gets tombstones too.
             Some(_) => return ignore_panic(|| drop(logic(output))),
         };
         self.process(counters, timing, || {
@@ -139,11 +144,16 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
     #[inline(never)]
     fn run_instrumented(&self, counters: WorkerMetrics<'_>, output: Q::Output) -> bool {
         let task = output.as_ref();
-        let is_live = task.detach();
-        if is_live {
+        if self.is_own_step(task) {
+            self.run_step(output);
+        } else if !task.detach() {
+            return false;
+        } else if task.homeless_future().is_some() {
+            self.start_future(counters, output);
+        } else {
             self.process(counters, task.stamp().map(Timing::Since), || Some(output.run()));
         }
-        is_live
+        true
     }
 
     /// As [`Handle::run_queued`], waiting for each task as `wait` allows.
@@ -155,6 +165,7 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
             let take_local = || self.queue.backend()?.take_local(awake.worker?);
             let mut ran = 0;
             while ran < max
+                && !self.is_full_of_futures()
                 && let slot @ Some(_) = &mut take_local().or_else(|| self.take(wait))
             {
                 ran += usize::from(self.run_task(counters, slot));
@@ -188,13 +199,13 @@ impl<Q: Queue> ParkHooks for Parking<'_, Q> {
 }
 
 /// Counts a thread that is not the executor's own as awake, and holds its worker's slot if it has one.
-struct Awake<'a, Q: Queue> {
+pub(super) struct Awake<'a, Q: Queue> {
     shared: &'a Shared<Q>,
     worker: Option<usize>,
 }
 
 impl<'a, Q: Queue> Awake<'a, Q> {
-    fn new(shared: &'a Shared<Q>, worker: Option<usize>) -> Self {
+    pub(super) fn new(shared: &'a Shared<Q>, worker: Option<usize>) -> Self {
         shared.lifecycle.wake();
         shared.queue.backend().zip(worker).inspect(|(backend, index)| backend.start_worker(*index));
         Self { shared, worker }
@@ -221,6 +232,9 @@ impl<Q: Queue> Shared<Q> {
 impl<Q: Queue<Item = Task, Output: Runnable>> Handle<Q> {
     /// Runs at most `max` tasks that are ready on the calling thread, and says how many it ran. It
     /// is how an executor with no threads gets its work done.
+    ///
+    /// Each poll of a future is one of them. In a hosted executor a future keeps a worker's slot until
+    /// it ends, and nothing starts while futures have them all.
     ///
     /// [`build_threadless`](crate::SchedulerBuilder::build_threadless) has an example.
     pub fn run_queued(&self, max: usize) -> usize {

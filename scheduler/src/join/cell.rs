@@ -15,6 +15,7 @@ use std::task::Waker;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
+use super::future::Abort;
 use super::links::Place;
 use super::owner::{Advice, Owner, StubPlace};
 use super::raw::{Cell, Locked, Right};
@@ -40,21 +41,21 @@ impl<'a> Claim<'a> {
         if owner.is_some() {
             links.place = Place::Tombstone;
         }
-        let layer = links.extras.as_mut().and_then(|extras| extras.layer.take());
+        // A future's layers stay until its last poll.
+        let layer = if right.future().is_none() { links.take_layer() } else { None };
         Some(Self { right, layer, owner, stub: StubPlace::Queued(ticket) })
     }
 
     /// Runs the task, or ends it with `error`.
     #[inline]
     fn end(self, error: Option<JoinError>) -> Outcome {
+        if let Some(future) = self.right.future() {
+            return future.start(self.right, error);
+        }
         let mut layer = self.layer;
         let error = error.or_else(|| layer.as_mut()?.veto().map(JoinError::Discarded));
-        let (outcome, mut links) = self.right.end(error, layer.as_deref_mut());
-        let waker = links.extras.as_mut().and_then(|extras| extras.waker.take());
-        drop(links);
-        if let Some(waker) = waker {
-            ignore_panic(|| waker.wake());
-        }
+        let (outcome, links) = self.right.end(error, layer.as_deref_mut());
+        links.wake_joiner();
         outcome
     }
 
@@ -64,6 +65,21 @@ impl<'a> Claim<'a> {
             owner.count_unqueued(&error.outcome(), self.stub);
         }
         self.end(Some(error))
+    }
+}
+
+impl Locked<'_> {
+    /// Unlocks a cell that is done, and wakes whoever waits for it.
+    #[inline]
+    pub(super) fn wake_joiner(mut self) {
+        let waker = match self.future() {
+            Some(future) => future.waker.take(),
+            None => self.extras.as_mut().and_then(|extras| extras.waker.take()),
+        };
+        drop(self);
+        if let Some(waker) = waker {
+            ignore_panic(|| waker.wake());
+        }
     }
 }
 
@@ -96,10 +112,7 @@ impl Cell {
         let mut links = self.lock();
         if links.is_pending() {
             let slot = &mut links.extras.get_or_insert_default().layer;
-            *slot = Some(match slot.take() {
-                None => outer,
-                Some(inner) => Box::new(Nested { inner, outer }),
-            });
+            *slot = Some(Nested::around(slot.take(), outer));
         } else {
             drop(links);
             through(&mut *outer, || Outcome::Cancelled);
@@ -146,10 +159,16 @@ impl Cell {
         is_live
     }
 
-    /// Ends the task with `error` wherever its stub is, unless its end is settled already.
-    pub(crate) fn revoke(&self, error: JoinError) -> bool {
+    /// Ends the task wherever its stub is, unless its end is settled already, and says whether it
+    /// did. A future that has started is [aborted](super::FutureCell::abort).
+    pub(crate) fn revoke(&self, why: Abort) -> bool {
         let links = Some(self.lock()).filter(|links| !matches!(links.place, Place::Discarding));
-        links.and_then(Claim::new).map(|claim| claim.abandon(error)).is_some()
+        let is_revoked =
+            links.and_then(Claim::new).map(|claim| claim.abandon(why.into())).is_some();
+        if let Some(future) = self.as_future().filter(|_| !is_revoked) {
+            future.abort(why);
+        }
+        is_revoked
     }
 
     /// Notes where `owner` has queued the stub. False if that is a tombstone by now.
@@ -174,13 +193,16 @@ impl Cell {
         let mut waker = Some(waker.clone());
         let mut links = self.lock();
         if !self.is_done() {
-            mem::swap(&mut links.extras.get_or_insert_default().waker, &mut waker);
+            match links.future() {
+                Some(future) => mem::swap(&mut future.waker, &mut waker),
+                None => mem::swap(&mut links.extras.get_or_insert_default().waker, &mut waker),
+            }
         }
     }
 
     pub(super) fn cancel(&self) -> bool {
         self.cancelled.store(true, Ordering::Relaxed);
-        self.revoke(JoinError::Cancelled)
+        self.revoke(Abort::Cancelled)
     }
 
     /// Calls `sleep`, unless the task's executor knows that it would never return.
@@ -199,8 +221,13 @@ impl Cell {
         let is_held = links.is_pending() && (is_queued || matches!(links.place, Place::Forwarded));
         let owner = links.owner.as_ref().filter(|_| is_held).and_then(Weak::upgrade);
         drop(links);
-        let Some(owner) = owner else { return Advice::Wait };
-        let advice = owner.advise(is_queued);
+        let Some(owner) = owner else {
+            let home = self.as_future().and_then(|future| future.home());
+            let is_blocked = home.is_some_and(|home| (*home).as_ref().is_polling_blocked());
+            return if is_blocked { Advice::Deadlock } else { Advice::Wait };
+        };
+        // A joiner could give a future only its first poll.
+        let advice = owner.advise(is_queued, self.as_future().is_none());
         if advice == Advice::Help {
             let links = Some(self.lock()).filter(|links| links.is_attached_to(&raw const *owner));
             let mut claim = links.and_then(Claim::new);

@@ -11,9 +11,9 @@ use crate::{Outcome, Panic, Reason};
 pub enum JoinError {
     /// It panicked.
     Panicked(Panic),
-    /// It was cancelled before it started.
+    /// It was cancelled before it started or, if it is a future, before it was ready.
     Cancelled,
-    /// It was discarded before it started.
+    /// It was discarded before it started or, if it is a future, before it was ready.
     Discarded(Reason),
     /// The task cannot end while the caller waits: the caller is that task, or holds the only worker
     /// or the last place in flight that it could use. The task is left alone.

@@ -40,7 +40,7 @@ impl<T> JoinHandle<T> {
     /// Waits for the task to end. In a fiber, only that fiber waits.
     ///
     /// A `ThreadPool` worker that joins an unstarted task of its own pool runs the task itself.
-    /// No other work is ever run while waiting.
+    /// No other work is ever run while waiting, and no future: on a worker, `.await` the handle of one.
     #[inline]
     pub fn join(mut self) -> Result<T, JoinError> {
         if !self.is_finished() && self.would_deadlock() {
@@ -121,7 +121,8 @@ impl<T> JoinHandle<T> {
     /// start, its closure has been dropped, and its room in its executor is free.
     ///
     /// A task that has started runs on, but [`current::is_cancelled`](crate::current::is_cancelled)
-    /// is true in it from now on.
+    /// is true in it from now on. A [future](crate::SpawnFutureExt) that has started is dropped: by
+    /// this call if it is suspended, and otherwise when it next is. The result is still false.
     pub fn cancel(&self) -> bool {
         self.0.cell().cancel()
     }

@@ -4,6 +4,8 @@ use std::ptr;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
+use super::future::Abort;
+use super::home::{HomeRef, Stay, Terms};
 use super::owner::Owner;
 use crate::Ticket;
 use crate::layer::Layer;
@@ -42,7 +44,26 @@ pub(super) struct Extras {
     pub(super) layer: Option<Box<dyn Layer>>,
 }
 
+/// What the cell of a future keeps behind its lock as well.
+#[derive(Default)]
+pub(super) struct FutureLinks {
+    pub(super) home: Option<HomeRef>,
+    pub(super) stay: Stay,
+    pub(super) terms: Option<Box<Terms>>,
+    /// In place of the one in [`Extras`], since futures are often awaited.
+    pub(super) waker: Option<Waker>,
+    /// The first reason that was given to end it.
+    pub(super) abort: Option<Abort>,
+    /// Whether its home and its layers have been taken out.
+    pub(super) is_ending: bool,
+}
+
 impl Links {
+    #[inline]
+    pub(super) fn take_layer(&mut self) -> Option<Box<dyn Layer>> {
+        self.extras.as_mut()?.layer.take()
+    }
+
     #[inline]
     pub(super) fn is_attached(&self) -> bool {
         matches!(self.place, Place::Attached | Place::Ticketed(_))

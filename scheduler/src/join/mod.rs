@@ -3,7 +3,9 @@
 mod blocked;
 mod cell;
 mod error;
+mod future;
 mod handle;
+mod home;
 mod links;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
@@ -12,6 +14,8 @@ mod raw;
 
 pub(crate) use blocked::BlockedWorkers;
 pub use error::JoinError;
+pub(crate) use future::Abort;
 pub use handle::JoinHandle;
+pub(crate) use home::{Home, HomeRef, Stay, Terms};
 pub(crate) use owner::{Advice, Owner, StubPlace};
-pub(crate) use raw::Cell;
+pub(crate) use raw::{Cell, FutureCell};

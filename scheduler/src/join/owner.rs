@@ -10,7 +10,7 @@ pub(crate) trait Owner: Send + Sync {
     fn discard_reason(&self) -> Option<Reason>;
     /// What the calling thread should do about a task that it wants to join. The task is queued
     /// here, or else was forwarded from here.
-    fn advise(&self, is_queued: bool) -> Advice;
+    fn advise(&self, is_queued: bool, may_help: bool) -> Advice;
     /// Runs and counts a queued task on the calling worker.
     fn help(&self, run: &mut dyn FnMut() -> Outcome);
     /// Calls `sleep`, in which the caller waits for `awaited`, unless that would leave every worker

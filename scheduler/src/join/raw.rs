@@ -10,6 +10,9 @@
 
 #![allow(unsafe_code)]
 
+mod future;
+mod state;
+
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -19,6 +22,8 @@ use std::ptr::NonNull;
 use shiftwork_sync_queue::internal::Backoff;
 use shiftwork_sync_queue::internal::sync::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
+pub(crate) use self::future::FutureCell;
+use self::future::FutureMethods;
 use super::links::Links;
 use crate::layer::{Layer, through};
 use crate::panic::ignore_panic;
@@ -29,20 +34,38 @@ const CLAIMED: u8 = 1;
 const DONE: u8 = 2;
 const TAKEN: u8 = 3;
 
+const MOST_REFERENCES: usize = if usize::BITS < 64 { usize::MAX >> 7 } else { i32::MAX as usize };
+
+/// `H` begins with a [`Header`].
 #[repr(C)]
-struct Allocation<F, T> {
-    header: Header,
+struct Allocation<H, F, T> {
+    header: H,
     slot: UnsafeCell<Slot<F, T>>,
 }
 
+#[repr(C)]
 union Slot<F, T> {
     work: ManuallyDrop<F>,
     result: ManuallyDrop<Result<T, JoinError>>,
 }
 
+impl<F, T> Slot<F, T> {
+    /// # Safety
+    ///
+    /// The caller has the only access to the slot, and has taken or dropped the work.
+    #[inline]
+    unsafe fn fill(slot: &UnsafeCell<Self>, result: Result<T, JoinError>) -> Outcome {
+        let outcome = result.as_ref().err().map_or(Outcome::Completed, JoinError::outcome);
+        // SAFETY: by the caller's promise.
+        unsafe { slot.get().cast::<Result<T, JoinError>>().write(result) };
+        outcome
+    }
+}
+
 /// The part of a cell that does not depend on its types.
 pub(crate) struct Header {
-    /// The stub, the handle, and a submit that is noting the stub's ticket, or a timer for its deadline.
+    /// The stub, the handle, a submit that is noting the stub's ticket, a timer for its deadline, and
+    /// a future's wakers.
     references: AtomicU32,
     /// It leaves pending and claimed under the lock.
     stage: AtomicU8,
@@ -55,6 +78,21 @@ pub(crate) struct Header {
     methods: &'static Methods,
 }
 
+impl Header {
+    #[inline]
+    fn new(methods: &'static Methods) -> Self {
+        Self {
+            references: AtomicU32::new(2),
+            stage: AtomicU8::new(PENDING),
+            locked: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            cancel_on_drop: AtomicBool::new(false),
+            links: UnsafeCell::default(),
+            methods,
+        }
+    }
+}
+
 /// Each takes a pointer to an allocation of the types that it was made for.
 struct Methods {
     /// Runs the closure, or drops it if given an error, and puts the result in its place.
@@ -62,10 +100,12 @@ struct Methods {
     /// Moves the result to the second address.
     take: unsafe fn(NonNull<Header>, *mut ()),
     free: unsafe fn(NonNull<Header>),
+    future: Option<FutureMethods>,
 }
 
-impl<F: FnOnce() -> T, T> Allocation<F, T> {
-    const METHODS: Methods = Methods { end: Self::end, take: Self::take, free: Self::free };
+impl<F: FnOnce() -> T, T> Allocation<Header, F, T> {
+    const METHODS: Methods =
+        Methods { end: Self::end, take: Self::take, free: Self::free, future: None };
 
     /// # Safety
     ///
@@ -83,30 +123,41 @@ impl<F: FnOnce() -> T, T> Allocation<F, T> {
                 Err(error)
             }
         };
-        let outcome = result.as_ref().err().map_or(Outcome::Completed, JoinError::outcome);
         // SAFETY: by the caller's promise.
-        unsafe { slot.get().write(Slot { result: ManuallyDrop::new(result) }) };
-        outcome
+        unsafe { Slot::fill(slot, result) }
+    }
+}
+
+impl<H, F, T> Allocation<H, F, T> {
+    #[inline]
+    fn create(work: F, header: impl FnOnce() -> H) -> (Cell, Reader<T>) {
+        // Allocated first, so that the fields are written in place and not copied there.
+        let memory = Box::new_uninit();
+        let slot = UnsafeCell::new(Slot { work: ManuallyDrop::new(work) });
+        let cell = NonNull::from(Box::leak(Box::write(memory, Self { header: header(), slot })));
+        (Cell(cell.cast()), Reader { cell: Cell(cell.cast()), result: PhantomData })
     }
 
     /// # Safety
     ///
     /// The slot holds the result, the caller has the only access to it, and `to` has room for it.
     unsafe fn take(cell: NonNull<Header>, to: *mut ()) {
-        // SAFETY: the header is the first field of a live `Self`, and by the caller's promise.
-        let result = unsafe { cell.cast::<Self>().as_ref().slot.get().read().result };
+        // SAFETY: the header is the first field of a live `Self`.
+        let result = unsafe { cell.cast::<Self>().as_ref() }.slot.get();
         // SAFETY: by the caller's promise.
-        unsafe { to.cast::<Result<T, JoinError>>().write(ManuallyDrop::into_inner(result)) };
+        unsafe { to.cast::<Result<T, JoinError>>().copy_from_nonoverlapping(result.cast(), 1) };
     }
 
     /// # Safety
     ///
     /// The caller has the last reference.
     unsafe fn free(cell: NonNull<Header>) {
+        // SAFETY: the caller's reference keeps it alive.
+        let is_done = unsafe { cell.as_ref() }.stage.load(Ordering::Relaxed) == DONE;
         // SAFETY: the pointer came from a box of `Self`, and nobody else has it.
         let mut cell = unsafe { Box::from_raw(cell.cast::<Self>().as_ptr()) };
-        // A stub claims the closure before it lets go, so there is never one to drop here.
-        if cell.header.stage.load(Ordering::Relaxed) == DONE {
+        // A stub, a step or a last waker ends the work before it lets go, so there is none to drop.
+        if is_done {
             // SAFETY: in that stage the slot holds the result.
             unsafe { ManuallyDrop::drop(&mut cell.slot.get_mut().result) };
         }
@@ -117,7 +168,7 @@ impl<F: FnOnce() -> T, T> Allocation<F, T> {
 pub(crate) struct Cell(NonNull<Header>);
 
 // SAFETY: the closure and the result are `Send`, and each is reached by one thread at a time, as
-// the stages say. The links are `Send`, and behind the lock.
+// the stages say. The links are `Send`, and behind the lock. A future's executor is `Send` and `Sync`.
 unsafe impl Send for Cell where Links: Send {}
 // SAFETY: the same.
 unsafe impl Sync for Cell where Links: Send {}
@@ -129,20 +180,7 @@ impl Cell {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        // Allocated first, so that the fields are written in place and not copied there.
-        let memory = Box::new_uninit();
-        let header = Header {
-            references: AtomicU32::new(2),
-            stage: AtomicU8::new(PENDING),
-            locked: AtomicBool::new(false),
-            cancelled: AtomicBool::new(false),
-            cancel_on_drop: AtomicBool::new(false),
-            links: UnsafeCell::default(),
-            methods: &Allocation::<F, T>::METHODS,
-        };
-        let slot = UnsafeCell::new(Slot::<F, T> { work: ManuallyDrop::new(work) });
-        let cell = NonNull::from(Box::leak(Box::write(memory, Allocation { header, slot }))).cast();
-        (Self(cell), Reader { cell: Self(cell), result: PhantomData })
+        Allocation::create(work, || Header::new(&Allocation::<Header, F, T>::METHODS))
     }
 
     /// The lock is held only to move a few words, so it is a flag that a plain store releases.
@@ -181,9 +219,11 @@ impl Deref for Cell {
 impl Clone for Cell {
     #[inline]
     fn clone(&self) -> Self {
-        // Relaxed: the caller has a reference already. Each clone belongs to an executor that the task
-        // passes through, so the count cannot overflow.
-        self.references.fetch_add(1, Ordering::Relaxed);
+        // Relaxed: the caller has a reference already. Only wakers that are leaked can reach the
+        // limit, which leaves room for the state to count them too.
+        if self.references.fetch_add(1, Ordering::Relaxed) as usize > MOST_REFERENCES {
+            std::process::abort();
+        }
         Self(self.0)
     }
 }
@@ -257,11 +297,22 @@ impl<'a> Right<'a> {
         error: Option<JoinError>,
         layer: Option<&mut dyn Layer>,
     ) -> (Outcome, Locked<'a>) {
+        let cell = self.0;
+        // SAFETY: the only right to this cell is used up here, so the work is still there.
+        self.finish(layer, || unsafe { (cell.methods.end)(cell.0, error) })
+    }
+
+    /// After `fill`, the slot holds the result.
+    #[inline]
+    fn finish(
+        self,
+        layer: Option<&mut dyn Layer>,
+        fill: impl FnOnce() -> Outcome,
+    ) -> (Outcome, Locked<'a>) {
         let mut has_result = false;
         let end = || {
             has_result = true;
-            // SAFETY: the only right to this cell is used up here, so the closure is still there.
-            unsafe { (self.0.methods.end)(self.0.0, error) }
+            fill()
         };
         let outcome = match layer {
             None => end(),

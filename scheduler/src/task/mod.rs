@@ -1,9 +1,11 @@
 //! A closure that ends exactly once.
 
 mod body;
+mod future;
 mod layered;
 mod raw;
 mod recycled;
+mod step;
 mod stub;
 
 use std::fmt;
@@ -177,7 +179,11 @@ impl Task {
         self.wrap(OnFinish(Some(hook)))
     }
 
-    pub(crate) fn wrap(self, layer: impl Layer) -> Self {
+    pub(crate) fn wrap(mut self, layer: impl Layer) -> Self {
+        if let Some(step) = self.as_step() {
+            step.wrap(Box::new(layer));
+            return self;
+        }
         if let Some(cell) = self.cell() {
             cell.wrap(Box::new(layer));
             return self;
@@ -220,10 +226,10 @@ impl Task {
         self.0.stamp = stamp;
     }
 
-    /// Whether it has neither a handle nor a stamp, so that an executor need only count it.
+    /// Whether it has no handle, future or stamp, so that an executor need only count it.
     #[inline]
     pub(crate) fn needs_only_running(&self) -> bool {
-        self.0.stub().is_none() && self.stamp().is_none()
+        !self.0.is_stub_or_step() && self.stamp().is_none()
     }
 
     /// Whether it has no handle, hook or stamp, so that a submit need only count it.

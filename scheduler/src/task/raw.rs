@@ -10,7 +10,9 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::num::NonZeroU64;
 
 use super::body::Body;
+use super::step::Step;
 use super::stub::Stub;
+use crate::join::FutureCell;
 use crate::{Outcome, Reason};
 
 type Space = [u64; 5];
@@ -27,8 +29,13 @@ pub(super) struct RawTask {
     body: PhantomData<Box<dyn Send>>,
 }
 
-// SAFETY: a shared reference reaches no body but a `Stub`, which is `Sync`.
-unsafe impl Sync for RawTask where Stub: Sync {}
+// SAFETY: a shared reference reaches only a `Stub` and the future of a `Step`, which are `Sync`.
+unsafe impl Sync for RawTask where (Stub, FutureCell): Sync {}
+
+/// The bodies that a task can be asked for.
+const OTHER: u8 = 0;
+const STUB: u8 = 1;
+const STEP: u8 = 2;
 
 /// Each takes the address of a live body. The first three leave it dead.
 struct Methods {
@@ -36,7 +43,7 @@ struct Methods {
     discard: unsafe fn(*mut Space, Reason) -> Outcome,
     drop: unsafe fn(*mut Space),
     if_dropped: unsafe fn(*mut Space, Reason),
-    is_stub: bool,
+    kind: u8,
     is_observed: bool,
 }
 
@@ -48,16 +55,21 @@ pub(super) const fn fits<B>() -> bool {
 impl RawTask {
     #[inline]
     pub(super) fn new(body: impl Body) -> Self {
-        Self::of::<_, false>(body)
+        Self::of::<_, OTHER>(body)
     }
 
     #[inline]
     pub(super) fn of_stub(stub: Stub) -> Self {
-        Self::of::<Stub, true>(stub)
+        Self::of::<Stub, STUB>(stub)
     }
 
     #[inline]
-    fn of<B: Body, const IS_STUB: bool>(body: B) -> Self {
+    pub(super) fn of_step(step: Step) -> Self {
+        Self::of::<Step, STEP>(step)
+    }
+
+    #[inline]
+    fn of<B: Body, const KIND: u8>(body: B) -> Self {
         assert!(const { fits::<B>() });
         let methods = &const {
             Methods {
@@ -69,7 +81,7 @@ impl RawTask {
                 drop: |space| unsafe { space.cast::<B>().drop_in_place() },
                 // SAFETY: the caller has the only reference to a live `B` at this address.
                 if_dropped: |space, reason| unsafe { &mut *space.cast::<B>() }.if_dropped(reason),
-                is_stub: IS_STUB,
+                kind: KIND,
                 is_observed: B::IS_OBSERVED,
             }
         };
@@ -108,8 +120,31 @@ impl RawTask {
 
     #[inline]
     pub(super) fn stub(&self) -> Option<&Stub> {
-        // SAFETY: only `of_stub` sets the flag, and the body lives as long as `self`.
-        self.methods.is_stub.then(|| unsafe { &*self.space.get().cast::<Stub>() })
+        // SAFETY: only `of_stub` gives this kind, and the body lives as long as `self`.
+        (self.methods.kind == STUB).then(|| unsafe { &*self.space.get().cast::<Stub>() })
+    }
+
+    pub(super) fn stub_mut(&mut self) -> Option<&mut Stub> {
+        // SAFETY: as in `stub`, and `self` is borrowed exclusively.
+        (self.methods.kind == STUB).then(|| unsafe { &mut *self.space.get().cast::<Stub>() })
+    }
+
+    #[inline]
+    pub(super) fn future_of_step(&self) -> Option<&FutureCell> {
+        // SAFETY: only `of_step` gives this kind, and the body lives as long as `self`.
+        let step =
+            (self.methods.kind == STEP).then(|| unsafe { &*self.space.get().cast::<Step>() });
+        step?.future.as_ref()
+    }
+
+    pub(super) fn step_mut(&mut self) -> Option<&mut Step> {
+        // SAFETY: as in `future_of_step`, and `self` is borrowed exclusively.
+        (self.methods.kind == STEP).then(|| unsafe { &mut *self.space.get().cast::<Step>() })
+    }
+
+    #[inline]
+    pub(super) fn is_stub_or_step(&self) -> bool {
+        self.methods.kind != OTHER
     }
 
     #[inline]

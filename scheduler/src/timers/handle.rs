@@ -54,21 +54,6 @@ impl TimerHandle {
     pub fn now(&self) -> Instant {
         self.0.queue().now()
     }
-
-    /// As [`wait_idle`](Self::wait_idle), and also waits for every one-shot timer to have run or
-    /// been cancelled. It does not wait for periodic tasks to stop.
-    #[track_caller]
-    pub fn wait_empty(&self) {
-        self.0.wait_empty();
-    }
-
-    /// As [`wait_empty`](Self::wait_empty) for at most `timeout` of real time. Says whether the
-    /// executor is empty.
-    #[must_use]
-    #[track_caller]
-    pub fn wait_empty_timeout(&self, timeout: Duration) -> bool {
-        self.0.wait_empty_timeout(timeout)
-    }
 }
 
 /// A [`TimerHandle`] with the time of its tasks filled in.

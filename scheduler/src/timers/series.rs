@@ -167,7 +167,7 @@ impl Run {
         let goes_on = match outcome {
             Outcome::Panicked(_) => !series.rules.stop_on_panic,
             Outcome::Cancelled | Outcome::Discarded(Reason::Closed | Reason::Shutdown) => false,
-            Outcome::Completed | Outcome::Discarded(_) => true,
+            Outcome::Completed | Outcome::Suspended | Outcome::Discarded(_) => true,
         };
         // A clock that panics leaves no time for the next run, so that stops the series too.
         if goes_on
