@@ -1,6 +1,7 @@
 //! Every pool and adaptor behind one trait.
 
 use std::fmt::Debug;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +22,12 @@ pub trait Owner: Executor + Debug {
     fn stats(&self) -> Stats;
     /// Waits until nothing runs and nothing is due.
     fn wait_idle(&self);
+    /// Waits for suspended futures and timers too, for at most `timeout`.
+    fn wait_empty_timeout(&self, timeout: Duration) -> bool;
+    /// Begins a graceful shutdown.
+    fn close(&self);
+    /// Ready once a shutdown has finished.
+    fn closed(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>>;
     /// Shuts down gracefully.
     fn shutdown(&self);
     /// Shuts down gracefully for at most `timeout`.
@@ -42,6 +49,18 @@ macro_rules! owners {
 
             fn wait_idle(&self) {
                 (**self).wait_idle();
+            }
+
+            fn wait_empty_timeout(&self, timeout: Duration) -> bool {
+                (**self).wait_empty_timeout(timeout)
+            }
+
+            fn close(&self) {
+                self.close();
+            }
+
+            fn closed(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+                Box::pin((**self).closed())
             }
 
             fn shutdown(&self) {

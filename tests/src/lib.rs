@@ -4,10 +4,12 @@ mod cases;
 pub mod clocks;
 mod executors;
 pub mod heap;
+mod probe;
 mod support;
 mod waiting;
 
 pub use executors::{Kind, Owner, fiber_thread, rayon_pool, thread_pool};
+pub use probe::{Probe, Probed, yield_now};
 pub use shiftwork_sync_queue::internal::harness::{OnDrop, PATIENCE, alone, guarded};
 pub use support::{Gate, HOUR, Log, on_drop, until};
 pub use waiting::{Background, Latch, eventually};

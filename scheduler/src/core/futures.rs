@@ -167,11 +167,9 @@ impl<Q: Queue<Item = Task> + Send + Sync + 'static> Handle<Q> {
         let worker = shared.worker();
         let offered = match shared.queue.backend() {
             Some(backend) => {
-                if let Some(resumed) = backend.resume_key(&key) {
-                    key = resumed;
-                    if let Some(terms) = terms() {
-                        key = backend.pin(key, terms.since);
-                    }
+                if backend.resume_key(&key).is_some() {
+                    key = terms().into_iter().fold(key, |key, terms| backend.pin(key, terms.since));
+                    key = backend.resume_key(&key).unwrap_or(key);
                 }
                 if let (Some(index), Cause::Resumed) = (worker, cause) {
                     match backend.offer_local(index, &key, step) {

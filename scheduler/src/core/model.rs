@@ -1,6 +1,8 @@
 //! Idleness, room and shutdown in every order of events, with the shipped worker loop on loom's
 //! threads.
 
+mod futures;
+
 use std::sync::Arc;
 use std::time::Duration;
 

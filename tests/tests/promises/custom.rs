@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::*;
-use shiftwork_tests::{Gate, HOUR, Log, tests, until};
+use shiftwork_tests::{Gate, HOUR, Log, Probe, tests, until};
 
 use crate::{discarded, ends, fail};
 
@@ -64,6 +64,10 @@ impl Queue for Bare {
 
     fn len(&self) -> usize {
         self.tasks.len()
+    }
+
+    fn capacity(&self) -> Option<usize> {
+        self.tasks.capacity()
     }
 }
 
@@ -120,6 +124,30 @@ fn running<Q: Queue<Output = Task> + Send + Sync + 'static>(queue: Q) -> Schedul
 }
 
 tests! {
+    fn a_queue_with_no_backend_runs_futures() {
+        let queue = Bare::pausing(|| (), thread::yield_now);
+        let pool = Scheduler::builder(queue).workers(2).build_running().unwrap();
+        let (probe, future) = Probe::pair();
+        pool.spawn_future(future).unwrap();
+        for polls in 1..2000 {
+            pool.wait_idle();
+            assert_eq!(probe.polls_drops(), (polls, 0));
+            probe.waker().wake();
+        }
+        probe.finish();
+        pool.shutdown();
+        assert_eq!(ends(pool.stats()), [1, 0, 0, 0]);
+    }
+
+    fn a_submit_awaits_room_in_a_queue_with_no_backend() {
+        let queue = Bare { tasks: FifoQueue::bounded(1), ..Bare::pausing(|| (), || ()) };
+        let executor = Scheduler::builder(queue).max_wait(HOUR).build_threadless().unwrap();
+        executor.execute(|| ()).unwrap();
+        // The second is first polled once the first is pending.
+        let both = async { futures::join!(executor.execute_async(|| ()), async { executor.run_queued(1) }) };
+        assert!(matches!(futures::executor::block_on(both), (Ok(()), 1)));
+    }
+
     fn a_queue_with_only_the_required_methods_is_a_full_executor() {
         let (executor, log) = (running(Bare::pausing(|| (), thread::yield_now)), Log::default());
         for round in 0..300 {

@@ -1,6 +1,7 @@
 //! What the executors promise, a test for each promise.
 
 mod adaptors;
+mod async_submits;
 mod bridges;
 mod closed_hosts;
 mod context;
@@ -10,6 +11,8 @@ mod discards;
 mod every_pool;
 mod expiry;
 mod forks;
+mod future_keys;
+mod futures;
 mod idleness;
 mod join_sets;
 mod joins;
