@@ -7,8 +7,8 @@ use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family
 
 use super::order::Delay;
 use crate::{
-    Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, Queue, Refused, SyncQueue,
-    Ticket, Wait, Waiter,
+    AnyClock, Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, Queue, Refused,
+    SyncQueue, Ticket, Wait, Waiter,
 };
 
 /// A queue whose items come out at their time and not before, equal times in arrival order.
@@ -166,6 +166,10 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
     fn delay(&self, due: &Due) -> Duration {
         let now = self.now();
         due.time(|| now).map_or(Duration::MAX, |time| time.saturating_duration_since(now))
+    }
+
+    fn clock(&self) -> AnyClock {
+        self.0.clock().clone()
     }
 }
 

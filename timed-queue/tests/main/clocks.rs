@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::watchdog::{ScopedThread, watched};
-use shiftwork_timed_queue::{Alarm, Clock, DelayQueue, ManualClock, PopError};
+use shiftwork_timed_queue::{Alarm, Clock, DelayQueue, ManualClock, PopError, Queue};
 
 use crate::{HOUR, SECOND};
 
@@ -163,4 +163,12 @@ fn among_dense_timers_a_consumer_that_does_not_come_back_holds_up_no_other() {
             watchdog.progress();
         }
     });
+}
+
+#[test]
+fn a_delay_queue_reports_its_clock_to_an_executor() {
+    let clock = ManualClock::new();
+    let queue = DelayQueue::<u8>::unbounded().with_clock(clock.clone());
+    clock.advance(Duration::from_secs(3600));
+    assert_eq!(queue.backend().unwrap().clock().now(), clock.now());
 }
