@@ -13,7 +13,7 @@ use crate::wait::{ParkHooks, Waiter};
 /// `K`, `T` and `O` are the queue's key, item and output.
 ///
 /// Every queue of Shiftwork has one. Two methods are required, and each of the others adds one
-/// ability: per-worker storage, timers, expiry, or freeing the places of cancelled tasks.
+/// ability: per-worker storage, timers, expiry, waking futures, or freeing the places of cancelled tasks.
 ///
 /// # Contract
 ///
@@ -140,20 +140,47 @@ pub trait Backend<K, T, O = T> {
         Err(item)
     }
 
-    /// Waits for room on behalf of a future. It is ready when an offer of `key` with
-    /// [`Wait::NONE`](crate::Wait::NONE) is worth making: there is room, or the offer would be
-    /// refused for another reason than [`Full`](Reason::Full). Otherwise `waker` is woken when that
-    /// may have changed, for as long as `waiter` lives.
+    /// Waits for room on behalf of a future. `Ok` says that an offer of `key` with
+    /// [`Wait::NONE`](crate::Wait::NONE) is worth making. While it is pending, `waker` is woken when
+    /// that may have changed, for as long as `waiter` lives.
     ///
     /// No room is reserved, so the caller offers, and calls this again if the queue is still full.
-    /// After [`begin_shutdown`](Self::begin_shutdown) it is always ready, and the caller must give up.
     ///
     /// The default is never ready, and wakes `waker` after about a millisecond. So the caller should
     /// offer each time that it is woken, before it asks here. [`Waiter`] has an example.
-    fn poll_room<'a>(&'a self, key: &K, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+    ///
+    /// # Errors
+    ///
+    /// The reason for which a waiting offer would be refused, such as [`Closed`](Reason::Closed)
+    /// after [`begin_shutdown`](Self::begin_shutdown). The queue has counted that refusal, so the
+    /// caller gives up without another offer.
+    fn poll_room<'a>(
+        &'a self,
+        key: &K,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         let _ = key;
-        waiter.wake_soon(waker);
-        Poll::Pending
+        waiter.poll_later(waker)
+    }
+
+    /// Waits for an item on behalf of a future, as [`poll_room`](Self::poll_room) does for room and
+    /// with the same default. It is ready when a take with [`Wait::NONE`](crate::Wait::NONE) is worth
+    /// making: an item may be ready, or the queue is closed and empty.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue, Waiter};
+    /// use std::task::Waker;
+    ///
+    /// let queue = FifoQueue::unbounded();
+    /// let (backend, mut waiter) = (queue.backend().unwrap(), Waiter::default());
+    /// assert!(backend.poll_item(&mut waiter, Waker::noop()).is_pending());
+    /// queue.push("new")?;
+    /// assert!(backend.poll_item(&mut waiter, Waker::noop()).is_ready());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        waiter.poll_later(waker)
     }
 
     /// Takes an item that `worker` has at hand, without waiting. It is tried before each

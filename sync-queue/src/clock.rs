@@ -88,7 +88,7 @@ impl Clock for SystemClock {
     }
 }
 
-/// Tells the threads that wait on one queue that its [`Clock`] has jumped.
+/// Tells the threads and futures that wait on one queue that its [`Clock`] has jumped.
 #[derive(Clone, Debug)]
 pub struct Alarm(Weak<EventCount>);
 
@@ -98,6 +98,8 @@ impl Alarm {
     }
 
     /// Makes the waiters look at the clock again. Call it once the new time can be read.
+    ///
+    /// It runs wakers, so call it with no lock held, and so not from a method of [`Clock`].
     pub fn ring(&self) {
         if let Some(event) = self.0.upgrade() {
             event.notify_all();

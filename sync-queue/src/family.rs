@@ -1,6 +1,6 @@
 //! The one family of operations that every queue has as methods of its own.
 
-/// `push` in its four forms, over a method `put([key,] item, wait)`.
+/// `push` in its five forms, over the methods `put([key,] item, wait)` and `put_async([key,] item)`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! push_family {
@@ -35,6 +35,16 @@ macro_rules! push_family {
             deadline: ::std::time::Instant,
         ) -> Result<$Ok, $crate::Refused<$Item>> {
             self.put($($key,)? item, $crate::internal::wait_until(deadline))
+        }
+
+        /// As [`push`](Self::push), but awaits room and blocks no thread.
+        ///
+        /// Dropping the future drops the item, which has not entered the queue. No room and no
+        /// wake-up is lost. The future's type has examples, and a way to get the item back.
+        #[doc(alias = "send_async")]
+        #[inline]
+        pub fn push_async(&self, $($key: $Key,)? item: $Item) -> $crate::OfferFuture<'_, Self, $Ok> {
+            self.put_async($($key,)? item)
         }
     };
 }
@@ -98,6 +108,15 @@ macro_rules! pop_family {
             $crate::Queue::take(self, $crate::internal::wait_until(deadline))
         }
 
+        /// As [`pop`](Self::pop), but awaits an item and blocks no thread.
+        ///
+        /// Dropping the future loses no item and no wake-up. The future's type has an example.
+        #[doc(alias = "recv_async")]
+        #[inline]
+        pub fn pop_async(&self) -> $crate::TakeFuture<'_, Self> {
+            $crate::Queue::take_async(self, $crate::Wait::DEFAULT)
+        }
+
         /// Waits for one item, then appends it and others that are ready to `into`, `max` at most.
         /// Returns how many it appended, which is zero only if `max` is.
         #[inline]
@@ -121,6 +140,15 @@ macro_rules! pop_family {
         /// Pops items, waiting for each, until the queue is closed and empty.
         pub fn iter(&self) -> $crate::Iter<'_, Self> {
             $crate::Iter::new(self)
+        }
+
+        /// Pops items, awaiting each, until the queue is closed and empty. It needs the `stream`
+        /// feature.
+        ///
+        /// Dropping the stream loses no item and no wake-up. The stream's type has an example.
+        #[cfg(feature = "stream")]
+        pub fn stream(&self) -> $crate::PopStream<'_, Self> {
+            $crate::PopStream::new(self)
         }
 
         /// Refuses all further items and wakes every waiter. The items inside still come out.

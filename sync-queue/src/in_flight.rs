@@ -98,7 +98,8 @@ pub(crate) struct Finished {
     /// by `request_wake`.
     is_pending: AtomicBool,
     state: Mutex<State>,
-    consumers: [Arc<EventCount>; 2],
+    threads: [Arc<EventCount>; 2],
+    futures: Arc<EventCount>,
 }
 
 #[derive(Default)]
@@ -108,8 +109,8 @@ struct State {
 }
 
 impl Finished {
-    pub(crate) fn new(consumers: [Arc<EventCount>; 2]) -> Self {
-        Self { is_pending: AtomicBool::new(false), state: Mutex::default(), consumers }
+    pub(crate) fn new(threads: [Arc<EventCount>; 2], futures: Arc<EventCount>) -> Self {
+        Self { is_pending: AtomicBool::new(false), state: Mutex::default(), threads, futures }
     }
 
     fn push(&self, token: usize) {
@@ -119,7 +120,11 @@ impl Finished {
         let wakes_consumers = std::mem::take(&mut state.wakes_consumers);
         drop(state);
         if wakes_consumers {
-            self.consumers.iter().for_each(|consumers| consumers.notify());
+            self.threads.iter().for_each(|threads| threads.notify());
+            // All, since the next token wakes nobody unless one of them has been polled.
+            if self.futures.has_waiters() {
+                self.futures.notify_all();
+            }
         }
     }
 
@@ -140,5 +145,10 @@ impl Finished {
         let mut state = self.state.lock();
         state.wakes_consumers = true;
         state.tokens.is_empty()
+    }
+
+    /// Takes back that request.
+    pub(crate) fn cancel_wake(&self) {
+        self.state.lock().wakes_consumers = false;
     }
 }

@@ -7,6 +7,7 @@ mod context;
 mod discipline;
 mod error;
 mod family;
+mod future;
 mod in_flight;
 #[doc(hidden)]
 pub mod internal;
@@ -24,6 +25,9 @@ pub use concurrent::{FifoQueue, LaneError, LaneQueue, StealQueue};
 pub use context::Context;
 pub use discipline::{Discipline, Pop, WhenFull};
 pub use error::{PopError, Reason, Refused};
+#[cfg(feature = "stream")]
+pub use future::PopStream;
+pub use future::{OfferFuture, TakeFuture};
 pub use in_flight::InFlight;
 pub use locked::{PriorityQueue, SyncQueue};
 pub use order::{Fifo, Lifo, Priority};

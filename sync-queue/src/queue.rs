@@ -5,7 +5,9 @@ use std::iter::FusedIterator;
 use std::sync::Arc;
 
 use crate::backend::Backend;
+use crate::clock::Clock;
 use crate::error::{PopError, Refused};
+use crate::future::{OfferFuture, TakeFuture, offer_with};
 use crate::ticket::Ticket;
 use crate::wait::Wait;
 
@@ -94,6 +96,61 @@ pub trait Queue {
     /// ```
     fn take_ready(&self, into: &mut Vec<Self::Output>, max: usize) {
         into.extend(std::iter::from_fn(|| self.take(Wait::NONE).ok()).take(max));
+    }
+
+    /// As [`offer`](Self::offer), but awaits room. [`Wait::DEFAULT`] is no limit here, whatever the
+    /// queue. Dropping the future drops the item, and loses no room and no wake-up.
+    ///
+    /// The future makes offers that do not wait, each with a clone of `key`. Between them it waits in
+    /// [`Backend::poll_room`], or for about a millisecond if the queue has no backend.
+    ///
+    /// ```
+    /// use futures_lite::future::block_on;
+    /// use shiftwork_sync_queue::{FifoQueue, Queue, Reason, Wait};
+    /// use std::time::Duration;
+    ///
+    /// let (queue, wait) = (FifoQueue::bounded(1), Wait::at_most(Duration::from_millis(2)));
+    /// block_on(queue.offer_async((), "fits", wait))?;
+    /// let refused = block_on(queue.offer_async((), "does not", wait)).unwrap_err();
+    /// assert_eq!(refused.reason(), Reason::TimedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn offer_async(&self, key: Self::Key, item: Self::Item, wait: Wait) -> OfferFuture<'_, Self>
+    where
+        Self: Sized,
+        Self::Key: Clone,
+    {
+        let key = match self.backend() {
+            Some(backend) => backend.pin(key, backend.clock().now()),
+            None => key,
+        };
+        offer_with(self, (key, item), wait, |queue, (key, item), wait| {
+            queue.offer(key.clone(), item, wait).map_err(|refused| refused.map(|item| (key, item)))
+        })
+    }
+
+    /// As [`take`](Self::take), but awaits an item. Dropping the future loses no item and no wake-up.
+    ///
+    /// The future makes takes that do not wait. Between them it waits in [`Backend::poll_item`], or
+    /// for about a millisecond if the queue has no backend.
+    ///
+    /// ```
+    /// use futures_lite::future::block_on;
+    /// use shiftwork_sync_queue::{FifoQueue, PopError, Queue, Wait};
+    /// use std::time::Duration;
+    ///
+    /// let (queue, wait) = (FifoQueue::unbounded(), Wait::at_most(Duration::from_millis(2)));
+    /// queue.push("ready")?;
+    /// assert_eq!(block_on(queue.take_async(wait)), Ok("ready"));
+    /// assert_eq!(block_on(queue.take_async(wait)), Err(PopError::TimedOut));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    fn take_async(&self, wait: Wait) -> TakeFuture<'_, Self>
+    where
+        Self: Sized,
+    {
+        TakeFuture::new(self, wait)
     }
 
     /// What an executor needs beyond the methods above. A wrapper forwards this too: see [`Backend`].

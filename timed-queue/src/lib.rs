@@ -25,14 +25,17 @@ pub use delay::{Delay, DelayQueue};
 pub use due::Due;
 pub use latency::Latency;
 pub use manual_clock::ManualClock;
+#[cfg(feature = "stream")]
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::PopStream;
 #[cfg(feature = "testkit")]
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::testkit;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, InFlight, Iter, KeepTimers,
-    ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock, Ticket, Wait, Waiter,
-    WhenFull, prelude,
+    OfferFuture, ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock,
+    TakeFuture, Ticket, Wait, Waiter, WhenFull, prelude,
 };
 
 /// What the other Shiftwork crates share with this one. None of it is promised.

@@ -196,12 +196,28 @@ impl<S: Store> Backend<S::Key, S::Item> for Blocking<S> {
         self.pop(Wait::DEFAULT, hooks).ok()
     }
 
-    fn poll_room<'a>(&'a self, _: &S::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
-        waiter.leave();
+    fn poll_room<'a>(
+        &'a self,
+        _: &S::Key,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         waiter.poll(waker, || {
             let prepared = self.room.prepare();
-            let is_shutting_down = self.is_shutting_down.load(Ordering::Relaxed);
-            match is_shutting_down || self.store.is_closed() || self.store.has_room() {
+            if self.is_shutting_down.load(Ordering::Relaxed) || self.store.is_closed() {
+                Step::Done(Err(Reason::Closed))
+            } else if self.store.has_room() {
+                Step::Done(Ok(()))
+            } else {
+                Step::Sleep(prepared, None)
+            }
+        })
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        waiter.poll(waker, || {
+            let prepared = self.items.prepare();
+            match self.store.is_closed() || self.store.has_items() {
                 true => Step::Done(()),
                 false => Step::Sleep(prepared, None),
             }

@@ -3,8 +3,9 @@
 use super::block_list::BlockList;
 use super::blocking::Blocking;
 use super::store::Store;
+use crate::future::offer_with;
 use crate::wait::capacity::checked_capacity;
-use crate::{Backend, Queue, Refused, Ticket, Wait};
+use crate::{Backend, OfferFuture, Queue, Refused, Ticket, Wait};
 
 /// A first-in, first-out queue for any number of producers and consumers.
 ///
@@ -50,6 +51,13 @@ impl<T> FifoQueue<T> {
     /// Whether the queue has been closed. It may still hold items.
     pub fn is_closed(&self) -> bool {
         self.0.store.is_closed()
+    }
+
+    #[inline]
+    fn put_async(&self, item: T) -> OfferFuture<'_, Self, ()> {
+        offer_with(self, ((), item), Wait::DEFAULT, |queue, ((), item), wait| {
+            queue.put(item, wait).map_err(|refused| refused.map(|item| ((), item)))
+        })
     }
 
     #[inline]

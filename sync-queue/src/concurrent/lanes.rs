@@ -8,9 +8,12 @@ use std::task::{Poll, Waker};
 use super::blocking::Blocking;
 use super::lane_set::LaneSet;
 use super::store::Store;
+use crate::future::offer_with;
 use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
 use crate::wait::capacity::{Capacity, checked_capacity};
-use crate::{Backend, KeepTimers, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter};
+use crate::{
+    Backend, KeepTimers, OfferFuture, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter,
+};
 
 /// The most lanes that a queue may have. Every pop may look at each.
 const MAX_LANES: usize = 64;
@@ -87,6 +90,13 @@ impl<T> LaneQueue<T> {
     }
 
     #[inline]
+    fn put_async(&self, lane: usize, item: T) -> OfferFuture<'_, Self, ()> {
+        offer_with(self, (lane, item), Wait::DEFAULT, |queue, (lane, item), wait| {
+            queue.put(lane, item, wait).map_err(|refused| refused.map(|item| (lane, item)))
+        })
+    }
+
+    #[inline]
     fn put(&self, lane: usize, item: T, wait: Wait) -> Result<(), Refused<T>> {
         self.offer(lane, item, wait).map(drop)
     }
@@ -133,8 +143,20 @@ impl<T> Backend<usize, T> for LaneQueue<T> {
         self.0.next(worker, hooks)
     }
 
-    fn poll_room<'a>(&'a self, lane: &usize, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
-        if *lane < self.lanes() { self.0.poll_room(lane, waiter, waker) } else { Poll::Ready(()) }
+    fn poll_room<'a>(
+        &'a self,
+        lane: &usize,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
+        if *lane >= self.lanes() {
+            return Poll::Ready(Err(Reason::NoSuchLane));
+        }
+        self.0.poll_room(lane, waiter, waker)
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {

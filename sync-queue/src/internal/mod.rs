@@ -13,6 +13,7 @@ pub mod watchdog;
 pub use observer::{Observer, observe_discards};
 pub use unwind::{drop_payload, ignore_panic};
 
+pub use crate::future::offer_with;
 pub use crate::order::bucket_heap::BucketHeap;
 pub use crate::queue::take_batch;
 pub use crate::ticket::Serials;

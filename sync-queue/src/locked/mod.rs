@@ -1,5 +1,6 @@
 //! Queues made of a discipline and a lock.
 
+mod futures;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod monitor;

@@ -8,6 +8,7 @@
 //! and wakes the one consumer that this calls for. The watcher gives up its role whenever it takes
 //! the lock, so the same rule hands the role on when it leaves with an item, times out or panics.
 //! While timers are dense there may be a second watcher, which then inherits the role: see [`Watch`].
+//! [Futures](super::futures) take neither role.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -16,6 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::futures::{Announced, Futures};
 #[cfg(not(shiftwork_loom))]
 use super::mutex::{Mutex, MutexGuard};
 use super::watch::Watch;
@@ -53,6 +55,7 @@ pub(super) struct Monitor<D: Discipline> {
     pub(super) clock: AnyClock,
     pub(super) idle: Arc<EventCount>,
     pub(super) watcher: Arc<EventCount>,
+    pub(super) futures: Arc<EventCount>,
     pub(super) room: Arc<EventCount>,
     finished: Arc<Finished>,
     /// The executor's hook, which comes before the user's.
@@ -73,6 +76,8 @@ pub(super) struct State<D> {
     /// The time that the watcher sleeps until, if there is a watcher.
     pub(super) watched: Option<Instant>,
     pub(super) watch: Watch,
+    pub(super) futures: Futures,
+    room: Announced,
 }
 
 /// What the next pop is expected to find.
@@ -114,16 +119,22 @@ impl<D: Discipline> Monitor<D> {
             outlook: Outlook::Empty,
             watched: None,
             watch: Watch::default(),
+            futures: Futures::default(),
+            room: Announced::default(),
         };
         state.update_outlook();
-        let [idle, watcher] = [(); 2].map(|()| Arc::new(EventCount::latest_first()));
+        let [idle, watcher, futures] = [(); 3].map(|()| Arc::new(EventCount::latest_first()));
         Self {
             state: Mutex::new(state),
             capacity,
             clock: AnyClock::SYSTEM,
-            finished: Arc::new(Finished::new([Arc::clone(&idle), Arc::clone(&watcher)])),
+            finished: Arc::new(Finished::new(
+                [Arc::clone(&idle), Arc::clone(&watcher)],
+                Arc::clone(&futures),
+            )),
             idle,
             watcher,
+            futures,
             room: Arc::new(EventCount::oldest_first()),
             executor: OnceLock::new(),
             on_discard: None,
@@ -175,10 +186,12 @@ impl<D: Discipline> Monitor<D> {
                 std::hint::cold_path();
                 self.deliver_tokens(&mut state, &mut cx);
             }
-            (step(&mut state, &mut cx), self.capacity.is_some() && !self.is_full(&state))
+            let result = step(&mut state, &mut cx);
+            let room = self.capacity.map(|most| most.saturating_sub(state.discipline.backlog()));
+            (result, room, state.futures.may_be_waiting().then(|| state.discipline.len()))
         }));
         let (made_in_flight, discarded) = (cx.made_in_flight, cx.into_discarded());
-        let (result, has_room) = match outcome {
+        let (result, room, len) = match outcome {
             Ok(done) => done,
             Err(panic) => self.recover(state, made_in_flight, discarded, panic),
         };
@@ -186,6 +199,8 @@ impl<D: Discipline> Monitor<D> {
             self.await_tokens(&mut state);
         }
         let consumers = self.whom_to_wake(&state);
+        let futures = len.map_or(0, |len| self.futures_to_wake(&mut state, len));
+        let producers = room.map_or(0, |room| state.room.update(room));
         let has_ended = state.closed && matches!(state.outlook, Outlook::Empty);
         drop(state);
         if let Some(consumers) = consumers {
@@ -193,9 +208,10 @@ impl<D: Discipline> Monitor<D> {
         } else if has_ended {
             self.wake_everyone();
         }
-        if has_room {
-            self.room.notify();
+        if futures > 0 {
+            self.wake_futures(futures);
         }
+        self.room.notify_many(producers);
         if !discarded.is_empty() {
             self.dispose(discarded);
         }
@@ -215,6 +231,10 @@ impl<D: Discipline> Monitor<D> {
     /// Inlined, since a call would need the context in memory: see `write`.
     #[inline(always)]
     fn deliver_tokens(&self, state: &mut State<D>, cx: &mut Context<'_, D::Item>) {
+        // A token that is dropped under the lock must wake no future. `await_tokens` asks again.
+        if self.futures.has_waiters() {
+            self.finished.cancel_wake();
+        }
         if self.finished.is_pending() {
             self.finished.take(&mut state.tokens);
         }
@@ -254,7 +274,9 @@ impl<D: Discipline> Monitor<D> {
 
     #[cold]
     pub(super) fn wake_everyone(&self) {
-        [&self.idle, &self.watcher, &self.room].iter().for_each(|event| event.notify_all());
+        for event in [&self.idle, &self.watcher, &self.futures, &self.room] {
+            event.notify_all();
+        }
     }
 
     /// After a panic under the lock nothing is known, so everyone looks for themselves.

@@ -3,9 +3,10 @@
 use std::task::{Poll, Waker};
 
 use super::sync_queue::SyncQueue;
+use crate::future::offer_with;
 use crate::{
-    Backend, DiscardHook, KeepTimers, ParkHooks, PopError, Priority, Queue, Refused, Ticket, Wait,
-    Waiter,
+    Backend, DiscardHook, KeepTimers, OfferFuture, ParkHooks, PopError, Priority, Queue, Reason,
+    Refused, Ticket, Wait, Waiter,
 };
 
 /// A queue that gives the item with the greatest key first, and equal keys in arrival order.
@@ -83,6 +84,13 @@ impl<K: Ord, T> PriorityQueue<K, T> {
     }
 
     #[inline]
+    fn put_async(&self, key: K, item: T) -> OfferFuture<'_, Self, ()> {
+        offer_with(self, (key, item), Wait::DEFAULT, |queue, entry, wait| {
+            queue.0.put_at(None, entry, wait).map(drop)
+        })
+    }
+
+    #[inline]
     fn put(&self, key: K, item: T, wait: Wait) -> Result<(), Refused<T>> {
         self.0.offer(key, item, wait).map(drop)
     }
@@ -130,8 +138,17 @@ impl<K: Ord, T> Backend<K, T> for PriorityQueue<K, T> {
         self.0.next(worker, hooks).map(|(_, item)| item)
     }
 
-    fn poll_room<'a>(&'a self, key: &K, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+    fn poll_room<'a>(
+        &'a self,
+        key: &K,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         self.0.poll_room(key, waiter, waker)
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {

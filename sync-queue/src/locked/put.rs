@@ -130,15 +130,15 @@ impl<D: Discipline> Monitor<D> {
         key: &D::Key,
         waiter: &mut Waiter<'a>,
         waker: &Waker,
-    ) -> Poll<()> {
-        waiter.leave();
+    ) -> Poll<Result<(), Reason>> {
         waiter.poll(waker, || {
             self.write(None, |state, cx| {
-                if state.closed || state.is_shutting_down || !self.is_full(state) {
-                    return Step::Done(());
+                if state.closed || state.is_shutting_down {
+                    return Step::Done(Err(Reason::Closed));
                 }
-                match self.admit(state, cx, key) {
-                    Ok(()) | Err(WhenFull::Refuse(_)) => Step::Done(()),
+                match if self.is_full(state) { self.admit(state, cx, key) } else { Ok(()) } {
+                    Ok(()) => Step::Done(Ok(())),
+                    Err(WhenFull::Refuse(reason)) => Step::Done(Err(reason)),
                     Err(full) => self.sleep_for_room(full),
                 }
             })

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use super::monitor::Monitor;
 use super::put::Entry;
+use crate::future::offer_with;
 use crate::wait::capacity::checked_capacity;
 use crate::{
-    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, KeepTimers, ParkHooks,
-    PopError, Queue, Reason, Refused, Ticket, Wait, Waiter,
+    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, KeepTimers, OfferFuture,
+    ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait, Waiter,
 };
 
 /// A [`Discipline`] behind a lock, with waiting, a capacity and closing.
@@ -49,6 +50,7 @@ impl<D: Discipline> SyncQueue<D> {
     pub fn with_clock(mut self, clock: impl Clock) -> Self {
         let clock = clock.into_any();
         clock.subscribe(Alarm::new(&self.0.watcher));
+        clock.subscribe(Alarm::new(&self.0.futures));
         clock.subscribe(Alarm::new(&self.0.room));
         self.0.clock = clock;
         self
@@ -113,6 +115,13 @@ impl<D: Discipline> SyncQueue<D> {
     crate::push_family!(key: D::Key; D::Item => Option<Ticket>);
     crate::batch_family!((D::Key, D::Item));
     crate::pop_family!(D::Item => D::Output);
+
+    #[inline]
+    fn put_async(&self, key: D::Key, item: D::Item) -> OfferFuture<'_, Self> {
+        offer_with(self, (key, item), Wait::DEFAULT, |queue, entry, wait| {
+            queue.put_at(None, entry, wait)
+        })
+    }
 
     #[inline]
     fn put(
@@ -204,8 +213,17 @@ impl<D: Discipline> Backend<D::Key, D::Item, D::Output> for SyncQueue<D> {
         self.0.take(Wait::DEFAULT, hooks).ok()
     }
 
-    fn poll_room<'a>(&'a self, key: &D::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+    fn poll_room<'a>(
+        &'a self,
+        key: &D::Key,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         self.0.poll_room(key, waiter, waker)
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {

@@ -88,8 +88,9 @@ impl<D: Discipline> Monitor<D> {
         taken.map_err(|miss| if miss == Miss::Closed { PopError::Closed } else { wait.no_item() })
     }
 
-    /// How long the caller sleeps as the second watcher, if one is wanted.
-    fn begin_second_watch(&self, state: &mut State<D>) -> Option<Duration> {
+    /// How long the caller sleeps as the second watcher, if one is wanted. If one no longer is, it
+    /// sets `wakes_first`, and the caller wakes the first after unlocking.
+    fn begin_second_watch(&self, state: &mut State<D>, wakes_first: &mut bool) -> Option<Duration> {
         if !state.watch.wants_second() {
             return None;
         }
@@ -98,9 +99,7 @@ impl<D: Discipline> Monitor<D> {
             _ => None,
         };
         let sleep = state.watch.begin_second(until, Instant::now());
-        if sleep.is_none() {
-            self.watcher.notify();
-        }
+        *wakes_first = sleep.is_none();
         sleep
     }
 
@@ -140,7 +139,7 @@ struct Watcher<'a, D: Discipline> {
 impl<'a, D: Discipline> Watcher<'a, D> {
     /// Pops, or else prepares to sleep: as the watcher if one is needed, and otherwise as idle.
     fn attempt(&mut self, phase: Phase) -> Step<'a, Result<D::Output, Miss>> {
-        let (monitor, mut step) = (self.monitor, Step::Retry);
+        let (monitor, mut step, mut wakes_first) = (self.monitor, Step::Retry, false);
         let taken = monitor.write(None, |state, cx| {
             if mem::take(&mut self.is_held) {
                 state.end_watch();
@@ -156,7 +155,7 @@ impl<'a, D: Discipline> Watcher<'a, D> {
                 let until = monitor.clock.real_time_until(time);
                 (state.watched, self.is_held) = (Some(time), true);
                 step = Step::Sleep(prepared, state.watch.begin(until, Instant::now()));
-            } else if let Some(sleep) = monitor.begin_second_watch(state) {
+            } else if let Some(sleep) = monitor.begin_second_watch(state, &mut wakes_first) {
                 self.is_held = true;
                 step = Step::Sleep(monitor.watcher.prepare(), Some(sleep));
             } else if phase == Phase::Sleepy || state.watched.is_some() {
@@ -164,6 +163,9 @@ impl<'a, D: Discipline> Watcher<'a, D> {
             }
             taken
         });
+        if wakes_first {
+            monitor.watcher.notify();
+        }
         match monitor.retry(taken) {
             Err(Miss::Empty) => step,
             taken => Step::Done(taken),

@@ -5,7 +5,7 @@
 //! | [prepares](EventCount::prepare), which reads the epoch and sets a flag | makes the condition true |
 //! | fence | fence |
 //! | checks the condition | reads the flags, and goes on if one is set |
-//! | registers and parks, unless the epoch has moved | advances the epoch, and wakes one sleeper |
+//! | registers and parks, unless the epoch has moved | advances the epoch, and wakes |
 //!
 //! One of the two fences comes first, so either the waiter sees the condition or the notifier sees
 //! the waiter. Where a lock guards the condition and the waiter prepares under it, that lock does
@@ -20,8 +20,9 @@
 //! price is a duty: that thread stands for every notification that was skipped on its account, so it
 //! must look whether there is more to do, and notify in its turn.
 //!
-//! A woken future may never be polled, so it cannot have that duty. No notification is skipped while
-//! a future is in the list, and whoever makes the condition true for several waiters
+//! A woken future may never be polled, so it cannot have that duty, and no thread may depend on it.
+//! Each notification therefore wakes a future as well as a thread, none is skipped while a future is
+//! in the list, and whoever makes the condition true for several waiters
 //! [notifies as many](EventCount::notify_many).
 
 use std::collections::BTreeMap;
@@ -60,18 +61,8 @@ struct List {
     woken: usize,
 }
 
-enum Sleeper {
-    Thread(Thread),
-    Future(Waker),
-}
-
-impl Sleeper {
-    fn wake(self) {
-        match self {
-            Self::Thread(thread) => thread.unpark(),
-            Self::Future(waker) => ignore_panic(|| waker.wake()),
-        }
-    }
+fn wake(waker: Waker) {
+    ignore_panic(|| waker.wake());
 }
 
 impl EventCount {
@@ -92,8 +83,8 @@ impl EventCount {
         !self.state.load(Ordering::Relaxed).is_multiple_of(EPOCH)
     }
 
-    /// Wakes one sleeper, but no thread if one is on its way already. The caller has fenced, or has
-    /// held the lock that waiters prepare under. It holds no lock now, since a waker is user code.
+    /// Wakes one future, and one thread unless one is on its way already. The caller has fenced, or
+    /// has held the lock that waiters prepare under. It holds no lock now: a waker is user code.
     #[inline]
     pub fn notify(&self) {
         if self.has_waiters() {
@@ -110,12 +101,11 @@ impl EventCount {
     #[cold]
     fn wake_one(&self) {
         let mut list = self.list.lock();
-        let next = list.take_next(self.oldest_first);
+        let (thread, future) = list.take_next(self.oldest_first);
         self.advance(&list);
         drop(list);
-        if let Some(sleeper) = next {
-            sleeper.wake();
-        }
+        thread.iter().for_each(Thread::unpark);
+        future.into_iter().for_each(wake);
     }
 
     /// Wakes every sleeper. It needs no fence, since it always advances the epoch.
@@ -125,8 +115,8 @@ impl EventCount {
         list.woken += threads.len();
         self.advance(&list);
         drop(list);
-        threads.into_values().map(Sleeper::Thread).for_each(Sleeper::wake);
-        futures.into_values().map(Sleeper::Future).for_each(Sleeper::wake);
+        threads.values().for_each(Thread::unpark);
+        futures.into_values().for_each(wake);
     }
 
     /// Starts the next epoch, so that whoever has prepared checks again.
@@ -166,20 +156,16 @@ impl List {
         self.arrivals
     }
 
-    /// Takes out the sleeper to wake.
-    fn take_next(&mut self, oldest_first: bool) -> Option<Sleeper> {
-        fn end<T>(sleepers: &BTreeMap<u64, T>, oldest: bool) -> Option<u64> {
-            if oldest { sleepers.keys().next() } else { sleepers.keys().next_back() }.copied()
+    /// Takes out the thread and the future to wake.
+    fn take_next(&mut self, oldest_first: bool) -> (Option<Thread>, Option<Waker>) {
+        fn take<T>(sleepers: &mut BTreeMap<u64, T>, oldest: bool) -> Option<T> {
+            if oldest { sleepers.pop_first() } else { sleepers.pop_last() }.map(|(_, next)| next)
         }
-        let future = end(&self.futures, oldest_first);
-        let comes_first = |id: &u64| future.is_none_or(|future| (*id < future) == oldest_first);
-        match end(&self.threads, oldest_first).filter(|id| self.woken == 0 && comes_first(id)) {
-            Some(thread) => {
-                self.woken += 1;
-                self.threads.remove(&thread).map(Sleeper::Thread)
-            }
-            None => self.futures.remove(&future?).map(Sleeper::Future),
+        let thread = if self.woken == 0 { take(&mut self.threads, oldest_first) } else { None };
+        if thread.is_some() {
+            self.woken += 1;
         }
+        (thread, take(&mut self.futures, oldest_first))
     }
 }
 

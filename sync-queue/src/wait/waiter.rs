@@ -15,9 +15,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// A future's place in the wait list of a queue, and an optional alarm in real time.
 ///
 /// A future keeps one from poll to poll and lends it to
-/// [`Backend::poll_room`](crate::Backend::poll_room). Dropping it leaves the list, cancels the alarm
-/// and passes on a wake-up that it had, so drop it as soon as the wait is over. Creating one
-/// allocates nothing.
+/// [`Backend::poll_room`](crate::Backend::poll_room) or [`poll_item`](crate::Backend::poll_item).
+/// Dropping it leaves the list, cancels the alarm and passes on a wake-up that it had, so drop it as
+/// soon as the wait is over. Creating one allocates nothing.
 ///
 /// ```
 /// use shiftwork_sync_queue::{FifoQueue, Queue, Waiter};
@@ -75,6 +75,7 @@ impl<'a> Waiter<'a> {
         waker: &Waker,
         mut attempt: impl FnMut() -> Step<'a, T>,
     ) -> Poll<T> {
+        self.leave();
         loop {
             match attempt() {
                 Step::Done(result) => return Poll::Ready(result),
@@ -98,8 +99,9 @@ impl<'a> Waiter<'a> {
     }
 
     /// Sets the alarm for the next look at a queue that has no wait list.
-    pub(crate) fn wake_soon(&mut self, waker: &Waker) {
+    pub(crate) fn poll_later<T>(&mut self, waker: &Waker) -> Poll<T> {
         self.wake_after(Some(POLL_INTERVAL), waker);
+        Poll::Pending
     }
 
     /// Leaves the list. A wake-up that it has had is still passed on when it is dropped.
@@ -107,6 +109,13 @@ impl<'a> Waiter<'a> {
     pub(crate) fn leave(&mut self) {
         if let Some(listener) = &mut self.listener {
             listener.leave();
+        }
+    }
+
+    /// Leaves the list, and keeps a wake-up that it has had from being passed on.
+    pub(crate) fn use_wake_up(&mut self) {
+        if let Some(listener) = &mut self.listener {
+            listener.take_wake_up();
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
+use shiftwork_sync_queue::internal::offer_with;
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
 
 use super::order::EarliestDeadline;
 use crate::{
     AnyClock, Backend, Clock, Deadline, DeadlineStats, DiscardHook, Due, KeepTimers, Late,
-    ParkHooks, Queue, Reason, Receipt, Refused, SyncQueue, Ticket, Wait, Waiter,
+    OfferFuture, ParkHooks, Queue, Reason, Receipt, Refused, SyncQueue, Ticket, Wait, Waiter,
 };
 
 /// A queue that gives the job with the earliest deadline first, and turns away or drops what cannot
@@ -97,6 +98,14 @@ impl<T> DeadlineQueue<T> {
     }
 
     #[inline]
+    fn put_async(&self, terms: Deadline, job: T) -> OfferFuture<'_, Self, Ticket> {
+        let terms = self.pinned(terms, self.now());
+        offer_with(self, (terms, job), self.finite(Wait::DEFAULT), |queue, (terms, job), wait| {
+            queue.put(terms, job, wait).map_err(|refused| refused.map(|job| (terms, job)))
+        })
+    }
+
+    #[inline]
     fn put(&self, terms: Deadline, job: T, wait: Wait) -> Result<Ticket, Refused<T>> {
         self.offer(terms, job, wait).map(|ticket| ticket.expect("every job has a ticket"))
     }
@@ -147,8 +156,12 @@ impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
         terms: &Deadline,
         waiter: &mut Waiter<'a>,
         waker: &Waker,
-    ) -> Poll<()> {
+    ) -> Poll<Result<(), Reason>> {
         self.jobs.poll_room(&self.pinned(*terms, self.now()), waiter, waker)
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.jobs.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {

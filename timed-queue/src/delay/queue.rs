@@ -3,12 +3,13 @@
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
+use shiftwork_sync_queue::internal::offer_with;
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
 
 use super::order::Delay;
 use crate::{
-    AnyClock, Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, Queue, Refused,
-    SyncQueue, Ticket, Wait, Waiter,
+    AnyClock, Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, OfferFuture, ParkHooks,
+    Queue, Reason, Refused, SyncQueue, Ticket, Wait, Waiter,
 };
 
 /// A queue whose items come out at their time and not before, equal times in arrival order.
@@ -102,6 +103,14 @@ impl<T> DelayQueue<T> {
     }
 
     #[inline]
+    fn put_async(&self, due: Due, item: T) -> OfferFuture<'_, Self, Ticket> {
+        let due = due.pinned(|| self.now());
+        offer_with(self, (due, item), Wait::DEFAULT, |queue, (due, item), wait| {
+            queue.put(due, item, wait).map_err(|refused| refused.map(|item| (due, item)))
+        })
+    }
+
+    #[inline]
     fn put(&self, due: Due, item: T, wait: Wait) -> Result<Ticket, Refused<T>> {
         self.offer(due, item, wait).map(|ticket| ticket.expect("every timer has a ticket"))
     }
@@ -139,8 +148,17 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
         self.0.next(worker, hooks)
     }
 
-    fn poll_room<'a>(&'a self, due: &Due, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+    fn poll_room<'a>(
+        &'a self,
+        due: &Due,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         self.0.poll_room(due, waiter, waker)
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {

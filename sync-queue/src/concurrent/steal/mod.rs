@@ -19,8 +19,11 @@ use self::inbox::Inbox;
 use self::store::Stealing;
 use super::blocking::Blocking;
 use super::store::Store;
+use crate::future::offer_with;
 use crate::internal::sync::{MODEL, Ordering, fence};
-use crate::{Backend, DiscardHook, ParkHooks, Queue, Refused, Ticket, Wait, Waiter};
+use crate::{
+    Backend, DiscardHook, OfferFuture, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter,
+};
 
 /// Past this a worker's items go to a lane, since a deque copies them all as it grows.
 const DEQUE_LIMIT: usize = 1024;
@@ -70,6 +73,13 @@ impl<T> StealQueue<T> {
     /// Whether the queue has been closed. It may still hold items.
     pub fn is_closed(&self) -> bool {
         self.0.store.is_closed()
+    }
+
+    #[inline]
+    fn put_async(&self, item: T) -> OfferFuture<'_, Self, ()> {
+        offer_with(self, ((), item), Wait::DEFAULT, |queue, ((), item), wait| {
+            queue.put(item, wait).map_err(|refused| refused.map(|item| ((), item)))
+        })
     }
 
     #[inline]
@@ -150,8 +160,12 @@ impl<T> Backend<(), T> for StealQueue<T> {
         self.next_or(worker, hooks, || false).ok()
     }
 
-    fn poll_room<'a>(&'a self, (): &(), _: &mut Waiter<'a>, _: &Waker) -> Poll<()> {
-        Poll::Ready(())
+    fn poll_room<'a>(&'a self, (): &(), _: &mut Waiter<'a>, _: &Waker) -> Poll<Result<(), Reason>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        self.0.poll_item(waiter, waker)
     }
 
     fn has_due(&self) -> bool {
