@@ -1,8 +1,9 @@
-//! The watcher's role and its hand-over, in every order of events.
+//! The watcher's role, its hand-over and waiting futures, in every order of events.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use shiftwork_sync_queue::internal::polled::Polled;
 use shiftwork_sync_queue::internal::sync::{explore, fork};
 
 use crate::{Deadline, DeadlineQueue, DelayQueue, Late, ManualClock, PopError, Reason};
@@ -71,5 +72,40 @@ fn a_jump_past_its_deadline_refuses_a_job_that_waits_for_room() {
         let producer = fork(&queue, move |queue| queue.push(terms, ()));
         clock.advance(2 * HOUR);
         assert_eq!(producer.join().unwrap().unwrap_err().reason(), Reason::TooLate);
+    });
+}
+
+#[test]
+fn a_jump_of_the_clock_wakes_a_future_that_is_registering() {
+    explore(4, || {
+        let (queue, clock) = timers();
+        queue.push_after(HOUR, 'a').unwrap();
+        let consumer = fork(&queue, |queue| Polled::block_on(queue.pop_async()));
+        clock.advance(HOUR);
+        assert_eq!(consumer.join().unwrap(), Ok('a'));
+    });
+}
+
+#[test]
+fn a_sooner_item_wakes_a_future_that_is_registering() {
+    explore(4, || {
+        let (queue, _clock) = timers();
+        queue.push_after(HOUR, 'z').unwrap();
+        let consumer = fork(&queue, |queue| Polled::block_on(queue.pop_async()));
+        queue.push_after(Duration::ZERO, 'a').unwrap();
+        assert_eq!(consumer.join().unwrap(), Ok('a'));
+    });
+}
+
+#[test]
+fn a_receipt_wakes_a_future_that_is_registering() {
+    explore(4, || {
+        let queue = DeadlineQueue::builder(Late::Run).max_in_flight(1).build().unwrap();
+        let queue = Arc::new(queue.with_clock(ManualClock::new()));
+        queue.push_batch([(Deadline::within(HOUR), ()); 2]).unwrap();
+        let running = queue.pop().unwrap();
+        let consumer = fork(&queue, |queue| Polled::block_on(queue.pop_async()).is_ok());
+        drop(running);
+        assert!(consumer.join().unwrap());
     });
 }

@@ -4,6 +4,8 @@
 #[cfg(feature = "testkit")]
 pub mod harness;
 pub(crate) mod observer;
+#[cfg(feature = "testkit")]
+pub mod polled;
 pub mod prefetch;
 pub mod sync;
 pub(crate) mod unwind;

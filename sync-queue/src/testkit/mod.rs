@@ -14,6 +14,7 @@
 mod backend;
 mod discipline;
 mod each_once;
+mod futures;
 mod queue;
 mod racing;
 mod single_thread;

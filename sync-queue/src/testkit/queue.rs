@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::subject::Subject;
-use super::{backend, racing, single_thread, waking};
+use super::{backend, futures, racing, single_thread, waking};
 use crate::Queue;
 use crate::internal::watchdog::check_promise;
 
-/// Checks a queue against the contract of [`Queue`]: alone, with sleeping threads, and in races.
-/// If it has a [`Backend`](crate::Backend), that is checked too.
+/// Checks a queue against the contract of [`Queue`]: alone, with sleeping threads, with waiting
+/// futures, and in races. If it has a [`Backend`](crate::Backend), that is checked too.
 ///
 /// - `make` gives a new, empty queue. If it has a capacity of at most 100,000, what a full queue
 ///   does is checked too, so call this once for a bounded queue and once for an unbounded one.
@@ -56,6 +56,13 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
         ("a conditional offer stores what is admitted, and no more", backend::conditional),
         ("a purge takes out only what is dead", backend::purge),
         ("a shutdown refuses waiting producers and keeps the backlog", backend::shutdown),
+        ("each item wakes a future, though the others are not polled", futures::items),
+        ("each free place wakes a future, though the others are not polled", futures::room),
+        ("a future that is dropped passes its wake-up on", futures::dropped),
+        ("a future that is never polled holds up no thread", futures::unpolled),
+        ("close wakes every future that waits for an item", futures::close_wakes_consumers),
+        ("close refuses every future that waits for room", futures::close_wakes_producers),
+        ("a future that is registering misses no wake-up", futures::racing),
     ];
     let (key, finish) = (Arc::new(key), Arc::new(finish));
     for (promise, check) in promises {

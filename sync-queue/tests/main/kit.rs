@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
+use std::task::{Poll, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use shiftwork_sync_queue::internal::watchdog::message_of;
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_sync_queue::{
     Backend, Context, Discipline, FifoQueue, KeepTimers, ParkHooks, Pop, PopError, Queue, Reason,
-    Refused, Ticket, Wait,
+    Refused, Ticket, Wait, Waiter,
 };
 
 const CAPACITY: usize = 4;
@@ -125,6 +126,8 @@ enum BackendFault {
     PurgesLiveItems,
     ShutdownWakesNobody,
     ShutdownDropsTheBacklog,
+    ForgetsAnAwaitedItem,
+    ForgetsAwaitedRoom,
 }
 
 /// A sound queue, with a backend of its own.
@@ -202,6 +205,21 @@ impl Backend<(), usize> for Wrapper {
             _ => return self.inner().next(worker, hooks),
         }
         self.items.pop().ok()
+    }
+
+    fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+        let forgets = self.fault == Some(BackendFault::ForgetsAnAwaitedItem);
+        self.inner().poll_item(waiter, if forgets { Waker::noop() } else { waker })
+    }
+
+    fn poll_room<'a>(
+        &'a self,
+        (): &(),
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
+        let forgets = self.fault == Some(BackendFault::ForgetsAwaitedRoom);
+        self.inner().poll_room(&(), waiter, if forgets { Waker::noop() } else { waker })
     }
 
     fn has_due(&self) -> bool {
@@ -364,6 +382,8 @@ fn a_broken_backend_fails_by_the_promise_that_it_breaks() {
         (BackendFault::PurgesLiveItems, "only what is dead\nit took out a live item"),
         (BackendFault::ShutdownWakesNobody, "keeps the backlog\nit hung"),
         (BackendFault::ShutdownDropsTheBacklog, "keeps the backlog"),
+        (BackendFault::ForgetsAnAwaitedItem, "each item wakes a future"),
+        (BackendFault::ForgetsAwaitedRoom, "each free place wakes a future"),
     ];
     assert_each_fails(Wrapper::check, &cases);
 }

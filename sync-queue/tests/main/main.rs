@@ -5,6 +5,7 @@ mod blocks;
 mod conformance;
 mod disciplines;
 mod family;
+mod futures;
 mod kit;
 mod lanes;
 mod orders;

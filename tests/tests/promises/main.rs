@@ -1,6 +1,7 @@
 //! What the executors promise, a test for each promise.
 
 mod adaptors;
+mod async_queues;
 mod bridges;
 mod closed_hosts;
 mod context;

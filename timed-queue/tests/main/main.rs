@@ -5,6 +5,7 @@ mod clocks;
 mod conformance;
 mod deadlines;
 mod delays;
+mod futures;
 mod orders;
 
 use std::time::Duration;
