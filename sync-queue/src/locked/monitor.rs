@@ -17,7 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::futures::{Announced, Futures};
+use super::futures::Futures;
 #[cfg(not(shiftwork_loom))]
 use super::mutex::{Mutex, MutexGuard};
 use super::watch::Watch;
@@ -76,8 +76,8 @@ pub(super) struct State<D> {
     /// The time that the watcher sleeps until, if there is a watcher.
     pub(super) watched: Option<Instant>,
     pub(super) watch: Watch,
-    pub(super) futures: Futures,
-    room: Announced,
+    /// `None` until a future has waited, so that a queue of threads pays one branch for them.
+    pub(super) futures: Option<Futures>,
 }
 
 /// What the next pop is expected to find.
@@ -119,8 +119,7 @@ impl<D: Discipline> Monitor<D> {
             outlook: Outlook::Empty,
             watched: None,
             watch: Watch::default(),
-            futures: Futures::default(),
-            room: Announced::default(),
+            futures: None,
         };
         state.update_outlook();
         let [idle, watcher, futures] = [(); 3].map(|()| Arc::new(EventCount::latest_first()));
@@ -186,21 +185,31 @@ impl<D: Discipline> Monitor<D> {
                 std::hint::cold_path();
                 self.deliver_tokens(&mut state, &mut cx);
             }
-            let result = step(&mut state, &mut cx);
-            let room = self.capacity.map(|most| most.saturating_sub(state.discipline.backlog()));
-            (result, room, state.futures.may_be_waiting().then(|| state.discipline.len()))
+            (step(&mut state, &mut cx), self.capacity.is_some() && !self.is_full(&state))
         }));
         let (made_in_flight, discarded) = (cx.made_in_flight, cx.into_discarded());
-        let (result, room, len) = match outcome {
+        let (result, has_room) = match outcome {
             Ok(done) => done,
             Err(panic) => self.recover(state, made_in_flight, discarded, panic),
         };
         if state.tracks_finishes | made_in_flight {
             self.await_tokens(&mut state);
         }
+        if state.futures.is_some() {
+            self.unlock_for_futures(state, has_room);
+        } else {
+            self.unlock(state, has_room);
+        }
+        if !discarded.is_empty() {
+            self.dispose(discarded);
+        }
+        result
+    }
+
+    /// Unlocks, and wakes the consumer thread and the producer that the state calls for.
+    #[inline(always)]
+    fn unlock(&self, state: MutexGuard<'_, State<D>>, has_room: bool) {
         let consumers = self.whom_to_wake(&state);
-        let futures = len.map_or(0, |len| self.futures_to_wake(&mut state, len));
-        let producers = room.map_or(0, |room| state.room.update(room));
         let has_ended = state.closed && matches!(state.outlook, Outlook::Empty);
         drop(state);
         if let Some(consumers) = consumers {
@@ -208,14 +217,17 @@ impl<D: Discipline> Monitor<D> {
         } else if has_ended {
             self.wake_everyone();
         }
-        if futures > 0 {
-            self.wake_futures(futures);
+        if has_room {
+            self.room.notify();
         }
-        self.room.notify_many(producers);
-        if !discarded.is_empty() {
-            self.dispose(discarded);
-        }
-        result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unlock_for_futures(&self, mut state: MutexGuard<'_, State<D>>, has_room: bool) {
+        let wakes = self.futures_to_wake(&mut state);
+        self.unlock(state, has_room);
+        self.wake_futures(wakes);
     }
 
     #[inline]

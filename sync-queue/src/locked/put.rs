@@ -139,7 +139,10 @@ impl<D: Discipline> Monitor<D> {
                 match if self.is_full(state) { self.admit(state, cx, key) } else { Ok(()) } {
                     Ok(()) => Step::Done(Ok(())),
                     Err(WhenFull::Refuse(reason)) => Step::Done(Err(reason)),
-                    Err(full) => self.sleep_for_room(full),
+                    Err(full) => {
+                        state.futures.get_or_insert_default();
+                        self.sleep_for_room(full)
+                    }
                 }
             })
         })
