@@ -4,6 +4,8 @@
 #[cfg(feature = "testkit")]
 pub mod harness;
 pub(crate) mod observer;
+#[cfg(feature = "testkit")]
+pub mod polled;
 pub mod prefetch;
 pub mod sync;
 pub(crate) mod unwind;
@@ -13,6 +15,7 @@ pub mod watchdog;
 pub use observer::{Observer, observe_discards};
 pub use unwind::{drop_payload, ignore_panic};
 
+pub use crate::future::offer_with;
 pub use crate::order::bucket_heap::BucketHeap;
 pub use crate::queue::take_batch;
 pub use crate::ticket::Serials;

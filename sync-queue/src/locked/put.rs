@@ -130,16 +130,19 @@ impl<D: Discipline> Monitor<D> {
         key: &D::Key,
         waiter: &mut Waiter<'a>,
         waker: &Waker,
-    ) -> Poll<()> {
-        waiter.leave();
+    ) -> Poll<Result<(), Reason>> {
         waiter.poll(waker, || {
             self.write(None, |state, cx| {
-                if state.closed || state.is_shutting_down || !self.is_full(state) {
-                    return Step::Done(());
+                if state.closed || state.is_shutting_down {
+                    return Step::Done(Err(Reason::Closed));
                 }
-                match self.admit(state, cx, key) {
-                    Ok(()) | Err(WhenFull::Refuse(_)) => Step::Done(()),
-                    Err(full) => self.sleep_for_room(full),
+                match if self.is_full(state) { self.admit(state, cx, key) } else { Ok(()) } {
+                    Ok(()) => Step::Done(Ok(())),
+                    Err(WhenFull::Refuse(reason)) => Step::Done(Err(reason)),
+                    Err(full) => {
+                        state.futures.get_or_insert_default();
+                        self.sleep_for_room(full)
+                    }
                 }
             })
         })
