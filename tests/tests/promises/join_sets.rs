@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use shiftwork_adaptor::SerialExecutor;
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{FifoPool, JoinError, JoinSet, JoinTimeoutError, Outcome, Reason, Task};
+use shiftwork_pool::{
+    FifoPool, FifoPoolHandle, JoinError, JoinSet, JoinTimeoutError, Outcome, Reason, Task,
+};
 use shiftwork_tests::{Background, Gate, HOUR, OnDrop, fiber_thread, tests, thread_pool};
 use static_assertions::assert_impl_all;
 
@@ -53,9 +55,18 @@ impl<G> Wake for Calling<G> {
     }
 }
 
+/// Calls `action` once the set wakes its consumer, or is waited for again.
 fn poll_calling(set: &mut JoinSet<usize>, action: impl FnOnce() + Send + 'static) {
     let waker = Waker::from(Arc::new(Calling(Mutex::new(OnDrop::new(action)))));
     assert!(set.poll_join_next(&mut Context::from_waker(&waker)).is_pending());
+}
+
+fn on_the_only_worker<T: Send + 'static>(
+    task: impl FnOnce(FifoPoolHandle) -> T + Send + 'static,
+) -> T {
+    let pool = FifoPool::builder().workers(1).build().unwrap();
+    let handle = pool.handle();
+    pool.spawn(|| task(handle)).unwrap().join().unwrap()
 }
 
 tests! {
@@ -218,18 +229,55 @@ tests! {
         assert_eq!(parent.unwrap().join(), Ok(5050));
     }
 
-    fn the_only_worker_of_another_pool_is_told_of_a_deadlock_once_nothing_else_can_end() {
-        let pool = FifoPool::builder().workers(1).build().unwrap();
-        let (handle, (mut foreign, mut set)) = (pool.handle(), numbered(1));
+    fn a_result_that_is_taken_makes_the_only_worker_overlook_none_of_its_own_tasks() {
+        let pool = thread_pool(1);
+        let handle = pool.handle();
         let parent = pool.spawn(move || {
-            set.extend(handle.spawn(|| 7));
+            let (mut foreign, mut set) = numbered(3);
+            set.extend([3, 4].map(|number| handle.spawn(move || number).unwrap()));
+            let first = set.join_next();
+            foreign.remove(1).run();
+            [first, set.join_next(), set.join_next()]
+        });
+        assert_eq!(parent.unwrap().join(), Ok([3, 1, 4].map(|number| Some(Ok(number)))));
+    }
+
+    fn the_only_worker_of_another_pool_is_told_of_a_deadlock_once_nothing_else_can_end() {
+        let (results, mut set) = on_the_only_worker(|pool| {
+            let (mut foreign, mut set) = numbered(1);
+            set.extend(pool.spawn(|| 7));
+            poll_calling(&mut set, move || drop(foreign.remove(0).run()));
             (join_all(&mut set), set)
         });
-        let parent = parent.unwrap().join_timeout(Duration::from_millis(20)).unwrap_err();
-        foreign.remove(0).run();
-        let (results, mut set) = parent.join().unwrap();
         assert_eq!(results, [Ok(0), Err(JoinError::Deadlock)]);
         assert_eq!(join_all(&mut set), [Ok(7)]);
+    }
+
+    fn no_deadlock_is_reported_while_a_task_anywhere_in_the_set_can_end() {
+        on_the_only_worker(|pool| {
+            let serial = SerialExecutor::new(pool.clone());
+            let [(early, second), (late, fourth)] = [1, 3].map(|n| Task::with_handle(move || n));
+            let (first, third) = (serial.spawn(|| 0).unwrap(), pool.spawn(|| 2).unwrap());
+            let mut set = JoinSet::from_iter([first, second, third, fourth]);
+            poll_calling(&mut set, move || drop(serial.shutdown_now()));
+            assert!(matches!(set.join_next(), Some(Err(JoinError::Discarded(_)))));
+            early.run();
+            assert_eq!(set.join_next(), Some(Ok(1)));
+            poll_calling(&mut set, move || drop(late.run()));
+            assert_eq!(join_all(&mut set), [Ok(3), Err(JoinError::Deadlock)]);
+        });
+    }
+
+    fn a_deadlock_is_reported_again_after_a_result_or_a_timeout() {
+        on_the_only_worker(|pool| {
+            let mut set = JoinSet::from_iter(pool.spawn(|| 1));
+            assert_eq!(set.join_next(), Some(Err(JoinError::Deadlock)));
+            set.insert(Task::with_handle(|| 2).1);
+            assert_eq!(set.join_next(), Some(Err(JoinError::Discarded(Reason::Dropped))));
+            assert_eq!(set.join_next(), Some(Err(JoinError::Deadlock)));
+            assert_eq!(set.join_next_timeout(Duration::ZERO), Err(JoinTimeoutError));
+            assert_eq!(join_all(&mut set), [Err(JoinError::Deadlock)]);
+        });
     }
 
     fn cancel_all_stops_the_tasks_that_have_not_started() {
