@@ -11,10 +11,10 @@ use shiftwork_tests::{Gate, HOUR, alone, thread_pool};
 
 use crate::HEAP;
 
-const MILLION: usize = 1_000_000;
+pub(crate) const MILLION: usize = 1_000_000;
 
 /// Checks that under 5% of what `fill` allocates is still held after `empty`.
-fn gives_back<T>(fill: impl FnOnce() -> T, empty: impl FnOnce(T)) -> Meter<'static> {
+pub(crate) fn gives_back<T>(fill: impl FnOnce() -> T, empty: impl FnOnce(T)) -> Meter<'static> {
     let meter = HEAP.meter();
     let filled = fill();
     let peak = meter.growth();

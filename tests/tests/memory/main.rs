@@ -3,6 +3,7 @@
 mod bursts;
 mod cancels;
 mod forks;
+mod futures;
 mod timers;
 
 use shiftwork_tests::heap::Counting;

@@ -26,6 +26,7 @@ mod stacks;
 mod tasks;
 mod timer_slack;
 mod timers;
+mod tokio_backpressure;
 mod types;
 mod wakeups;
 
