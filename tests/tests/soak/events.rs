@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-/// Something that happens to a task. None may happen twice.
+/// Something that happens to a task. None may happen twice, unless it is [noted](EventLog::note).
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Event {
     ToTopLayer,
@@ -11,13 +11,19 @@ pub(crate) enum Event {
     Hooked,
     Accepted,
     Refused,
+    /// A closure ran, or a future came to its last poll.
     Ran,
+    /// A future had its first poll.
+    Polled,
+    PolledTwiceAtOnce,
     RanEarly,
     RanBesideAnother,
     ClosureDropped,
     HookSaidRan,
     HookSaidDidNotRun,
     Cancelled,
+    /// A cancel found it started or ended. A future may still be dropped for it.
+    CancelledLate,
     HandleSaidRan,
     HandleSaidCancelled,
     HandleSaidDiscarded,
@@ -64,6 +70,11 @@ impl EventLog {
         }
     }
 
+    /// Records an event that may happen again.
+    pub(crate) fn note(&self, task: usize, event: Event) {
+        self.tasks[task].fetch_or(1 << event as u32, Ordering::Relaxed);
+    }
+
     pub(crate) fn tasks(&self) -> impl Iterator<Item = TaskEvents> {
         let registered = self.registered.load(Ordering::Relaxed);
         self.tasks.iter().take(registered).map(|events| TaskEvents(events.load(Ordering::Relaxed)))
@@ -80,12 +91,18 @@ impl TaskEvents {
         use Event::*;
         let has = |event| self.has(event);
         let (ran, hooks) = (has(Ran), [HookSaidRan, HookSaidDidNotRun].map(has));
-        let may_not_run = has(Refused) || has(Cancelled) || has(MayBeDiscarded);
+        let may_be_cancelled = has(Cancelled) || (has(Polled) && has(CancelledLate) && !ran);
+        let has_started = ran || has(Polled);
+        let may_not_run = has(Refused) || may_be_cancelled || has(MayBeDiscarded);
         let rules = [
             (self.0 & REPEATED == 0, "something happened to it twice"),
             (has(ClosureDropped), "its closure was never dropped"),
             (ran || may_not_run, "it was lost"),
-            (!ran || !(has(Refused) || has(Cancelled)), "it ran though refused or cancelled"),
+            (
+                !has_started || !(has(Refused) || has(Cancelled)),
+                "it ran though refused or cancelled",
+            ),
+            (!has(PolledTwiceAtOnce), "two threads polled it at once"),
             (!has(RanEarly), "it ran before its time"),
             (!has(RanBesideAnother), "it overlapped another task of a serial executor"),
             (!has(Hooked) || hooks == [ran, !ran], "its hook was not told how it ended"),
@@ -93,7 +110,7 @@ impl TaskEvents {
             (!has(HandleSaidDeadlock) || has(MayDeadlock), "its handle made up a deadlock"),
             (!has(HandleSaidInterrupted) || has(MayBeInterrupted), "its join was interrupted"),
             (!has(HandleSaidRan) || ran, "its handle gave a result from nowhere"),
-            (!has(HandleSaidCancelled) || has(Cancelled), "its handle made up a cancel"),
+            (!has(HandleSaidCancelled) || may_be_cancelled, "its handle made up a cancel"),
             (!has(HandleSaidDiscarded) || !(ran || has(Cancelled)), "its handle made up a discard"),
         ];
         rules.into_iter().find_map(|(holds, violation)| (!holds).then_some(violation))

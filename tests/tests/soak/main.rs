@@ -3,9 +3,10 @@
 //! Each round builds a stack, and has a few threads submit, cancel, join, move the clock and shut
 //! layers down, while the tasks spawn, join, panic and shut layers down too, and their destructors
 //! and hooks block and submit. On a `ThreadPool`, threads and tasks also fork, and the forks submit,
-//! panic and shut layers down. Then every task must have ended once, every handle must agree, the
-//! stats must add up, and no thread may be left. Some rounds begin with a flood of cancels or of
-//! reschedules, under a limit on memory.
+//! panic and shut layers down. In half of the rounds, some tasks are futures, which yield, are woken
+//! from another thread, stall or lose their wakers. Then every task must have ended once, every handle
+//! must agree, the stats must add up, and no thread may be left. Some rounds begin with a flood of
+//! cancels or of reschedules, under a limit on memory.
 //!
 //! | variable | meaning | unless set |
 //! |---|---|---|

@@ -1,16 +1,23 @@
 //! One round: what its threads and tasks do, and the checks at its end.
 
+mod futures;
+
 use std::panic::resume_unwind;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use shiftwork_pool::{ScopeExt, ThreadPoolHandle};
 use shiftwork_scheduler::internal::watchdog::{ScopedThread, Watchdog};
-use shiftwork_scheduler::{Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, Wait};
+use shiftwork_scheduler::{
+    Executor, JoinError, JoinHandle, ManualClock, Outcome, Task, TimerHandle, Wait,
+};
+use shiftwork_tests::OnDrop;
 
+use self::futures::{Ending, WakeRequest};
 use crate::events::{Event, EventLog};
 use crate::forks;
 use crate::stack::{self, Guarantee, Layer, Stack, random_duration};
@@ -34,10 +41,12 @@ struct Round {
     forks: Option<ThreadPoolHandle>,
     /// Set by a check that fails, since a task's own panic would be caught.
     has_broken_fork: AtomicBool,
+    /// The way to the waking thread, in a round that has futures.
+    wake_requests: Option<mpsc::Sender<WakeRequest>>,
     watchdog: Watchdog,
 }
 
-/// What a task's closure owns.
+/// What a task's closure or future owns.
 struct Job {
     round: Arc<Round>,
     task: usize,
@@ -62,19 +71,32 @@ struct Pending {
 }
 
 impl Job {
-    fn run(mut self, due: Option<Instant>) -> usize {
+    fn run(self, due: Option<Instant>) -> usize {
+        let _turn = self.start(due);
+        self.finish()
+    }
+
+    /// Checks that it may start. On a layer that runs one task at a time, no other may start until
+    /// the result is dropped.
+    fn start(&self, due: Option<Instant>) -> Option<impl Send + use<>> {
+        let Self { ref round, task, layer, .. } = *self;
+        if due.is_some_and(|due| round.clock.now() < due) {
+            round.log.record(task, Event::RanEarly);
+        }
+        (round.layers[layer].guarantee() == Guarantee::OneAtATime).then(|| {
+            if round.is_running[layer].swap(true, Ordering::Relaxed) {
+                round.log.record(task, Event::RanBesideAnother);
+            }
+            let round = Arc::clone(round);
+            OnDrop::new(move || round.is_running[layer].store(false, Ordering::Relaxed))
+        })
+    }
+
+    fn finish(mut self) -> usize {
         self.has_run = true;
         let Self { round, task, layer, seed, .. } = &self;
         let (random, own) = (&mut Rng::with_seed(*seed), &round.layers[*layer]);
         round.log.record(*task, Event::Ran);
-        if due.is_some_and(|due| round.clock.now() < due) {
-            round.log.record(*task, Event::RanEarly);
-        }
-        let exclusive =
-            (own.guarantee() == Guarantee::OneAtATime).then(|| &round.is_running[*layer]);
-        if exclusive.is_some_and(|is_running| is_running.swap(true, Ordering::Relaxed)) {
-            round.log.record(*task, Event::RanBesideAnother);
-        }
         let roll = random.u8(..100);
         match roll {
             0..10 => (0..3).for_each(|_| drop(round.submit(*layer, random))),
@@ -85,13 +107,13 @@ impl Job {
                 round.submit(0, random).into_iter().for_each(|child| round.join(child));
             }
             35..37 => round.fork(random),
+            37..42 => drop(round.spawn_future(Ending::Finishes, random)),
             _ if round.should_shut_down(random) => match random.bool() {
                 true => own.shutdown(),
                 false => drop(round.any_layer(random).shutdown_now()),
             },
             _ => {}
         }
-        exclusive.inspect(|is_running| is_running.store(false, Ordering::Relaxed));
         if roll == 99 {
             resume_unwind(Box::new(*task));
         }
@@ -108,14 +130,30 @@ impl Round {
         self.shutdown_odds.is_some_and(|odds| random.usize(..odds) == 0)
     }
 
+    /// Registers a task for `layer`. On a layer with timers, it may be given a time that it is due.
+    fn new_job(
+        self: &Arc<Self>,
+        layer: usize,
+        random: &mut Rng,
+    ) -> Option<(Job, Option<(&TimerHandle, Instant)>)> {
+        let task = self.log.register()?;
+        let timers = self.layers[layer].timers().filter(|_| random.bool());
+        let timer = timers.map(|timers| (timers, self.clock.now() + random_duration(random)));
+        if timer.is_some() || self.shutdown_odds.is_some() {
+            self.log.record(task, Event::MayBeDiscarded);
+        }
+        if layer == self.layers.len() - 1 {
+            self.log.record(task, Event::ToTopLayer);
+        }
+        let (round, seed) = (Arc::clone(self), random.u64(..));
+        Some((Job { round, task, layer, seed, has_run: false }, timer))
+    }
+
     /// Submits a task of a random kind in a random way. Gives its handle, if it has one.
     fn submit(self: &Arc<Self>, layer: usize, random: &mut Rng) -> Option<Pending> {
-        let task = self.log.register()?;
+        let (job, timer) = self.new_job(layer, random)?;
+        let (task, due) = (job.task, timer.map(|(_, due)| due));
         let record = |event| self.log.record(task, event);
-        let timers = self.layers[layer].timers().filter(|_| random.bool());
-        let due = timers.map(|_| self.clock.now() + random_duration(random));
-        let job =
-            Job { round: Arc::clone(self), task, layer, seed: random.u64(..), has_run: false };
         let (mut work, handle) = match (random.bool(), due) {
             (true, _) => {
                 let (work, handle) = Task::with_handle(move || job.run(due));
@@ -135,14 +173,8 @@ impl Round {
                 round.block_or_submit(has_run, seed);
             });
         }
-        if due.is_some() || self.shutdown_odds.is_some() {
-            record(Event::MayBeDiscarded);
-        }
-        if layer == self.layers.len() - 1 {
-            record(Event::ToTopLayer);
-        }
         let wait = [Wait::NONE, Wait::NONE, Wait::DEFAULT, Wait::ADMITTED][random.usize(..4)];
-        let submitted = match timers.zip(due) {
+        let submitted = match timer {
             Some((timers, due)) => timers.at(due).submit(work, wait),
             None if random.bool() => self.layers[layer].view(random).submit(work, wait),
             None => self.layers[layer].submit(work, wait),
@@ -199,6 +231,8 @@ impl Round {
     fn cancel(&self, pending: &Pending) {
         if pending.handle.cancel() {
             self.log.record(pending.task, Event::Cancelled);
+        } else {
+            self.log.note(pending.task, Event::CancelledLate);
         }
     }
 
@@ -243,6 +277,7 @@ impl Round {
         for _ in 0..steps {
             let recent = held.len().saturating_sub(1 + random.usize(..8));
             match random.u32(..1000) {
+                0..300 if self.wake_requests.is_some() => held.extend(self.drive_future(random)),
                 0..800 => held.extend(self.submit(random.usize(..self.layers.len()), random)),
                 800..880 => held.get(recent).into_iter().for_each(|pending| self.cancel(pending)),
                 880..900 => self.clock.advance(random_duration(random) / 16),
@@ -300,6 +335,8 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let shutdown_odds = random.bool().then_some(threads * steps);
     let Stack { layers, bottleneck, forks, .. } =
         stack::build(random, &clock, shutdown_odds.is_some());
+    let (wake_requests, waking) =
+        random.bool().then(|| futures::start_waking(random.fork())).unzip();
     let round = Arc::new(Round {
         is_running: layers.iter().map(|_| AtomicBool::new(false)).collect(),
         layers,
@@ -312,9 +349,10 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         bottleneck,
         forks,
         has_broken_fork: AtomicBool::new(false),
+        wake_requests,
         watchdog: watchdog.clone(),
     });
-    let held: Vec<_> = watchdog.scope(|scope| {
+    let mut held: Vec<_> = watchdog.scope(|scope| {
         let start = |mut random: Rng| {
             let round = &round;
             scope.spawn(move || round.drive(steps, &mut random))
@@ -323,6 +361,9 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         drivers.into_iter().flat_map(ScopedThread::join).collect()
     });
 
+    if waking.is_some() && shutdown_odds.is_some() && random.bool() {
+        held.extend(round.stall_and_shut_down(random));
+    }
     let mut order: Vec<_> = round.layers.iter().rev().collect();
     if shutdown_odds.is_some() {
         random.shuffle(&mut order);
@@ -335,7 +376,12 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     while Arc::strong_count(&round) > 1 {
         thread::yield_now();
     }
-    let round = Arc::into_inner(round).expect("nothing else holds the round");
+    let mut round = Arc::into_inner(round).expect("nothing else holds the round");
+    round.wake_requests = None;
+    let used_wakers = waking.map(|thread| thread.join().expect("no wake panics"));
     round.verify();
-    round.log.tasks().filter(|events| events.has(Event::Accepted)).count() as u64
+    let accepted = round.log.tasks().filter(|events| events.has(Event::Accepted)).count();
+    drop(round);
+    used_wakers.into_iter().flatten().for_each(Waker::wake);
+    accepted as u64
 }

@@ -4,12 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use futures::future::BoxFuture;
 use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
 use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{
     DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool, ThreadPoolHandle,
 };
-use shiftwork_scheduler::{DeadlineHandle, Executor, Importance, Late, ManualClock, TimerHandle};
+use shiftwork_scheduler::prelude::*;
+use shiftwork_scheduler::{
+    DeadlineHandle, DeadlineView, Importance, JoinHandle, Late, ManualClock, Refused, Task,
+    TimerHandle,
+};
 use shiftwork_tests::Owner;
 
 /// What a layer promises beyond what all do.
@@ -20,9 +25,13 @@ pub(crate) enum Guarantee {
     OneAtATime,
 }
 
+type Spawned = Result<JoinHandle<usize>, Refused<Task>>;
+
 pub(crate) trait Layer: Owner {
     /// A handle, or a view with a random key whose tasks are ready at once.
     fn view(&self, random: &mut Rng) -> Box<dyn Executor>;
+    /// Spawns on such a view, by its own type.
+    fn spawn_on_view(&self, future: BoxFuture<'static, usize>, random: &mut Rng) -> Spawned;
     fn timers(&self) -> Option<&TimerHandle>;
     fn guarantee(&self) -> Guarantee;
 }
@@ -33,6 +42,15 @@ macro_rules! layer {
             fn view(&self, random: &mut Rng) -> Box<dyn Executor> {
                 let view: fn(&Self, &mut Rng) -> _ = $view;
                 Box::new(view(self, random))
+            }
+
+            fn spawn_on_view(
+                &self,
+                future: BoxFuture<'static, usize>,
+                random: &mut Rng,
+            ) -> Spawned {
+                let view: fn(&Self, &mut Rng) -> _ = $view;
+                view(self, random).spawn_future(future)
             }
 
             fn timers(&self) -> Option<&TimerHandle> {
@@ -63,7 +81,7 @@ pub(crate) fn random_duration(random: &mut Rng) -> Duration {
     Duration::from_micros(random.u64(..most))
 }
 
-fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> impl Executor + use<> {
+fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> DeadlineView {
     let view = jobs.within(random_duration(random));
     match random.u8(..4) {
         0 => view.importance(Importance::Low),
