@@ -12,8 +12,8 @@ use super::gate::Gate;
 use super::subject::{Subject, is_busy};
 use crate::{JoinError, Outcome, Task, Ticket, Wait};
 
-const TASKS: usize = if cfg!(miri) { 8 } else { 200 };
-const RACE: Duration = Duration::from_millis(30);
+pub(super) const TASKS: usize = if cfg!(miri) { 8 } else { 200 };
+pub(super) const RACE: Duration = Duration::from_millis(30);
 const BRIEF: Wait = Wait::at_most(Duration::from_millis(2));
 
 /// Its closures own nothing, so that an executor that copies one does no worse than fail.

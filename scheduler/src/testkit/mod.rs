@@ -8,12 +8,13 @@
 //! | [`check_discipline`] | the contract of a discipline |
 //! | [`check_queue`] | the contract of a queue, and of its backend |
 //! | [`check_scheduler`] | that an executor over a queue never hangs, and that its counts add up |
-//! | [`check_executor`] | the contract of an executor |
+//! | [`check_executor`] | the contract of an executor, for closures and for futures |
 //! | [`check_memory`] | that cancelled tasks take no lasting memory |
 //! | [`check_shutdown`] | that a shutdown releases the submitters that wait for room |
 //! | [`check_wake_ups`] | that a destructor, a hook or a clock that blocks swallows no wake-up |
 
 mod checks;
+mod futures;
 mod gate;
 mod memory;
 mod no_backend;
@@ -69,6 +70,13 @@ pub fn check_executor<E: Executor + 'static>(make: impl Fn() -> E) {
         ("a submit wakes a worker, even one on its way to sleep", checks::wake_ups),
         ("submits from many threads lose no task", checks::crowd),
         ("dropping the executor leaves no handle waiting", checks::dropped),
+        ("a future is polled again after a wake, by itself or from another thread", futures::wakes),
+        ("a full executor takes a future that is woken", futures::wakes_when_full),
+        (
+            "a future that is cancelled, is abandoned or panics tells its handle",
+            futures::early_ends,
+        ),
+        ("an async submit blocks no thread, and is woken by room", futures::async_submits),
     ];
     for (promise, check) in promises {
         let executor = Arc::new(make());

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, TryRecvError};
+use std::task::{Poll, Waker};
 use std::thread::{self, Thread};
 
 use shiftwork_adaptor::from_fn;
@@ -13,9 +14,9 @@ use shiftwork_scheduler::testkit::{
     check_executor, check_memory, check_scheduler, check_shutdown, check_wake_ups,
 };
 use shiftwork_scheduler::{
-    AnyClock, Backend, Clock, Context, Deadline, DeadlineQueue, DiscardHook, Discipline, Late,
-    ManualClock, ParkHooks, Pop, PopError, Queue, Receipt, Refused, Scheduler, SyncQueue, Task,
-    Ticket, Wait,
+    AnyClock, Backend, Cause, Clock, Context, Deadline, DeadlineQueue, DiscardHook, Discipline,
+    Late, ManualClock, ParkHooks, Pop, PopError, Queue, Reason, Receipt, Refused, Scheduler,
+    Submission, SyncQueue, Task, Ticket, Wait,
 };
 use shiftwork_tests::{HOUR, thread_pool};
 
@@ -26,6 +27,10 @@ enum Fault {
     RunsOneTwice,
     LosesOne,
     IgnoresTheWait,
+    LeaksAWake,
+    BoundsAWake,
+    BlocksAnAsyncSubmit,
+    NeverWakesAnAsyncSubmit,
 }
 
 /// A bounded pool whose submit has a fault.
@@ -52,6 +57,33 @@ impl Executor for Broken {
                 self.pool.submit(task, Wait::at_most(HOUR))
             }
             _ => self.pool.submit(task, wait),
+        }
+    }
+
+    fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
+        match self.fault {
+            Fault::LeaksAWake => {
+                std::mem::forget(task);
+                Ok(())
+            }
+            Fault::BoundsAWake if self.pool.stats().refused > 0 => {
+                Err(Refused::new(task, Reason::Full))
+            }
+            _ => self.pool.resubmit(task, cause),
+        }
+    }
+
+    fn poll_submit<'a>(
+        &'a self,
+        submission: &mut Submission<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refused<Task>>> {
+        match self.fault {
+            Fault::BlocksAnAsyncSubmit => {
+                Poll::Ready(self.pool.submit(submission.take_task(), Wait::DEFAULT))
+            }
+            Fault::NeverWakesAnAsyncSubmit => self.pool.poll_submit(submission, Waker::noop()),
+            _ => self.pool.poll_submit(submission, waker),
         }
     }
 }
@@ -217,6 +249,10 @@ fn a_broken_executor_fails_by_the_promise_that_it_breaks() {
         (|| check_broken_executor(Fault::RunsOneTwice), "runs exactly once\na task ran 2 times"),
         (|| check_broken_executor(Fault::LosesOne), "runs exactly once\nit hung"),
         (|| check_broken_executor(Fault::IgnoresTheWait), "waits no longer than it may"),
+        (|| check_broken_executor(Fault::LeaksAWake), "from another thread\nit hung"),
+        (|| check_broken_executor(Fault::BoundsAWake), "takes a future that is woken"),
+        (|| check_broken_executor(Fault::BlocksAnAsyncSubmit), "is woken by room\nit hung"),
+        (|| check_broken_executor(Fault::NeverWakesAnAsyncSubmit), "is woken by room\nit hung"),
         (
             || check_broken_backend(BackendFault::ReportsNoDiscard),
             "shutdown)\nthe counts are wrong",
