@@ -28,6 +28,8 @@ pub enum Group {
     Memory,
     /// Fork-join and parallel loops.
     Forks,
+    /// Futures as tasks, and async queues.
+    Futures,
 }
 
 impl fmt::Display for Group {

@@ -5,6 +5,7 @@ mod deadlines;
 mod delays;
 mod fibers;
 mod forks;
+mod futures;
 mod memory;
 mod pools;
 mod priorities;
@@ -30,6 +31,7 @@ pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
         submitters::cases(setup),
         pools::cases(setup),
         forks::cases(setup),
+        futures::cases(setup),
         transfers::cases(setup, queues),
         priorities::cases(setup),
         delays::cases(setup),

@@ -1,5 +1,7 @@
 //! Shiftwork's types and the peer crates behind common traits, so that each job is written once.
 
+pub(crate) mod async_pool;
+pub(crate) mod async_queue;
 pub(crate) mod channel;
 pub(crate) mod channel_pool;
 pub(crate) mod conduit;

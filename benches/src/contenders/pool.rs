@@ -140,7 +140,7 @@ impl Pool for Threadpool {
 pub(crate) struct Tokio(pub(crate) Runtime);
 
 /// Joins all the handles within one `block_on`.
-fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u64 {
+pub(super) fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u64 {
     runtime.block_on(async {
         let mut sum = 0;
         for handle in handles {
