@@ -30,6 +30,7 @@ mod stacks;
 mod tasks;
 mod timer_slack;
 mod timers;
+mod tokio_backpressure;
 mod types;
 mod wakeups;
 
