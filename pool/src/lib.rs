@@ -27,8 +27,8 @@ pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
     Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
     Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused,
-    SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait,
-    current,
+    ResizeError, SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView,
+    Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

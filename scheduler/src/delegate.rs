@@ -8,14 +8,15 @@
 /// |---|---|---|
 /// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty` and `Executor` |
 /// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `Deref`, `Debug`, `Executor` and `SpawnFutureExt` |
-/// | `owner: O => H, workers` | the same | also `workers` |
+/// | `owner: O => H, workers` | the same | also `workers` and `set_workers` |
 /// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `close` and `shutdown_now` |
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
 /// | `executor: self => expr` | an `impl Executor` | all its methods |
 ///
 /// | group | options |
 /// |---|---|
-/// | `workers`, `bounded`, `wait_for_timers` | the one of that name |
+/// | `workers` | `workers`, `max_workers`, `keep_alive` |
+/// | `bounded`, `wait_for_timers` | the one of that name |
 /// | `thread_hooks` | `name`, `on_thread_start`, `on_thread_stop` |
 /// | `threads` | those and `stack_size` |
 /// | `tasks` | `on_panic`, `time_every_task` |
@@ -112,10 +113,16 @@ macro_rules! delegate {
     };
     (owner: $Owner:ident => $Handle:ty, workers) => {
         impl $Owner {
-            /// How many worker threads it was built with.
+            /// How many worker threads it keeps, as it was built or last told. Its stats say how many
+            /// it has now.
             #[must_use]
             pub fn workers(&self) -> usize {
                 self.scheduler.workers()
+            }
+
+            #[doc = $crate::delegate!(@doc set_workers)]
+            pub fn set_workers(&self, workers: usize) -> ::std::result::Result<(), $crate::ResizeError> {
+                self.scheduler.set_workers(workers)
             }
         }
 
@@ -230,6 +237,18 @@ macro_rules! delegate {
             self.builder = self.builder.workers(count);
             self
         }
+
+        #[doc = $crate::delegate!(@doc max_workers)]
+        pub fn max_workers(mut self, count: usize) -> Self {
+            self.builder = self.builder.max_workers(count);
+            self
+        }
+
+        #[doc = $crate::delegate!(@doc keep_alive)]
+        pub fn keep_alive(mut self, idle: ::std::time::Duration) -> Self {
+            self.builder = self.builder.keep_alive(idle);
+            self
+        }
     };
     (@option threads) => {
         $crate::delegate!(@option thread_hooks);
@@ -248,7 +267,8 @@ macro_rules! delegate {
         }
 
         /// Calls `hook` on each thread before its first task, with the thread's index. If it
-        /// panics, the build fails.
+        /// panics, the build fails. On a thread that is added later, `on_panic` hears of it and the
+        /// thread ends.
         pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
             self.builder = self.builder.on_thread_start(hook);
             self
@@ -322,6 +342,23 @@ macro_rules! delegate {
             self.queue = self.queue.default_deadline(limit);
             self
         }
+    };
+    (@doc max_workers) => {
+        "Makes the pool elastic: whenever something is queued and no worker is free, it adds a \
+         thread, up to `count` in all. `workers` is then the number that it keeps when idle, and may \
+         be zero. While a timer is pending or a future is suspended, it keeps one.\n\n\
+         If the system refuses a thread, the pool carries on with those that it has. With none, it \
+         refuses work as `OutOfResources`."
+    };
+    (@doc keep_alive) => {
+        "How long, in real time, a thread above `workers` stays idle before it ends. The default is \
+         ten seconds. Only a pool with `max_workers` has such threads."
+    };
+    (@doc set_workers) => {
+        "Changes the number of workers that it keeps, up to the builder's `max_workers` or, without \
+         that, its `workers`. It does not wait.\n\n\
+         Shrinking interrupts and loses nothing. A worker leaves when its task has ended or, in an \
+         elastic pool, once it has been idle for `keep_alive`."
     };
     (@doc graceful) => {
         "Refuses work from outside, finishes the backlog, the tasks that it spawns and the futures \

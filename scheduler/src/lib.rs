@@ -25,7 +25,9 @@ mod task;
 pub mod testkit;
 mod timers;
 
-pub use self::core::{BuildError, Handle, OnJoin, Scheduler, SchedulerBuilder, Unfinished, View};
+pub use self::core::{
+    BuildError, Handle, OnJoin, ResizeError, Scheduler, SchedulerBuilder, Unfinished, View,
+};
 pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};

@@ -28,7 +28,7 @@ pub(crate) fn refusal_index(reason: Reason) -> usize {
 ///
 /// A task is counted just after its handle resolves, so wait for the executor to be idle before
 /// expecting exact figures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 #[non_exhaustive]
 pub struct Stats {
     /// Tasks that went in.
@@ -52,8 +52,26 @@ pub struct Stats {
     pub waiting_time: Latency,
     /// Real time that those tasks ran for.
     pub running_time: Latency,
+    /// The worker threads that it has now.
+    pub live_workers: usize,
+    /// Those of them that sleep for want of work.
+    pub idle_workers: usize,
+    /// The most worker threads that it has had at once.
+    pub peak_workers: usize,
     pub(crate) refusals: [u64; REFUSALS],
     pub(crate) source: Source,
+}
+
+/// Compares what they say of tasks. The numbers of workers change even while no task does.
+impl PartialEq for Stats {
+    fn eq(&self, other: &Self) -> bool {
+        let of_tasks = |s: &Self| {
+            let ends = [s.completed, s.panicked, s.cancelled, s.discarded];
+            let times = [s.waiting_time, s.running_time];
+            ([s.accepted, s.refused, s.queued, s.running], ends, times, s.refusals, s.source)
+        };
+        of_tasks(self) == of_tasks(other)
+    }
 }
 
 impl Stats {
@@ -74,6 +92,7 @@ impl Stats {
     /// | `shiftwork_refused_total` | `reason`: full, timed_out, shed, too_late, closed, and so on |
     /// | `shiftwork_ended_total` | `outcome`: completed, panicked, cancelled, discarded |
     /// | `shiftwork_queued`, `shiftwork_running` | |
+    /// | `shiftwork_workers` | `state`: live, idle, peak |
     /// | `shiftwork_waiting_seconds`, `shiftwork_running_seconds` | `quantile`: 0.5, 0.99 |
     #[cfg(feature = "metrics")]
     pub fn publish(&self, name: &str) {
@@ -98,6 +117,12 @@ impl Stats {
         publisher.gauge("shiftwork_queued", help, None, self.queued);
         let help = "Tasks that a worker has, or that an adaptor has forwarded.";
         publisher.gauge("shiftwork_running", help, None, self.running);
+        let help = "Worker threads: now, asleep now, and the most at once.";
+        for (state, count) in
+            [("live", self.live_workers), ("idle", self.idle_workers), ("peak", self.peak_workers)]
+        {
+            publisher.gauge("shiftwork_workers", help, Some(("state", state)), count as u64);
+        }
         let help = "Time from a task's submit, or a timer's due time, until a worker took it.";
         publisher.latency("shiftwork_waiting_seconds", help, self.waiting_time);
         let help = "Time that tasks ran for.";

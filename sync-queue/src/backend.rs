@@ -73,7 +73,8 @@ use crate::wait::{ParkHooks, Waiter};
 /// [`Queue::take`]: crate::Queue::take
 pub trait Backend<K, T, O = T> {
     /// Takes the next item for `worker`, waiting without limit. Returns `None` once the queue is
-    /// closed and empty.
+    /// closed and empty, or at the hooks' [deadline](ParkHooks::deadline). If it does not heed that,
+    /// an idle worker cannot leave its executor.
     ///
     /// Each sleep lies between [`hooks.begin()`](ParkHooks::begin) and `hooks.end()`, and no item is
     /// taken between the two. That is how an executor knows that it is idle.

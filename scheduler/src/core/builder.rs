@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::metrics::WorkerMetrics;
 use super::scheduler::Scheduler;
 use super::shared::{Shared, TaskAccess};
-use crate::{Executor, Outcome, Panic, Queue, Runnable, Task};
+use crate::{Executor, Outcome, Panic, Queue, Runnable, Task, delegate};
 
 /// The settings of a [`Scheduler`]. The last call says who runs the queue's items:
 ///
@@ -77,6 +77,40 @@ impl<Q> SchedulerBuilder<Q> {
         self.with(|config| config.workers = Some(count))
     }
 
+    #[doc = delegate!(@doc max_workers)]
+    ///
+    /// An item that is pushed straight into the [queue](Handle::queue) adds no worker.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    /// use std::sync::{Arc, Barrier};
+    /// use std::time::Duration;
+    ///
+    /// let builder = Scheduler::builder(FifoQueue::<Task>::unbounded());
+    /// let io = builder.workers(0).max_workers(8).keep_alive(Duration::from_secs(1)).build_running()?;
+    /// assert_eq!(io.stats().live_workers, 0);
+    ///
+    /// let all_blocked = Arc::new(Barrier::new(8));
+    /// for _ in 0..8 {
+    ///     let all_blocked = Arc::clone(&all_blocked);
+    ///     io.execute(move || _ = all_blocked.wait())?;
+    /// }
+    /// io.wait_idle();
+    /// assert_eq!(io.stats().peak_workers, 8);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn max_workers(self, count: usize) -> Self {
+        self.with(|config| config.max_workers = Some(count))
+    }
+
+    #[doc = delegate!(@doc keep_alive)]
+    ///
+    /// [`max_workers`](Self::max_workers) has an example.
+    pub fn keep_alive(self, idle: Duration) -> Self {
+        self.with(|config| config.keep_alive = Some(idle))
+    }
+
     /// Names the threads `{name}-0`, `{name}-1` and so on. The default is `shiftwork`.
     pub fn name(self, name: impl Into<String>) -> Self {
         self.with(|config| config.name = Some(name.into()))
@@ -88,7 +122,7 @@ impl<Q> SchedulerBuilder<Q> {
     }
 
     /// Calls `hook` on each worker's thread before its first item, with its index. If it panics,
-    /// the build fails.
+    /// the build fails. On a thread that is added later, `on_panic` hears of it and the thread ends.
     pub fn on_thread_start(self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
         self.with(|config| config.on_thread_start = Some(Arc::new(hook)))
     }
@@ -168,7 +202,7 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
         L: FnMut(Q::Output) -> R,
         R: Into<Outcome>,
     {
-        self.create(true, None)?.start(move |index| {
+        self.create(true, None)?.start(false, move |index| {
             let mut logic = make_logic(index);
             move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
                 if let Some(output) = slot.take() {
@@ -184,6 +218,7 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
         host: Option<Arc<dyn Executor>>,
     ) -> Result<Scheduler<Q>, BuildError> {
         self.config.wait_for_timers &= has_threads;
+        self.config.max_workers = self.config.max_workers.filter(|_| has_threads);
         if host.is_some() || !has_threads {
             self.config.workers.get_or_insert(1);
         }
@@ -194,11 +229,18 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
 }
 
 impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
-    fn start<L>(self, make: impl Fn(usize) -> L + Send + Sync + 'static) -> Result<Self, BuildError>
+    /// It keeps `make` only if it may grow or `keeps_make`: a user's closure may hold something whose
+    /// drop is waited for.
+    fn start<L>(
+        self,
+        keeps_make: bool,
+        make: impl Fn(usize) -> L + Send + Sync + 'static,
+    ) -> Result<Self, BuildError>
     where
         L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
-        self.start_workers(make).inspect_err(|_| drop(self.shutdown_now()))?;
+        self.start_workers(keeps_make || self.shared().size.is_elastic(), make)
+            .inspect_err(|_| drop(self.shutdown_now()))?;
         Ok(self)
     }
 }
@@ -228,7 +270,7 @@ where
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn build_running(self) -> Result<Scheduler<Q>, BuildError> {
-        self.create_for_tasks(true, None)?.start(|_| {
+        self.create_for_tasks(true, None)?.start(true, |_| {
             #[inline(always)]
             |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
                 handle.shared().run_task(counters, slot);
@@ -255,7 +297,7 @@ where
         host: impl Executor + 'static,
     ) -> Result<Scheduler<Q>, BuildError> {
         let host: Arc<dyn Executor> = Arc::new(host);
-        self.create_for_tasks(true, Some(Arc::clone(&host)))?.start(move |_| {
+        self.create_for_tasks(true, Some(Arc::clone(&host)))?.start(false, move |_| {
             let host = Arc::clone(&host);
             move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
                 // A worker may outlast the owner, so it too keeps the host alive.
@@ -289,7 +331,7 @@ where
         self,
         make_dispatch: impl Fn(usize) -> D + Send + Sync + 'static,
     ) -> Result<Scheduler<Q>, BuildError> {
-        self.create_for_tasks(true, None)?.start(move |index| {
+        self.create_for_tasks(true, None)?.start(false, move |index| {
             let mut dispatch = make_dispatch(index);
             move |handle: &Handle<Q>, counters: WorkerMetrics<'_>, slot: &mut Option<_>| {
                 if let Some(output) = slot.take() {

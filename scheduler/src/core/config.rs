@@ -42,6 +42,8 @@ pub enum OnJoin {
 #[derive(Clone, Default)]
 pub(super) struct Config {
     pub(super) workers: Option<usize>,
+    pub(super) max_workers: Option<usize>,
+    pub(super) keep_alive: Option<Duration>,
     pub(super) name: Option<String>,
     pub(super) stack_size: Option<usize>,
     pub(super) bound: Option<(usize, Duration)>,
@@ -59,9 +61,12 @@ impl Config {
     /// Checks the options, and gives the number of workers.
     pub(super) fn check(&self) -> Result<usize, BuildError> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let workers = self.workers.unwrap_or_else(cores);
-        if !(1..=MAX_WORKERS).contains(&workers) {
+        let most = self.max_workers.unwrap_or(MAX_WORKERS);
+        let workers = self.workers.unwrap_or_else(|| cores().min(most));
+        if !(usize::from(self.max_workers.is_none())..=MAX_WORKERS).contains(&workers) {
             Err(BuildError::Workers(workers))
+        } else if !(workers.max(1)..=MAX_WORKERS).contains(&most) {
+            Err(BuildError::MaxWorkers(most))
         } else if self.name.as_ref().is_some_and(|name| name.contains('\0')) {
             Err(BuildError::NulInName)
         } else if matches!(self.bound, Some((0, _))) {
@@ -69,6 +74,11 @@ impl Config {
         } else {
             Ok(workers)
         }
+    }
+
+    /// How long a worker that it added stays idle, if the executor grows by itself.
+    pub(super) fn keep_alive(&self) -> Option<Duration> {
+        self.max_workers.map(|_| self.keep_alive.unwrap_or(Duration::from_secs(10)))
     }
 
     /// The settings of the executor's thread that is called `suffix`.
@@ -83,6 +93,7 @@ impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
             .field("workers", &self.workers)
+            .field("max_workers", &self.max_workers)
             .field("name", &self.name)
             .field("stack_size", &self.stack_size)
             .field("bound", &self.bound)

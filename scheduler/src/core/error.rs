@@ -1,4 +1,4 @@
-//! Why an executor could not be built.
+//! Why an executor could not be built or resized.
 
 use std::error::Error;
 use std::{fmt, io};
@@ -11,7 +11,7 @@ pub(super) const MAX_WORKERS: usize = 1 << 16;
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum BuildError {
-    /// `workers` was given this number, which is zero or more than 65,536.
+    /// `workers` was given this number, which is more than 65,536, or zero with no `max_workers`.
     Workers(usize),
     /// `name` contains a NUL, which a thread's name cannot.
     NulInName,
@@ -25,6 +25,8 @@ pub enum BuildError {
     Spawn(io::Error),
     /// The start hook, or the closure that makes a worker's logic, panicked.
     Panicked(Panic),
+    /// `max_workers` was given this number, which is zero, less than `workers` or more than 65,536.
+    MaxWorkers(usize),
 }
 
 impl From<DeadlineError> for BuildError {
@@ -43,6 +45,10 @@ impl fmt::Display for BuildError {
             Self::Workers(count) => {
                 write!(f, "`workers` must be from 1 to {MAX_WORKERS}, not {count}")
             }
+            Self::MaxWorkers(count) => write!(
+                f,
+                "`max_workers` must be from 1 to {MAX_WORKERS} and at least `workers`, not {count}"
+            ),
             Self::NulInName => f.write_str("`name` must not contain a NUL"),
             Self::ZeroCapacity => DeadlineError::ZeroCapacity.fmt(f),
             Self::ZeroInFlight => DeadlineError::ZeroInFlight.fmt(f),
@@ -54,3 +60,52 @@ impl fmt::Display for BuildError {
 }
 
 impl Error for BuildError {}
+
+/// Why [`set_workers`](crate::Scheduler::set_workers) failed. The executor carries on as it was,
+/// except after [`Spawn`](Self::Spawn).
+///
+/// ```
+/// use shiftwork_scheduler::{FifoQueue, ResizeError, Scheduler, Task};
+///
+/// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(2).build_running()?;
+/// assert!(matches!(pool.set_workers(3), Err(ResizeError::OutOfRange { most: 2, .. })));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ResizeError {
+    /// The number is not one that the executor was built for.
+    #[non_exhaustive]
+    OutOfRange {
+        /// The number that was asked for.
+        workers: usize,
+        /// Zero if the builder was given `max_workers`, and otherwise one.
+        least: usize,
+        /// The builder's `max_workers`, or else its `workers`.
+        most: usize,
+    },
+    /// The executor has no threads, or has logic of your own and was built with no `max_workers`.
+    NotResizable,
+    /// The executor has shut down.
+    Closed,
+    /// The system would not start a thread. The executor carries on with those that it has.
+    Spawn(io::Error),
+}
+
+impl fmt::Display for ResizeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfRange { workers, least, most } => write!(
+                f,
+                "this executor was built for {least} to {most} workers, not {workers}: see `max_workers`"
+            ),
+            Self::NotResizable => f.write_str(
+                "this executor needs threads of its own and `max_workers` to be resized",
+            ),
+            Self::Closed => f.write_str("the executor has shut down"),
+            Self::Spawn(error) => write!(f, "a worker thread could not be started: {error}"),
+        }
+    }
+}
+
+impl Error for ResizeError {}

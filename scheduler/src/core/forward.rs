@@ -107,7 +107,7 @@ impl<Q: Queue> Handle<Q> {
 
 impl<Q: Queue> Shared<Q> {
     pub(super) fn submit_to_host(&self, task: Task) {
-        let task = match self.is_hosted {
+        let task = match self.is_hosted() {
             true => self.suspended.hold(task, self.workers.count()),
             false => Some(task),
         };

@@ -72,7 +72,7 @@ impl<Q: Queue> Shared<Q> {
     /// Whether a hosted executor's slots are all taken by futures.
     #[inline]
     pub(super) fn is_full_of_futures(&self) -> bool {
-        self.is_hosted && self.suspended.len() >= self.workers.count()
+        self.is_hosted() && self.suspended.len() >= self.workers.count()
     }
 
     /// Whether `expiry` has come.
@@ -154,7 +154,15 @@ impl<Q: Queue<Output: Runnable> + Send + Sync + 'static> Handle<Q> {
 impl<Q: Queue<Item = Task> + Send + Sync + 'static> Handle<Q> {
     /// Queues one of the executor's own steps.
     #[inline(never)]
-    pub(super) fn submit_step(&self, mut key: Q::Key, mut step: Task, cause: Cause) {
+    pub(super) fn submit_step(&self, key: Q::Key, step: Task, cause: Cause) {
+        self.offer_step(key, step, cause);
+        if self.shared().size.is_elastic() {
+            self.shared().grow_if_needed();
+        }
+    }
+
+    #[inline(always)]
+    fn offer_step(&self, mut key: Q::Key, mut step: Task, cause: Cause) {
         let shared = self.shared();
         let terms = || step.step()?.terms(shared.id());
         if shared.is_closed() {
@@ -232,7 +240,7 @@ impl<Q: Queue> Shared<Q> {
     fn as_own<R>(&self, f: impl FnOnce() -> R) -> R {
         match self.role() {
             Some(_) => f(),
-            None if self.is_hosted => context::enter(&self.lifecycle, Role::Helper, f),
+            None if self.is_hosted() => context::enter(&self.lifecycle, Role::Helper, f),
             None => self.as_guest(f),
         }
     }
@@ -275,7 +283,7 @@ impl<Q: Queue + Send + Sync + 'static> Home for Shared<Q> {
         // It may read a user's clock, and may drop the host.
         ignore_panic(|| {
             let entry = self.suspended.remove(entry);
-            if self.is_hosted {
+            if self.is_hosted() {
                 self.suspended.take_held().into_iter().for_each(|task| self.submit_to_host(task));
             }
             stay.alarm.inspect(|&alarm| self.cancel_alarm(alarm));

@@ -79,13 +79,14 @@ impl<Q: Queue> Handle<Q> {
     /// The counts so far.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.shared().metrics.stats()
+        self.shared().metrics.stats(&self.shared().size)
     }
 
-    /// How many workers there are.
+    /// How many workers it keeps, as it was built or last [told](crate::Scheduler::set_workers).
+    /// [`Stats`] says how many it has now.
     #[must_use]
     pub fn workers(&self) -> usize {
-        self.shared().workers.count()
+        self.shared().size.least()
     }
 
     /// How many queued items fill the executor, if it is bounded.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::sync::{AtomicU64, CachePadded, Mutex, Ordering};
 use shiftwork_timed_queue::internal::{Histogram, Source};
 
+use super::size::Size;
 use super::tracker::SubmitTracker;
 use crate::stats::{REFUSALS, refusal_index};
 use crate::{Outcome, Reason, Stats};
@@ -35,6 +36,8 @@ struct Counters {
     discarded: AtomicU64,
     /// Tasks that ended while their stubs stayed queued.
     tombstones: AtomicU64,
+    /// Whether its worker sleeps. Relaxed, and not one of the models' atomics: only stats read it.
+    is_idle: std::sync::atomic::AtomicBool,
     times: Mutex<Times>,
 }
 
@@ -60,6 +63,10 @@ impl WorkerMetrics<'_> {
         let count = counter.load(Ordering::Relaxed) + 1;
         counter.store(count, Ordering::Release);
         count
+    }
+
+    pub(super) fn set_idle(self, is_idle: bool) {
+        self.counters.is_idle.store(is_idle, Ordering::Relaxed);
     }
 
     /// Gives the new count.
@@ -167,7 +174,7 @@ impl Metrics {
 
     /// Reads from the end of a task's life to its start, so that no difference is negative. A task
     /// may be counted as accepted after it is queued, and so be taken first.
-    pub(super) fn stats(&self) -> Stats {
+    pub(super) fn stats(&self, size: &Size) -> Stats {
         let completed = self.sum(|counters| &counters.completed);
         let panicked = self.sum(|counters| &counters.panicked);
         let cancelled = self.sum(|counters| &counters.cancelled);
@@ -181,6 +188,8 @@ impl Metrics {
             times.waiting.merge(&worker.waiting);
             times.running.merge(&worker.running);
         }
+        let live_workers = size.live();
+        let idle = self.all().filter(|counters| counters.is_idle.load(Ordering::Relaxed));
         Stats {
             accepted,
             refused: refusals.iter().sum(),
@@ -192,6 +201,9 @@ impl Metrics {
             discarded,
             waiting_time: times.waiting.latency(),
             running_time: times.running.latency(),
+            live_workers,
+            idle_workers: idle.count().min(live_workers),
+            peak_workers: size.peak().max(live_workers),
             refusals,
             source: self.source,
         }

@@ -7,6 +7,7 @@
 mod alarms;
 mod builder;
 mod config;
+mod elastic;
 mod error;
 mod expiry;
 mod forward;
@@ -16,11 +17,13 @@ mod metrics;
 #[cfg(all(test, shiftwork_loom))]
 mod model;
 mod owner;
+mod parking;
 mod periodic;
 mod room;
 mod scheduler;
 mod shared;
 mod shutdown;
+mod size;
 mod start;
 mod submit;
 mod suspended;
@@ -31,7 +34,7 @@ mod workers;
 
 pub use builder::SchedulerBuilder;
 pub use config::OnJoin;
-pub use error::BuildError;
+pub use error::{BuildError, ResizeError};
 pub use handle::Handle;
 pub(crate) use periodic::Stop;
 pub use scheduler::{Scheduler, Unfinished};

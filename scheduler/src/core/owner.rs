@@ -132,7 +132,7 @@ impl<Q: Queue + Send + Sync> Owner for SharedRef<Q> {
         let Some(worker) = shared.worker().filter(|_| blocks && !block::in_fiber()) else {
             return sleep();
         };
-        if shared.blocked.insert(worker, shared.workers.count(), awaited) {
+        if shared.blocked.insert(worker, shared.size.most(), awaited) {
             sleep();
             shared.blocked.remove(worker);
         }

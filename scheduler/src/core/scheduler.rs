@@ -9,6 +9,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering};
 
 use super::config::Config;
+use super::error::ResizeError;
 use super::handle::Handle;
 use super::shared::Shared;
 use super::start::spawn_helper;
@@ -100,6 +101,23 @@ impl<Q: Queue> Scheduler<Q> {
     #[must_use]
     pub fn handle(&self) -> Handle<Q> {
         self.handle.clone()
+    }
+
+    #[doc = delegate!(@doc set_workers)]
+    ///
+    /// A worker that sleeps in a queue with no [`Backend`](crate::Backend) leaves after its next item.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(4).build_running()?;
+    /// pool.set_workers(1)?;
+    /// assert_eq!((pool.workers(), pool.spawn(|| 42)?.join()?), (1, 42));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn set_workers(&self, workers: usize) -> Result<(), ResizeError> {
+        self.shared().set_workers(workers)
     }
 
     #[doc = delegate!(@doc graceful)]

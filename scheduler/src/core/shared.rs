@@ -1,6 +1,6 @@
 //! What an executor's owner, handles and workers share, and how they keep its counts.
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -9,8 +9,10 @@ use shiftwork_sync_queue::internal::{Capacity, EventCount, Observer, observe_dis
 
 use super::alarms::Alarms;
 use super::config::{Config, OnJoin};
+use super::elastic::Launch;
 use super::metrics::{Metrics, WorkerMetrics};
 use super::periodic::Registry;
+use super::size::Size;
 use super::suspended::Suspended;
 use super::tracker::SubmitTracker;
 use super::workers::Workers;
@@ -27,6 +29,11 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) lifecycle: Lifecycle,
     pub(super) metrics: Metrics,
     pub(super) workers: Workers,
+    pub(super) size: Size,
+    /// `None` if it can start no more workers. It holds a handle, so the close must take it away.
+    pub(super) launch: Mutex<Option<Launch>>,
+    /// Whether its slots are for threads that are not its own.
+    pub(super) is_borrowing: bool,
     pub(super) blocked: BlockedWorkers,
     pub(super) suspended: Suspended,
     /// The builder's bound. It is beside the queue, so that it works with any queue and a cancel
@@ -39,6 +46,8 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) queue_is_bounded: bool,
     /// Whether there is neither bound.
     pub(super) is_unbounded: bool,
+    /// Whether a submit has neither a bound to pass nor a worker to add.
+    pub(super) has_fast_path: bool,
     /// Cleared once the queue has answered an offer with no ticket.
     pub(super) gives_tickets: AtomicBool,
     pub(super) tasks: OnceLock<TaskAccess<Q>>,
@@ -49,8 +58,6 @@ pub(crate) struct Shared<Q: Queue> {
     pub(super) expiry: OnceLock<Box<Alarms>>,
     /// The executor that this one runs its tasks on. The owner keeps it alive.
     pub(super) host: Option<Weak<dyn Executor>>,
-    /// Whether it has a host and no threads.
-    pub(super) is_hosted: bool,
     /// Hears of discards, if the queue has no backend to report them.
     observer: Option<Observer>,
     /// Whether the queue may hold a tombstone that takes up its room. Relaxed: a stale answer
@@ -89,24 +96,29 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
         host: Option<Weak<dyn Executor>>,
         spawn_helper: SpawnHelper<Q>,
     ) -> Arc<Self> {
+        let slots = config.max_workers.unwrap_or(workers);
         let own_max_wait = config.bound.map(|(_, max_wait)| max_wait).or(config.max_wait);
         let max_wait = own_max_wait.or_else(|| queue.backend().map(|backend| backend.max_wait()));
+        let is_unbounded = queue.capacity().is_none() && config.bound.is_none();
         let shared = Arc::new_cyclic(|weak: &Weak<Self>| Self {
             periodic: Registry::new(),
             lifecycle: Lifecycle::new(),
-            metrics: Metrics::new(workers, SubmitTracker::new(has_threads), config.time_every_task),
-            workers: Workers::new(workers),
+            metrics: Metrics::new(slots, SubmitTracker::new(has_threads), config.time_every_task),
+            workers: Workers::new(slots),
             blocked: BlockedWorkers::default(),
             suspended: Suspended::default(),
-            is_hosted: host.is_some() && !has_threads,
+            size: Size::new(workers, slots, config.keep_alive()),
+            launch: Mutex::new(None),
+            is_borrowing: !has_threads,
             capacity: config.bound.map(|(capacity, _)| Capacity::new(capacity, 0)),
             room: EventCount::oldest_first(),
             max_wait: max_wait.unwrap_or_default(),
             queue_is_bounded: queue.capacity().is_some(),
-            is_unbounded: queue.capacity().is_none() && config.bound.is_none(),
+            is_unbounded,
+            has_fast_path: is_unbounded && config.max_workers.is_none(),
             gives_tickets: AtomicBool::new(true),
             tasks: OnceLock::new(),
-            local_refs: (0..workers).map(|_| OnceLock::new()).collect(),
+            local_refs: (0..slots).map(|_| OnceLock::new()).collect(),
             idle: Arrivals::default(),
             empty: Arrivals::default(),
             expiry: OnceLock::new(),
@@ -121,7 +133,7 @@ impl<Q: Queue + Send + Sync + 'static> Shared<Q> {
         if let Some(backend) = shared.queue.backend() {
             let weak = Arc::downgrade(&shared);
             backend.attach(
-                workers,
+                slots,
                 Arc::new(move |item, reason| match weak.upgrade() {
                     Some(shared) => shared.on_discard(item, reason),
                     None => Some(item),
@@ -177,6 +189,11 @@ impl<Q: Queue> Shared<Q> {
         context::held_in(&self.lifecycle).anything
     }
 
+    #[inline]
+    pub(super) fn is_hosted(&self) -> bool {
+        self.is_borrowing && self.host.is_some()
+    }
+
     pub(super) fn host(&self) -> Option<Arc<dyn Executor>> {
         self.host.as_ref()?.upgrade()
     }
@@ -200,7 +217,7 @@ impl<Q: Queue> Shared<Q> {
 
     pub(super) fn is_only_worker_held(&self) -> bool {
         let frees_worker = self.config.on_join == OnJoin::Suspend && block::in_fiber();
-        self.workers.count() == 1 && context::held_in(&self.lifecycle).workers > 0 && !frees_worker
+        self.size.most() == 1 && context::held_in(&self.lifecycle).workers > 0 && !frees_worker
     }
 
     pub(super) fn is_host_blocked_by_caller(&self) -> bool {
@@ -363,6 +380,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Refuses all work, and lets the threads end once the queue is empty.
     pub(super) fn close(&self) {
+        self.set_launch(None);
         self.lifecycle.close();
         self.queue.close();
         self.close_expiry();

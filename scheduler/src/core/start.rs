@@ -1,8 +1,9 @@
 //! An executor's threads, from their start to their end.
 
 use std::io;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
+use super::elastic::Started;
 use super::error::BuildError;
 use super::handle::{Handle, LiveThread};
 use super::metrics::WorkerMetrics;
@@ -11,50 +12,62 @@ use crate::panic::ignore_panic;
 use crate::{Panic, Queue, stack};
 
 impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
-    /// Starts a thread for each free slot, and waits until each has called `make` for its logic.
+    /// Starts the workers, and waits until each has called `make` for its logic. If the executor
+    /// `is_resizable`, it keeps `make` for more until it closes.
     pub(super) fn start_workers<L>(
         &self,
+        is_resizable: bool,
         make: impl Fn(usize) -> L + Send + Sync + 'static,
     ) -> Result<(), BuildError>
     where
         L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
-        let (shared, make) = (self.shared(), Arc::new(make));
-        let (started, reports) = mpsc::channel();
+        let (shared, root, make) = (self.shared(), self.clone(), Arc::new(make));
         let stack_size = shared.config.stack_size.unwrap_or_else(stack::default_size);
-        let slots: Vec<_> = std::iter::from_fn(|| shared.workers.acquire()).collect();
-        for index in slots {
-            let (thread, make, started) =
-                (LiveThread::new(self), Arc::clone(&make), started.clone());
-            let run = move || {
+        // They outlast each thread, since the tasks that it has queued find their executor by them.
+        let handles: Arc<[_]> = (0..shared.workers.count()).map(|_| OnceLock::new()).collect();
+        shared.set_launch(Some(Arc::new(move |index, started| {
+            let (shared, thread) = (root.shared(), LiveThread::new(&root));
+            let (make, handles) = (Arc::clone(&make), Arc::clone(&handles));
+            shared.workers.spawn(shared.config.thread(index), move || {
                 stack::begin(stack_size);
-                thread.handle().for_worker(index).run_worker(index, move || make(index), started);
-                thread.handle().shared().release_worker(index);
-            };
-            shared.workers.spawn(shared.config.thread(index), run).map_err(BuildError::Spawn)?;
+                let handle: &Self =
+                    handles[index].get_or_init(|| thread.handle().for_worker(index));
+                handle.run_worker(index, move || make(index), started);
+            })
+        })));
+        let (started, reports) = mpsc::channel();
+        let launched = shared.replenish(&Some(started));
+        if !is_resizable {
+            shared.set_launch(None);
         }
-        drop(started);
+        launched.map_err(BuildError::Spawn)?;
         reports.iter().try_for_each(|report| report.map_err(BuildError::Panicked))
     }
 
-    fn run_worker<L>(
-        &self,
-        index: usize,
-        make: impl FnOnce() -> L,
-        started: mpsc::Sender<Result<(), Panic>>,
-    ) where
+    fn run_worker<L>(&self, index: usize, make: impl FnOnce() -> L, started: Started)
+    where
         L: FnMut(&Handle<Q>, WorkerMetrics<'_>, &mut Option<Q::Output>),
     {
         let shared = self.shared();
-        let logic = Panic::catch(|| {
-            shared.queue.backend().inspect(|backend| backend.start_worker(index));
-            shared.config.on_thread_start.as_ref().inspect(|hook| hook(index));
-            make()
+        shared.size.note_peak();
+        let logic = shared.as_guest(|| {
+            Panic::catch(|| {
+                shared.queue.backend().inspect(|backend| backend.start_worker(index));
+                shared.config.on_thread_start.as_ref().inspect(|hook| hook(index));
+                make()
+            })
         });
-        _ = started.send(logic.as_ref().map(drop).map_err(Panic::clone));
-        drop(started);
-        let Ok(mut logic) = logic else { return };
-        shared.work(
+        match (started, &logic) {
+            (Some(started), _) => _ = started.send(logic.as_ref().map(drop).map_err(Panic::clone)),
+            (None, Err(panic)) => shared.as_guest(|| shared.report(panic)),
+            (None, Ok(_)) => {}
+        }
+        let Ok(mut logic) = logic else {
+            shared.release_worker(index);
+            return shared.lose_worker();
+        };
+        let has_left = shared.work(
             index,
             #[inline(always)]
             |counters, slot| logic(self, counters, slot),
@@ -65,6 +78,7 @@ impl<Q: Queue + Send + Sync + 'static> Handle<Q> {
                 shared.config.on_thread_stop.as_ref().inspect(|hook| hook(index));
             });
         });
+        shared.end_worker(index, has_left);
     }
 }
 

@@ -159,7 +159,15 @@ impl<Q: Queue> Shared<Q> {
         if !is_open() {
             return Err(permit.refuse(Refused::new(item, Reason::Closed)));
         }
-        then(permit, item)
+        let is_elastic = self.size.is_elastic();
+        if is_elastic && !self.ensure_a_worker() {
+            return Err(permit.refuse(Refused::new(item, Reason::OutOfResources)));
+        }
+        let result = then(permit, item);
+        if is_elastic {
+            self.grow_if_needed();
+        }
+        result
     }
 
     /// For an executor that is bounded or closed.
@@ -301,7 +309,7 @@ where
         }
         if let Some(backend) = shared.queue.backend()
             && task.stamp().is_none()
-            && shared.is_unbounded
+            && shared.has_fast_path
             && admission.may_stay_local()
         {
             match shared.role() {

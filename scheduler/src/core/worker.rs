@@ -1,14 +1,15 @@
 //! The one worker loop, and what it does with each item.
 
-use std::cell::Cell;
 use std::num::NonZeroU64;
+
+use shiftwork_sync_queue::internal::wait_until;
 
 use super::handle::Handle;
 use super::metrics::WorkerMetrics;
+use super::parking::Parking;
 use super::shared::Shared;
 use crate::context::{self, Role};
 use crate::panic::ignore_panic;
-use crate::slack::TimerSlack;
 use crate::span::{Span, SuspendedSpans};
 use crate::{Outcome, Panic, ParkHooks, Queue, Reason, Runnable, Task, Wait, join};
 
@@ -19,26 +20,31 @@ pub(super) enum Timing {
 }
 
 impl<Q: Queue> Shared<Q> {
-    /// Gives `logic` each item, in a slot to take it from, until the queue is closed and empty. The
-    /// caller counts as awake before and after.
+    /// Gives `logic` each item, in a slot to take it from, until the queue is closed and empty or
+    /// the worker leaves. Says whether it left. The caller counts as awake before and after.
     #[inline(always)]
     pub(super) fn work(
         &self,
         index: usize,
         mut logic: impl FnMut(WorkerMetrics<'_>, &mut Option<Q::Output>),
-    ) {
+    ) -> bool {
         let counters = self.metrics.of(Some(index));
-        let slack = self.config.timer_slack.map(TimerSlack::new);
-        let hooks = Parking { shared: self, slack, is_asleep: Cell::new(false) };
+        let hooks = Parking::new(self, counters);
         let mut serve = || {
             loop {
                 let mut slot = match self.queue.backend() {
-                    Some(backend) => backend.take_local(index),
-                    None => None,
+                    Some(backend) if !self.size.is_changing() => backend.take_local(index),
+                    _ => None,
                 };
                 if slot.is_none() {
-                    slot = self.next(index, &hooks);
-                    if slot.is_none() {
+                    slot = match self.size.is_changing() {
+                        true => self.next_or_leave(index, &hooks),
+                        false => self.next(index, &hooks),
+                    };
+                    // The size was changed during the wait, which was cut short for that.
+                    if slot.is_none() && hooks.deadline.take().is_some() {
+                        continue;
+                    } else if slot.is_none() {
                         return;
                     }
                 }
@@ -52,15 +58,16 @@ impl<Q: Queue> Shared<Q> {
                 self.report(&panic);
             }
         });
+        hooks.has_left.get()
     }
 
     #[inline]
-    fn next(&self, index: usize, hooks: &dyn ParkHooks) -> Option<Q::Output> {
+    pub(super) fn next(&self, index: usize, hooks: &dyn ParkHooks) -> Option<Q::Output> {
         match self.queue.backend() {
             Some(backend) => backend.next(index, hooks),
             None => self.take(Wait::NONE).or_else(|| {
                 hooks.begin();
-                let output = self.take(Wait::DEFAULT);
+                let output = self.take(hooks.deadline().map_or(Wait::DEFAULT, wait_until));
                 hooks.end();
                 output
             }),
@@ -158,7 +165,7 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
 
     /// As [`Handle::run_queued`], waiting for each task as `wait` allows.
     pub(super) fn run_queued(&self, max: usize, wait: Wait) -> usize {
-        let awake = Awake::new(self, self.workers.acquire());
+        let awake = Awake::new(self, self.is_borrowing.then(|| self.workers.acquire()).flatten());
         let counters = self.metrics.of(awake.worker);
         context::enter(&self.lifecycle, awake.worker.map_or(Role::Guest, Role::Worker), || {
             let _spans = Span::is_running().then(|| SuspendedSpans::above(None));
@@ -172,29 +179,6 @@ impl<Q: Queue<Output: Runnable>> Shared<Q> {
             }
             ran
         })
-    }
-}
-
-/// Counts a worker as asleep while it is parked.
-struct Parking<'a, Q: Queue> {
-    shared: &'a Shared<Q>,
-    slack: Option<TimerSlack>,
-    is_asleep: Cell<bool>,
-}
-
-impl<Q: Queue> ParkHooks for Parking<'_, Q> {
-    fn begin(&self) {
-        if !self.is_asleep.replace(true) {
-            self.shared.sleep();
-            self.slack.as_ref().inspect(|slack| slack.apply());
-        }
-    }
-
-    fn end(&self) {
-        if self.is_asleep.replace(false) {
-            self.shared.lifecycle.wake();
-            self.slack.as_ref().inspect(|slack| slack.restore());
-        }
     }
 }
 

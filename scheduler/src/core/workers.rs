@@ -43,6 +43,16 @@ impl Workers {
         Ok(())
     }
 
+    /// Lets go of the threads that have ended, whose stacks the system keeps until then.
+    pub(super) fn forget_ended(&self) {
+        self.threads.lock().retain(|thread| !thread.is_finished());
+    }
+
+    /// Makes each worker that sleeps ask again how long it should.
+    pub(super) fn unpark_all(&self) {
+        self.threads.lock().iter().for_each(|thread| thread.thread().unpark());
+    }
+
     /// Waits for the threads to exit.
     pub(super) fn join(&self) {
         let threads = std::mem::take(&mut *self.threads.lock());

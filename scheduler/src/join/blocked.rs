@@ -33,7 +33,7 @@ impl BlockedWorkers {
             let flag = ptr::from_ref(&awaited.cancelled).addr();
             awaited.lock().is_attached() || blocked.iter().any(|other| other.running == flag)
         };
-        let is_deadlock = blocked.len() == workers && blocked.iter().all(is_stuck);
+        let is_deadlock = blocked.len() >= workers && blocked.iter().all(is_stuck);
         if is_deadlock {
             blocked.pop();
         }

@@ -31,6 +31,30 @@ pub trait ParkHooks {
 
     /// The worker is about to look for work again. This must not block.
     fn end(&self);
+
+    /// When the worker wants to stop waiting, if it does. It is asked after each
+    /// [`begin`](Self::begin), and a sleep ends early if its thread is unparked. From that time on,
+    /// [`next`](crate::Backend::next) may return `None` from a queue that is open.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, ParkHooks, Queue};
+    /// use std::time::Instant;
+    ///
+    /// struct Impatient;
+    ///
+    /// impl ParkHooks for Impatient {
+    ///     fn begin(&self) {}
+    ///     fn end(&self) {}
+    ///     fn deadline(&self) -> Option<Instant> {
+    ///         Some(Instant::now())
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(FifoQueue::<u8>::unbounded().backend().unwrap().next(0, &Impatient), None);
+    /// ```
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
 }
 
 /// For a consumer that is nobody's worker.
@@ -63,7 +87,7 @@ pub(crate) enum Step<'a, T> {
 #[inline]
 pub(crate) fn block<'a, T>(
     backoff: Backoff,
-    deadline: Option<Instant>,
+    mut deadline: Option<Instant>,
     hooks: &dyn ParkHooks,
     mut attempt: impl FnMut(Phase) -> Step<'a, T>,
 ) -> (Option<T>, bool) {
@@ -83,6 +107,7 @@ pub(crate) fn block<'a, T>(
             Step::Retry => {}
             Step::Sleep(prepared, limit) => {
                 hooks.begin();
+                deadline = deadline.or_else(|| hooks.deadline());
                 let since = Instant::now();
                 let left = deadline.map(|deadline| deadline.saturating_duration_since(since));
                 was_woken |= prepared.park(left.into_iter().chain(limit).min());

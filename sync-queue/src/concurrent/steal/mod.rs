@@ -248,6 +248,10 @@ impl<T> ParkHooks for ShrinkOnPark<'_, T> {
     fn end(&self) {
         self.hooks.end();
     }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.hooks.deadline()
+    }
 }
 
 crate::queue_traits!([T] StealQueue<T>);

@@ -16,8 +16,9 @@ impl<T> StealQueue<T> {
     ///
     /// # Errors
     ///
-    /// [`Empty`](PopError::Empty) once there is no item and `has_other_work` returns true, and
-    /// [`Closed`](PopError::Closed) once the queue is closed and empty.
+    /// [`Empty`](PopError::Empty) once there is no item and `has_other_work` returns true,
+    /// [`Closed`](PopError::Closed) once the queue is closed and empty, and
+    /// [`TimedOut`](PopError::TimedOut) at the hooks' [deadline](ParkHooks::deadline).
     ///
     /// ```
     /// use shiftwork_sync_queue::{PopError, StealQueue};
@@ -55,7 +56,7 @@ impl<T> StealQueue<T> {
         let is_ready = || self.0.store.has_items() || (!found_other_work.get() && has_other_work());
         let hooks = ShrinkOnPark { queue: self, worker, hooks };
         (self.0.items.wait_until_ready(is_ready, Backoff::default(), None, &hooks, attempt))
-            .expect("the wait has no deadline")
+            .unwrap_or(Err(PopError::TimedOut))
     }
 
     /// Makes a worker that sleeps in [`next_or`](Self::next_or), which has an example, look again.
