@@ -9,7 +9,7 @@ use std::{fs, thread};
 use shiftwork_adaptor::SchedulingAdaptor;
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::*;
-use shiftwork_tests::{HOUR, Log, alone, until};
+use shiftwork_tests::{Gate, HOUR, Log, alone, until};
 
 fn field(status: &str, name: &str) -> u64 {
     let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
@@ -24,17 +24,38 @@ fn workers() -> Vec<String> {
     statuses.filter(|status| status.starts_with("Name:\tshiftwork-")).collect()
 }
 
+const STACK: u64 = 1 << 30;
+
+fn leave_room_for_two_stacks() {
+    let mapped = field(&fs::read_to_string("/proc/self/status").unwrap(), "VmSize:") << 10;
+    let limit = mapped + 2 * STACK + STACK / 2;
+    // SAFETY: the pointer is to a live `rlimit`.
+    let set = unsafe {
+        libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
+    };
+    assert_eq!(set, 0);
+}
+
+#[test]
+fn an_elastic_pool_that_is_refused_a_thread_carries_on_with_those_it_has() {
+    alone(|| {
+        leave_room_for_two_stacks();
+        let builder = ThreadPool::builder().workers(0).max_workers(8);
+        let pool = builder.stack_size(STACK as usize).build().unwrap();
+        let gate = Gate::holding(&pool, 2);
+        let queued = [1, 2, 3].map(|n| pool.spawn(move || n).unwrap());
+        assert_eq!(pool.stats().live_workers, 2);
+        drop(gate);
+        assert_eq!(queued.map(JoinHandle::join), [1, 2, 3].map(Ok));
+        drop(pool);
+        until(|| workers().is_empty());
+    });
+}
+
 #[test]
 fn a_thread_that_cannot_start_fails_the_build_and_stops_the_others() {
     alone(|| {
-        const STACK: u64 = 1 << 30;
-        let mapped = field(&fs::read_to_string("/proc/self/status").unwrap(), "VmSize:") << 10;
-        let limit = mapped + 2 * STACK + STACK / 2;
-        // SAFETY: the pointer is to a live `rlimit`.
-        let set = unsafe {
-            libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
-        };
-        assert_eq!(set, 0);
+        leave_room_for_two_stacks();
         let stopped = Log::default();
         let noted = stopped.clone();
         let builder = ThreadPool::builder().workers(4).stack_size(STACK as usize);

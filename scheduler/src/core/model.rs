@@ -1,6 +1,7 @@
 //! Idleness, room and shutdown in every order of events, with the shipped worker loop on loom's
 //! threads.
 
+mod elastic;
 mod futures;
 
 use std::sync::Arc;

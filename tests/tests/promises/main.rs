@@ -9,6 +9,7 @@ mod context;
 mod custom;
 mod deadlines;
 mod discards;
+mod elastic;
 mod every_pool;
 mod expiry;
 mod forks;
