@@ -12,6 +12,7 @@ mod discards;
 mod every_pool;
 mod expiry;
 mod forks;
+mod future_edges;
 mod future_keys;
 mod futures;
 mod idleness;
