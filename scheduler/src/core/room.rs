@@ -14,11 +14,16 @@ use crate::{Clock, Queue, Reason, Refused, Submission, Task, Wait, Waiter};
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 impl<Q: Queue> Shared<Q> {
+    /// Whether it takes the caller's work. Its own futures may submit during a graceful shutdown.
+    fn is_open_to_caller(&self) -> bool {
+        self.lifecycle.accepts(self.role().is_none())
+    }
+
     /// Ready if an offer is worth making. Otherwise `waker` is woken when that may have changed.
     fn poll_room<'a>(&'a self, key: &Q::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
         if let Some(capacity) = &self.capacity {
             let is_full =
-                || self.lifecycle.is_open() && !capacity.has_room(|| self.metrics.taken());
+                || self.is_open_to_caller() && !capacity.has_room(|| self.metrics.taken());
             while is_full() {
                 let prepared = self.room.prepare();
                 if is_full() && prepared.listen_with(waiter, waker) {
@@ -60,7 +65,7 @@ where
         });
         let key = backend.into_iter().fold(key(), |key, backend| backend.pin(key, since));
         let has_room = shared.poll_room(&key, &mut submission.room, waker).is_ready();
-        if !shared.lifecycle.is_open() {
+        if !shared.is_open_to_caller() {
             return Poll::Ready(once(key, submission.take_task()));
         }
         if has_room {
