@@ -213,7 +213,8 @@ pub trait ExecutorExt: Executor {
     }
 
     /// As [`execute`](Self::execute), but it awaits room and blocks no thread. It needs no runtime.
-    /// A future on this executor may await room in it too, since that holds no worker.
+    /// A future on this executor may await room in it too, since that holds no worker. If it has
+    /// the only place, as in a serial executor, no room can come and it is refused as full.
     ///
     /// Nothing is submitted before the first poll. Dropping the future before it is ready drops
     /// `work` unrun, and leaves any room that it was offered to the next in line.

@@ -55,7 +55,7 @@ where
     ) -> Poll<Result<(), Refused<Task>>> {
         let shared = self.shared();
         let once = |key, task| self.submit_task(key, task, Admission::New(Wait::NONE));
-        if shared.is_unbounded || shared.max_wait.is_zero() {
+        if shared.is_unbounded || shared.max_wait.is_zero() || shared.is_every_place_held() {
             return Poll::Ready(once(key(), submission.take_task()));
         }
         // A deadline counts from the first attempt, as it does for a submit that blocks.

@@ -191,11 +191,16 @@ impl<Q: Queue> Shared<Q> {
 
     /// Whether no queued task can start until the caller returns.
     pub(super) fn is_blocked_by_caller(&self) -> bool {
+        self.is_only_worker_held() || self.is_every_place_held() || self.is_host_blocked_by_caller()
+    }
+
+    /// Whether no queued task can start until the calling task ends, even if it is a future that
+    /// suspends.
+    pub(super) fn is_every_place_held(&self) -> bool {
         let held = context::held_in(&self.lifecycle);
         let max_in_flight = self.queue.backend().and_then(|backend| backend.max_in_flight());
-        self.is_only_worker_held()
-            || max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
-            || self.is_host_blocked_by_caller()
+        max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
+            || self.is_hosted && self.is_only_worker_held()
     }
 
     pub(super) fn is_only_worker_held(&self) -> bool {
