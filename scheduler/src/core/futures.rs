@@ -35,10 +35,17 @@ impl<Q: Queue> Shared<Q> {
         task.step().is_some_and(|future| future.home_id() == Some(self.id()))
     }
 
-    /// Notes on a future when it was submitted, and gives the key that it keeps from now on.
-    pub(super) fn pin_future(&self, future: &FutureCell, key: Q::Key) -> Q::Key {
+    /// Notes on a future when it was submitted, which is now unless `since` says otherwise, and gives
+    /// the key that it keeps from now on.
+    pub(super) fn pin_future(
+        &self,
+        future: &FutureCell,
+        key: Q::Key,
+        since: Option<Instant>,
+    ) -> Q::Key {
         let Some(backend) = self.queue.backend() else { return key };
-        let now = || backend.resume_key(&key).map(|_| backend.clock().now());
+        let now =
+            || backend.resume_key(&key).map(|_| since.unwrap_or_else(|| backend.clock().now()));
         let Some(since) = self.catch_and_report(now) else { return key };
         let key = backend.pin(key, since);
         let expiry = self.catch_and_report(|| backend.expiry(&key));

@@ -69,7 +69,12 @@ where
             return Poll::Ready(once(key, submission.take_task()));
         }
         if has_room {
-            match self.submit_task(key, submission.take_task(), Admission::Retry) {
+            let task = submission.take_task();
+            let key = match task.homeless_future() {
+                Some(future) => shared.pin_future(future, key, Some(since)),
+                None => key,
+            };
+            match self.submit_task(key, task, Admission::Retry) {
                 Err(refused) if refused.reason() == Reason::Full => {
                     submission.put_back(refused.into_inner());
                 }

@@ -19,7 +19,8 @@ type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 #[derive(Clone, Copy)]
 pub(crate) enum Admission {
     New(Wait),
-    /// It does not wait, and a refusal as full is not counted: the caller will try again.
+    /// It does not wait, and a refusal as full is not counted: the caller will try again. The caller
+    /// has [pinned](Shared::pin_future) a future to the time of the first attempt.
     Retry,
     Again(Cause),
 }
@@ -406,8 +407,10 @@ where
         mut task: Task,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        if let Some(future) = task.homeless_future() {
-            key = shared.pin_future(future, key);
+        if let Some(future) = task.homeless_future()
+            && !matches!(permit.admission, Admission::Retry)
+        {
+            key = shared.pin_future(future, key, None);
         }
         let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
         let is_timed = shared.metrics.is_timed(permit.number);
