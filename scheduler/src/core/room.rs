@@ -8,7 +8,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 use super::handle::Handle;
 use super::shared::Shared;
 use super::submit::Admission;
-use crate::{Clock, Queue, Reason, Refused, Submission, Task, Wait, Waiter};
+use crate::{Cause, Clock, Queue, Reason, Refused, Submission, Task, Wait, Waiter};
 
 /// How often a submit looks at a full queue that has no backend to wake it.
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
@@ -17,6 +17,19 @@ impl<Q: Queue> Shared<Q> {
     /// Whether it takes the caller's work. Its own futures may submit during a graceful shutdown.
     fn is_open_to_caller(&self) -> bool {
         self.lifecycle.accepts(self.role().is_none())
+    }
+
+    /// Whether the caller is one of the executor's own, and finds the queue full only because that
+    /// counts steps. It must not wait then: the wake that tells of room would take the room.
+    fn is_kept_out_by_steps(&self, key: &Q::Key) -> bool {
+        let Some(capacity) = self.queue.capacity() else { return false };
+        let taken = self.metrics.taken();
+        self.role().is_some()
+            && self.queue.backend().is_none_or(|backend| backend.resume_key(key).is_none())
+            && self.capacity.as_ref().is_none_or(|capacity| capacity.has_room(|| taken))
+            && self.metrics.accepted().saturating_sub(taken) < capacity as u64
+            && self.suspended.len() > 0
+            && self.queue.len() >= capacity
     }
 
     /// Ready if an offer is worth making. Otherwise `waker` is woken when that may have changed.
@@ -67,6 +80,10 @@ where
         let has_room = shared.poll_room(&key, &mut submission.room, waker).is_ready();
         if !shared.is_open_to_caller() {
             return Poll::Ready(once(key, submission.take_task()));
+        }
+        if shared.is_kept_out_by_steps(&key) {
+            let admission = Admission::Again(Cause::Forwarded);
+            return Poll::Ready(self.submit_task(key, submission.take_task(), admission));
         }
         if has_room {
             let task = submission.take_task();
