@@ -31,21 +31,23 @@ impl Step {
     fn end(&mut self, reason: Option<Reason>) -> Outcome {
         let future = self.future.take();
         let end = || {
-            let future = future.as_ref()?;
-            match (reason, self.is_first) {
+            let future = future?;
+            let outcome = match (reason, self.is_first) {
                 (None, false) => Some(future.run_step()),
                 (None, true) => future.run(),
                 (Some(reason), false) => future.abort(Abort::Discarded(reason)),
                 (Some(reason), true) => future.discard(reason),
-            }
+            };
+            // The last reference drops the executor. Inside the layers, an owner does not wait for
+            // work that may need this thread.
+            ignore_panic(|| drop(future));
+            outcome
         };
         let outcome = match &mut self.layer {
             None => end().unwrap_or(Outcome::Cancelled),
             Some(layer) => through(&mut **layer, || end().unwrap_or(Outcome::Cancelled)),
         };
-        // The last reference drops the result and the executor, which may wait for the layers to go.
         self.layer = None;
-        ignore_panic(|| drop(future));
         outcome
     }
 }
