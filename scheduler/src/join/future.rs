@@ -9,6 +9,7 @@ use super::home::{HomeRef, Stay, Terms};
 use super::links::FutureLinks;
 use super::raw::{FutureCell, Locked, Right};
 use crate::layer::Layer;
+use crate::panic::ignore_panic;
 use crate::{JoinError, Outcome, Reason, Ticket};
 
 /// The task's side.
@@ -75,8 +76,12 @@ impl FutureCell {
         let mut resolve = || {
             let mut layer = layer.take();
             let end = end.take().expect("a future ends once");
-            let (outcome, locked) = end(layer.as_deref_mut());
+            let (outcome, mut locked) = end(layer.as_deref_mut());
+            let is_detached = locked.future().is_some_and(|links| links.is_detached);
             locked.wake_joiner();
+            if is_detached {
+                ignore_panic(|| self.drop_result_if_detached());
+            }
             outcome
         };
         match home {

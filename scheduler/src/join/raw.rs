@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | pending | the closure | the first to get the [`Right`] to end the task |
 //! | claimed | whatever the holder of that right has put there | that holder |
-//! | done | the result | the one [`Reader`], or else the last reference |
+//! | done | the result | the one [`Reader`], or else a future's end or the last reference |
 //! | taken | nothing | |
 
 #![allow(unsafe_code)]
@@ -351,6 +351,19 @@ impl<T> Reader<T> {
         unsafe {
             (self.cell.methods.take)(self.cell.0, result.as_mut_ptr().cast());
             Some(result.assume_init())
+        }
+    }
+}
+
+impl<T> Drop for Reader<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // Relaxed: until this returns, only the reader makes it taken.
+        if std::mem::needs_drop::<T>()
+            && self.cell.stage.load(Ordering::Relaxed) != TAKEN
+            && let Some(future) = self.cell.as_future()
+        {
+            future.detach_reader();
         }
     }
 }
