@@ -13,6 +13,7 @@ mod elastic;
 mod every_pool;
 mod expiry;
 mod forks;
+mod future_edges;
 mod future_keys;
 mod futures;
 mod idleness;
