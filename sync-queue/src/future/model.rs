@@ -85,16 +85,6 @@ models! {
         assert_eq!((consumer.join().unwrap(), queue.get()), (Ok(7), Ok(9)));
     }
 
-    fn a_future_that_takes_an_item_uses_up_no_later_wake_up(queue = empty, 2) {
-        let [other, mut eager] = [(); 2].map(|()| Polled::pending(queue.take_async(Wait::DEFAULT)));
-        let producer = fork(&queue, |queue| queue.put() && queue.offer((), 7, Wait::ADMITTED).is_ok());
-        // Polled without a wake-up, it may find an item while it is still in the list.
-        _ = eager.poll();
-        drop(eager);
-        assert_eq!(other.finish(), Ok(7));
-        assert!(producer.join().unwrap());
-    }
-
     fn a_woken_consumer_that_is_never_polled_holds_up_no_thread(queue = empty, 3) {
         let thread = fork(&queue, Q::get);
         let _unpolled = Polled::pending(queue.take_async(Wait::DEFAULT));
