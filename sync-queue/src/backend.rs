@@ -154,6 +154,16 @@ pub trait Backend<K, T, O = T> {
     /// The reason for which a waiting offer would be refused, such as [`Closed`](Reason::Closed)
     /// after [`begin_shutdown`](Self::begin_shutdown). The queue has counted that refusal, so the
     /// caller gives up without another offer.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue, Reason, Waiter};
+    /// use std::task::{Poll, Waker};
+    ///
+    /// let queue = FifoQueue::<u8>::bounded(1);
+    /// queue.close();
+    /// let room = queue.backend().unwrap().poll_room(&(), &mut Waiter::default(), Waker::noop());
+    /// assert_eq!(room, Poll::Ready(Err(Reason::Closed)));
+    /// ```
     fn poll_room<'a>(
         &'a self,
         key: &K,
@@ -257,7 +267,14 @@ pub trait Backend<K, T, O = T> {
     }
 
     /// The key for the later polls of a future that was first offered with `key`, if that differs.
-    /// See [`Discipline::resume_key`](crate::Discipline::resume_key), which has an example.
+    /// See [`Discipline::resume_key`](crate::Discipline::resume_key).
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{PriorityQueue, Queue};
+    ///
+    /// let queue = PriorityQueue::<u8, &str>::unbounded();
+    /// assert_eq!(queue.backend().unwrap().resume_key(&9), None);
+    /// ```
     fn resume_key(&self, key: &K) -> Option<K> {
         let _ = key;
         None

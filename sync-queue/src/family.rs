@@ -40,7 +40,8 @@ macro_rules! push_family {
         /// As [`push`](Self::push), but awaits room and blocks no thread.
         ///
         /// Dropping the future drops the item, which has not entered the queue. No room and no
-        /// wake-up is lost. The future's type has examples, and a way to get the item back.
+        /// wake-up is lost. [`OfferFuture`](crate::OfferFuture) has examples, and a way to get the
+        /// item back.
         #[doc(alias = "send_async")]
         #[inline]
         pub fn push_async(&self, $($key: $Key,)? item: $Item) -> $crate::OfferFuture<'_, Self, $Ok> {
@@ -110,7 +111,8 @@ macro_rules! pop_family {
 
         /// As [`pop`](Self::pop), but awaits an item and blocks no thread.
         ///
-        /// Dropping the future loses no item and no wake-up. The future's type has an example.
+        /// Dropping the future loses no item and no wake-up. [`TakeFuture`](crate::TakeFuture) has
+        /// an example.
         #[doc(alias = "recv_async")]
         #[inline]
         pub fn pop_async(&self) -> $crate::TakeFuture<'_, Self> {
@@ -145,7 +147,8 @@ macro_rules! pop_family {
         /// Pops items, awaiting each, until the queue is closed and empty. It needs the `stream`
         /// feature.
         ///
-        /// Dropping the stream loses no item and no wake-up. The stream's type has an example.
+        /// Dropping the stream loses no item and no wake-up. [`PopStream`](crate::PopStream) has an
+        /// example.
         #[cfg(feature = "stream")]
         pub fn stream(&self) -> $crate::PopStream<'_, Self> {
             $crate::PopStream::new(self)
