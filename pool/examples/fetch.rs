@@ -8,7 +8,8 @@
 //! ```
 
 use std::net::SocketAddr;
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
 
 use axum::Router;
 use axum::extract::Path;
@@ -22,11 +23,14 @@ use shiftwork_pool::prelude::*;
 use shiftwork_pool::{JoinSet, PriorityPool, PriorityView};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{self, Runtime};
+use tokio::sync::Semaphore;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const BACKLOG: usize = 60;
 const URGENT: usize = 4;
+/// How many connections the client opens at a time.
+const CONNECTIONS: usize = 4;
 
 /// Starts a server that answers `GET /NAME` with the name.
 fn serve(tokio: &Runtime) -> Result<SocketAddr> {
@@ -37,19 +41,31 @@ fn serve(tokio: &Runtime) -> Result<SocketAddr> {
     Ok(address)
 }
 
-/// Fetches one page. Its connection is a future of its own, with the same priority.
-async fn fetch(jobs: PriorityView, server: SocketAddr, name: &str) -> Result<Bytes> {
-    let socket = TokioIo::new(TcpStream::connect(server).await?);
-    let (mut sender, connection) = http1::handshake(socket).await?;
-    jobs.spawn_future(connection)?;
-    let request = Request::get(format!("/{name}")).header("host", server.to_string());
-    let response = sender.send_request(request.body(Empty::<Bytes>::new())?).await?;
-    Ok(response.into_body().collect().await?.to_bytes())
+struct Client {
+    server: SocketAddr,
+    connections: Semaphore,
+    requests: AtomicUsize,
 }
 
-/// Queues a backlog at priority 0 and then the urgent requests at `priority`. Gives the places in
-/// which those finished, from 1.
-fn places(pool: &PriorityPool, server: SocketAddr, priority: i32) -> Result<Vec<usize>> {
+impl Client {
+    /// Fetches one page. Also says which request to the server this was, from 1.
+    async fn fetch(self: Arc<Self>, jobs: PriorityView, name: &str) -> Result<(usize, Bytes)> {
+        let _permit = self.connections.acquire().await?;
+        let turn = self.requests.fetch_add(1, Ordering::Relaxed) + 1;
+        let socket = TokioIo::new(TcpStream::connect(self.server).await?);
+        let (mut sender, connection) = http1::handshake(socket).await?;
+        // The connection is a future of its own, with the same priority.
+        jobs.spawn_future(connection)?;
+        let request = Request::get(format!("/{name}")).header("host", self.server.to_string());
+        let response = sender.send_request(request.body(Empty::<Bytes>::new())?).await?;
+        Ok((turn, response.into_body().collect().await?.to_bytes()))
+    }
+}
+
+/// Queues a backlog at priority 0, and then the urgent requests at `priority`. Gives their turns.
+fn turns_of_urgent(pool: &PriorityPool, server: SocketAddr, priority: i32) -> Result<Vec<usize>> {
+    let connections = Semaphore::new(CONNECTIONS);
+    let client = Arc::new(Client { server, connections, requests: AtomicUsize::new(0) });
     // The worker is busy while the requests come in.
     let (release, released) = mpsc::channel::<()>();
     pool.priority(i32::MAX).execute(move || _ = released.recv())?;
@@ -57,19 +73,22 @@ fn places(pool: &PriorityPool, server: SocketAddr, priority: i32) -> Result<Vec<
     for (name, count, priority) in [("backlog", BACKLOG, 0), ("urgent", URGENT, priority)] {
         let jobs = pool.priority(priority);
         for _ in 0..count {
-            pages.insert(jobs.spawn_future(fetch(jobs.clone(), server, name))?);
+            pages.insert(jobs.spawn_future(Arc::clone(&client).fetch(jobs.clone(), name))?);
         }
     }
     drop(release);
 
-    let mut places = Vec::new();
+    let (mut turns, mut places) = (Vec::new(), Vec::new());
     for (place, page) in (1..).zip(std::iter::from_fn(|| pages.join_next())) {
-        if page?? == "urgent" {
+        let (turn, body) = page??;
+        if body == "urgent" {
+            turns.push(turn);
             places.push(place);
         }
     }
-    pool.wait_empty();
-    Ok(places)
+    turns.sort_unstable();
+    println!("at priority {priority}, they go out as {turns:?} and finish as {places:?}");
+    Ok(turns)
 }
 
 #[cfg_attr(test, test)]
@@ -81,11 +100,8 @@ fn main() -> Result<()> {
     let enter = move |_| std::mem::forget(reactor.enter());
     let pool = PriorityPool::builder().workers(1).on_thread_start(enter).build()?;
 
-    println!("{URGENT} urgent requests come in behind {BACKLOG} others");
-    let (waiting, overtaking) = (places(&pool, server, 0)?, places(&pool, server, 9)?);
-    println!("at the same priority, they finish in places {waiting:?}");
-    println!("at a higher priority, they finish in places {overtaking:?}");
-    assert_eq!((waiting.len(), overtaking.len()), (URGENT, URGENT));
-    assert!(overtaking.iter().all(|&place| place <= BACKLOG / 2));
+    println!("{URGENT} urgent requests come in behind {BACKLOG} others of priority 0");
+    assert_eq!(turns_of_urgent(&pool, server, 0)?, [61, 62, 63, 64]);
+    assert_eq!(turns_of_urgent(&pool, server, 9)?, [1, 2, 3, 4]);
     Ok(())
 }
