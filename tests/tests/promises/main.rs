@@ -2,6 +2,7 @@
 
 mod adaptors;
 mod async_queues;
+mod async_submits;
 mod bridges;
 mod closed_hosts;
 mod context;
@@ -11,6 +12,8 @@ mod discards;
 mod every_pool;
 mod expiry;
 mod forks;
+mod future_keys;
+mod futures;
 mod idleness;
 mod join_sets;
 mod joins;
