@@ -1,11 +1,10 @@
 //! Deadlines over any executor.
 
-use std::num::NonZeroUsize;
-
 use shiftwork_scheduler::{
     AnyClock, DeadlineQueue, DeadlineQueueBuilder, Scheduler, SchedulerBuilder, delegate,
 };
 
+use crate::in_flight::default_in_flight;
 use crate::{BuildError, DeadlineHandle, Executor, Late, Task};
 
 /// A `DeadlinePool` whose workers are another executor's.
@@ -39,8 +38,7 @@ delegate!(owner: DeadlineAdaptor => DeadlineHandle);
 impl DeadlineAdaptor {
     /// The settings of an unbounded adaptor that treats late work as `late` says.
     pub fn builder(late: Late) -> DeadlineAdaptorBuilder {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let queue = DeadlineQueue::builder(late).max_in_flight(cores);
+        let queue = DeadlineQueue::builder(late).max_in_flight(default_in_flight());
         DeadlineAdaptorBuilder {
             builder: SchedulerBuilder::new(),
             queue,

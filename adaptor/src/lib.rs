@@ -2,7 +2,9 @@
 
 mod bridge;
 mod deadline;
+mod in_flight;
 mod inline;
+mod keyed;
 mod manual;
 mod scheduling;
 mod serial;
@@ -14,6 +16,7 @@ pub use bridge::tokio::{FromTokio, from_tokio, from_tokio_blocking};
 pub use bridge::{FromFn, from_fn};
 pub use deadline::{DeadlineAdaptor, DeadlineAdaptorBuilder};
 pub use inline::InlineExecutor;
+pub use keyed::{KeyedAdaptor, KeyedAdaptorBuilder};
 pub use manual::{ManualExecutor, ManualHandle};
 pub use scheduling::{SchedulingAdaptor, SchedulingAdaptorBuilder};
 pub use serial::{SerialExecutor, SerialExecutorBuilder, SerialHandle};
@@ -28,7 +31,7 @@ pub use shiftwork_scheduler::testkit;
 pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
     Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
-    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused,
-    SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait,
-    current,
+    KeyedError, KeyedHandle, KeyedView, Late, Latency, ManualClock, Outcome, Panic, Periodic,
+    PeriodicError, Reason, Refused, SpawnFutureExt, Stats, Submission, SystemClock, Task, TaskKey,
+    TimerHandle, TimerView, Unfinished, Wait, current,
 };

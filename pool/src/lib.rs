@@ -3,6 +3,7 @@
 mod deadline;
 mod fifo;
 mod fork;
+mod keyed;
 mod map;
 mod priority;
 mod scheduled;
@@ -12,6 +13,7 @@ mod wait;
 
 pub use deadline::{DeadlinePool, DeadlinePoolBuilder};
 pub use fifo::{FifoPool, FifoPoolBuilder, FifoPoolHandle};
+pub use keyed::{KeyedPool, KeyedPoolBuilder};
 pub use map::{Map, MapExt, MapUnordered, ScopedMap};
 pub use priority::{PriorityPool, PriorityPoolBuilder, PriorityPoolHandle, PriorityView};
 pub use scheduled::{ScheduledPool, ScheduledPoolBuilder};
@@ -26,9 +28,9 @@ pub use shiftwork_scheduler::testkit;
 pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
     Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
-    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused,
-    SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait,
-    current,
+    KeyedError, KeyedHandle, KeyedView, Late, Latency, ManualClock, Outcome, Panic, Periodic,
+    PeriodicError, Reason, Refused, SpawnFutureExt, Stats, Submission, SystemClock, Task, TaskKey,
+    TimerHandle, TimerView, Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

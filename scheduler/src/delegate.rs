@@ -13,6 +13,8 @@
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
 /// | `executor: self => expr` | an `impl Executor` | all its methods |
 ///
+/// `H` and `O` may have one type parameter with one bound, as in `owner: O<K: Bound> => H<K>`.
+///
 /// | group | options |
 /// |---|---|
 /// | `workers`, `bounded`, `wait_for_timers` | the one of that name |
@@ -21,6 +23,7 @@
 /// | `tasks` | `on_panic`, `time_every_task` |
 /// | `clock` | `clock`, which sets a field of that name to an [`AnyClock`](crate::AnyClock) |
 /// | `deadlines` | `bounded`, `shed_at` and `default_deadline`, of a [`DeadlineQueueBuilder`](crate::DeadlineQueueBuilder) in the field `queue` |
+/// | `keys` | `running_per_key`, `queued_per_key`, `rate_per_key` and `burst_per_key`, of a [`KeyedQueueBuilder`](crate::KeyedQueueBuilder) in the field `queue` |
 ///
 /// ```
 /// use shiftwork_scheduler::prelude::*;
@@ -46,8 +49,8 @@
 /// ```
 #[macro_export]
 macro_rules! delegate {
-    (handle: $Handle:ident) => {
-        impl $Handle {
+    (handle: $Handle:ident$(<$K:ident: $Bound:path>)?) => {
+        impl$(<$K: $Bound>)? $Handle$(<$K>)? {
             /// The counts so far.
             #[must_use]
             pub fn stats(&self) -> $crate::Stats {
@@ -106,12 +109,12 @@ macro_rules! delegate {
             }
         }
 
-        impl $crate::Executor for $Handle {
+        impl$(<$K: $Bound>)? $crate::Executor for $Handle$(<$K>)? {
             $crate::delegate!(executor: self => self.0);
         }
     };
-    (owner: $Owner:ident => $Handle:ty, workers) => {
-        impl $Owner {
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, workers) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             /// How many worker threads it was built with.
             #[must_use]
             pub fn workers(&self) -> usize {
@@ -119,10 +122,10 @@ macro_rules! delegate {
             }
         }
 
-        $crate::delegate!(owner: $Owner => $Handle);
+        $crate::delegate!(owner: $Owner$(<$K: $Bound>)? => $Handle);
     };
-    (owner: $Owner:ident => $Handle:ty) => {
-        impl $Owner {
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             #[doc = $crate::delegate!(@doc graceful)]
             pub fn shutdown(&self) {
                 self.scheduler.shutdown();
@@ -134,10 +137,10 @@ macro_rules! delegate {
             }
         }
 
-        $crate::delegate!(owner: $Owner => $Handle, own_shutdown);
+        $crate::delegate!(owner: $Owner$(<$K: $Bound>)? => $Handle, own_shutdown);
     };
-    (owner: $Owner:ident => $Handle:ty, own_shutdown) => {
-        impl $Owner {
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, own_shutdown) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             /// A cheap, cloneable, `'static` way in. One that outlives this owner gets refusals.
             #[must_use]
             pub fn handle(&self) -> $Handle {
@@ -155,7 +158,7 @@ macro_rules! delegate {
             }
         }
 
-        impl ::std::ops::Deref for $Owner {
+        impl$(<$K: $Bound>)? ::std::ops::Deref for $Owner$(<$K>)? {
             type Target = $Handle;
 
             #[inline]
@@ -164,17 +167,17 @@ macro_rules! delegate {
             }
         }
 
-        impl ::std::fmt::Debug for $Owner {
+        impl$(<$K: $Bound>)? ::std::fmt::Debug for $Owner$(<$K>)? {
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 f.debug_tuple(stringify!($Owner)).field(&*self.scheduler).finish()
             }
         }
 
-        impl $crate::Executor for $Owner {
+        impl$(<$K: $Bound>)? $crate::Executor for $Owner$(<$K>)? {
             $crate::delegate!(executor: self => self.handle);
         }
 
-        impl $crate::SpawnFutureExt for $Owner {
+        impl$(<$K: $Bound>)? $crate::SpawnFutureExt for $Owner$(<$K>)? {
             type Handle = $Handle;
 
             #[inline]
@@ -320,6 +323,35 @@ macro_rules! delegate {
         /// goes after all that have.
         pub fn default_deadline(mut self, limit: ::std::time::Duration) -> Self {
             self.queue = self.queue.default_deadline(limit);
+            self
+        }
+    };
+    (@option keys) => {
+        /// How many tasks of one key may run at once. With 1, each key's tasks run one at a time
+        /// and in order. The default is no limit.
+        pub fn running_per_key(mut self, tasks: usize) -> Self {
+            self.queue = self.queue.running_per_key(tasks);
+            self
+        }
+
+        /// Refuses a task as `KeyFull` while its key has `tasks` queued. It does not wait for them
+        /// to start. The default is no limit.
+        pub fn queued_per_key(mut self, tasks: usize) -> Self {
+            self.queue = self.queue.queued_per_key(tasks);
+            self
+        }
+
+        /// Starts at most `starts` tasks of each key in a `period` of the executor's clock, evenly
+        /// spaced. The rest stay queued, and hold no worker. The default is no limit.
+        pub fn rate_per_key(mut self, starts: u32, period: ::std::time::Duration) -> Self {
+            self.queue = self.queue.rate_per_key(starts, period);
+            self
+        }
+
+        /// Lets a key that has stayed below its rate start this many tasks at once: the size of its
+        /// token bucket. The default is 1.
+        pub fn burst_per_key(mut self, starts: u32) -> Self {
+            self.queue = self.queue.burst_per_key(starts);
             self
         }
     };

@@ -9,6 +9,7 @@ mod delegate;
 mod executor;
 mod join;
 mod join_set;
+mod keys;
 mod layer;
 mod lifecycle;
 mod outcome;
@@ -30,6 +31,7 @@ pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
 pub use join_set::{JoinSet, JoinTimeoutError};
+pub use keys::{KeyedHandle, KeyedView, TaskKey};
 pub use outcome::Outcome;
 pub use panic::Panic;
 pub use runnable::Runnable;
@@ -43,7 +45,8 @@ pub use shiftwork_sync_queue::{
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
-    Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
+    Due, EarliestDeadline, Importance, ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder, Late,
+    Latency, ManualClock, Receipt,
 };
 pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;

@@ -5,7 +5,7 @@ use shiftwork_timed_queue::internal::Source;
 use crate::{Latency, Reason};
 
 /// The reasons that are counted apart, with their names as labels.
-const REASONS: [(Reason, &str); 7] = [
+const REASONS: [(Reason, &str); 8] = [
     (Reason::Full, "full"),
     (Reason::TimedOut, "timed_out"),
     (Reason::Shed, "shed"),
@@ -13,6 +13,7 @@ const REASONS: [(Reason, &str); 7] = [
     (Reason::Closed, "closed"),
     (Reason::NoSuchLane, "no_such_lane"),
     (Reason::OutOfResources, "out_of_resources"),
+    (Reason::KeyFull, "key_full"),
 ];
 
 /// A count for each of `REASONS`, and one for all the others.

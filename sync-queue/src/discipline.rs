@@ -146,6 +146,19 @@ pub trait Discipline {
         false
     }
 
+    /// When to call [`pop`](Self::pop) even though it holds no item, so that it can free what it
+    /// no longer needs. One thread that is waiting in a pop does so then; a future does not.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Fifo};
+    ///
+    /// assert_eq!(Fifo::<u8>::new().next_cleanup(), None);
+    /// ```
+    #[inline]
+    fn next_cleanup(&self) -> Option<Instant> {
+        None
+    }
+
     /// The key for the later polls of a future that was first pushed with `key`, if the discipline
     /// tells those from new items.
     ///

@@ -25,6 +25,8 @@ pub enum Reason {
     OutOfResources,
     /// Whoever held it dropped it.
     Dropped,
+    /// Its key has as many items queued as one key may.
+    KeyFull,
 }
 
 impl fmt::Display for Reason {
@@ -39,6 +41,7 @@ impl fmt::Display for Reason {
             Self::Shutdown => "the executor shut down",
             Self::OutOfResources => "there was no stack to run it on",
             Self::Dropped => "it was dropped",
+            Self::KeyFull => "its key's queue is full",
         })
     }
 }

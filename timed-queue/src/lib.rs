@@ -5,6 +5,7 @@ mod deferred;
 mod delay;
 mod due;
 mod entries;
+mod keyed;
 mod latency;
 mod manual_clock;
 #[cfg(all(test, shiftwork_loom))]
@@ -23,6 +24,7 @@ pub use deadline::{
 };
 pub use delay::{Delay, DelayQueue};
 pub use due::Due;
+pub use keyed::{ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder};
 pub use latency::Latency;
 pub use manual_clock::ManualClock;
 #[cfg(feature = "stream")]

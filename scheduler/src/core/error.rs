@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::{fmt, io};
 
-use crate::{DeadlineError, Panic};
+use crate::{DeadlineError, KeyedError, Panic};
 
 pub(super) const MAX_WORKERS: usize = 1 << 16;
 
@@ -21,6 +21,8 @@ pub enum BuildError {
     ZeroInFlight,
     /// The settings of a deadline queue do not fit together.
     Deadline(DeadlineError),
+    /// The settings for keys are out of range or do not fit together.
+    Keyed(KeyedError),
     /// The system would not start a thread.
     Spawn(io::Error),
     /// The start hook, or the closure that makes a worker's logic, panicked.
@@ -37,6 +39,16 @@ impl From<DeadlineError> for BuildError {
     }
 }
 
+impl From<KeyedError> for BuildError {
+    fn from(error: KeyedError) -> Self {
+        match error {
+            KeyedError::ZeroCapacity => Self::ZeroCapacity,
+            KeyedError::ZeroInFlight => Self::ZeroInFlight,
+            other => Self::Keyed(other),
+        }
+    }
+}
+
 impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -47,6 +59,7 @@ impl fmt::Display for BuildError {
             Self::ZeroCapacity => DeadlineError::ZeroCapacity.fmt(f),
             Self::ZeroInFlight => DeadlineError::ZeroInFlight.fmt(f),
             Self::Deadline(error) => error.fmt(f),
+            Self::Keyed(error) => error.fmt(f),
             Self::Spawn(error) => write!(f, "a worker thread could not be started: {error}"),
             Self::Panicked(panic) => write!(f, "a worker's start-up {panic}"),
         }

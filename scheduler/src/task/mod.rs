@@ -17,7 +17,7 @@ use raw::{RawTask, fits};
 use recycled::{Recycled, is_recyclable};
 use stub::Stub;
 
-use crate::join::Cell;
+use crate::join::{Abort, Cell};
 use crate::layer::{Layer, OnFinish};
 use crate::panic::ignore_panic;
 use crate::span::{Span, SuspendedSpans};
@@ -160,6 +160,23 @@ impl Task {
     /// Drops the closure, and tells the handle why. The outcome is `Cancelled` if that came first.
     pub fn discard(self, reason: Reason) -> Outcome {
         self.0.discard(reason)
+    }
+
+    /// Drops the closure as a cancel through its handle would, which then reports the cancel. It is
+    /// for a task that has been [removed](crate::Handle::remove) from its queue.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{JoinError, Task};
+    ///
+    /// let (task, handle) = Task::with_handle(|| 42);
+    /// task.cancel();
+    /// assert_eq!(handle.join(), Err(JoinError::Cancelled));
+    /// ```
+    pub fn cancel(mut self) {
+        match self.step() {
+            Some(future) => future.revoke(Abort::Cancelled),
+            None => self.ensure_cell().revoke(Abort::Cancelled),
+        };
     }
 
     /// Calls `hook` when the task ends, in whatever way, before its handle resolves. The hook

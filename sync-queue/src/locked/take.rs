@@ -27,6 +27,15 @@ impl<D: Discipline> State<D> {
         }
     }
 
+    /// When a consumer that has found nothing should pop again, unless it is woken.
+    fn time_to_watch(&self) -> Option<Instant> {
+        match self.outlook {
+            Outlook::Until(time) => Some(time),
+            Outlook::Empty => self.discipline.next_cleanup(),
+            Outlook::Perhaps | Outlook::Blocked => None,
+        }
+    }
+
     #[inline]
     fn pop(&mut self, cx: &mut Context<'_, D::Item>) -> Result<D::Output, Miss> {
         self.outlook = match self.discipline.pop(cx) {
@@ -149,7 +158,7 @@ impl<'a, D: Discipline> Watcher<'a, D> {
             if !matches!(taken, Err(Miss::Empty)) || phase == Phase::Last || cx.has_discarded() {
                 return taken;
             }
-            if let (Outlook::Until(time), None) = (state.outlook, state.watched) {
+            if let (Some(time), None) = (state.time_to_watch(), state.watched) {
                 let prepared = monitor.watcher.prepare();
                 // Asked after preparing, it is also the check that the clock has not jumped.
                 let until = monitor.clock.real_time_until(time);
