@@ -28,10 +28,12 @@ macro_rules! every_executor {
             priority_pool($crate::Kind::PriorityPool),
             scheduled_pool($crate::Kind::ScheduledPool),
             deadline_pool($crate::Kind::DeadlinePool),
+            keyed_pool($crate::Kind::KeyedPool),
             fiber_thread($crate::Kind::FiberThread),
             serial_executor($crate::Kind::SerialExecutor),
             scheduling_adaptor($crate::Kind::SchedulingAdaptor),
             deadline_adaptor($crate::Kind::DeadlineAdaptor),
+            keyed_adaptor($crate::Kind::KeyedAdaptor),
             scheduler_over_lanes($crate::Kind::SchedulerOverLanes),
         });
     };

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use shiftwork_adaptor::{
-    DeadlineAdaptor, FromRayon, InlineExecutor, SchedulingAdaptor, SerialExecutor, from_rayon,
+    DeadlineAdaptor, FromRayon, InlineExecutor, KeyedAdaptor, SchedulingAdaptor, SerialExecutor,
+    from_rayon,
 };
 use shiftwork_fiber::FiberThread;
-use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_pool::{DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::{Executor, LaneQueue, Late, Scheduler, Stats, Task, Unfinished};
 
 use crate::HOUR;
@@ -80,6 +81,7 @@ macro_rules! owners {
 
 owners!(ThreadPool, FifoPool, PriorityPool, ScheduledPool, DeadlinePool, FiberThread);
 owners!(SerialExecutor, SchedulingAdaptor, DeadlineAdaptor, Scheduler<LaneQueue<Task>>);
+owners!(KeyedPool<u32>, KeyedAdaptor<u32>);
 
 /// A type of executor.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +96,8 @@ pub enum Kind {
     ScheduledPool,
     /// A [`DeadlinePool`] that drops expired jobs.
     DeadlinePool,
+    /// A [`KeyedPool`] with no limits for a key.
+    KeyedPool,
     /// A [`FiberThread`].
     FiberThread,
     /// A [`SerialExecutor`] that owns its pool.
@@ -102,6 +106,8 @@ pub enum Kind {
     SchedulingAdaptor,
     /// A [`DeadlineAdaptor`] that drops expired jobs and owns its pool.
     DeadlineAdaptor,
+    /// A [`KeyedAdaptor`] that owns its pool.
+    KeyedAdaptor,
     /// A user's [`Scheduler`], whose bound is that of its [`LaneQueue`].
     SchedulerOverLanes,
 }
@@ -131,6 +137,7 @@ impl Kind {
             Self::PriorityPool => finish!(PriorityPool::builder().workers(1)),
             Self::ScheduledPool => finish!(ScheduledPool::builder().workers(1)),
             Self::DeadlinePool => finish!(DeadlinePool::builder(late).workers(1)),
+            Self::KeyedPool => finish!(KeyedPool::<u32>::builder().workers(1)),
             #[allow(unsafe_code)]
             // SAFETY: no test uses a scoped thread-local.
             Self::FiberThread => unsafe { finish!(FiberThread::builder()) },
@@ -138,6 +145,9 @@ impl Kind {
             Self::SchedulingAdaptor => finish!(SchedulingAdaptor::builder(), InlineExecutor),
             Self::DeadlineAdaptor => {
                 finish!(DeadlineAdaptor::builder(late).max_in_flight(1), thread_pool(1))
+            }
+            Self::KeyedAdaptor => {
+                finish!(KeyedAdaptor::<u32>::builder().max_in_flight(1), thread_pool(1))
             }
             Self::SchedulerOverLanes => {
                 let lanes = LaneQueue::strict(2).unwrap();

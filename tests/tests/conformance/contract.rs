@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use shiftwork_adaptor::{
-    DeadlineAdaptor, InlineExecutor, ManualExecutor, SchedulingAdaptor, SerialExecutor, from_fn,
-    from_rayon, from_tokio, from_tokio_blocking,
+    DeadlineAdaptor, InlineExecutor, KeyedAdaptor, ManualExecutor, SchedulingAdaptor,
+    SerialExecutor, from_fn, from_rayon, from_tokio, from_tokio_blocking,
 };
-use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_pool::{DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::internal::watchdog::watched;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::testkit::check_executor;
@@ -40,6 +40,16 @@ fn ordered_pools_keep_the_contract() {
     check_builder!(PriorityPool::builder().workers(3));
     check_builder!(ScheduledPool::builder().workers(3));
     check_builder!(DeadlinePool::builder(Late::DropHopeless).workers(3));
+}
+
+#[test]
+fn keyed_executors_keep_the_contract() {
+    check_builder!(KeyedPool::<u32>::builder().workers(3));
+    check_builder!(KeyedAdaptor::<u32>::builder().max_in_flight(2), pool());
+    let limited =
+        KeyedPool::builder().running_per_key(1).rate_per_key(50, Duration::from_millis(1));
+    let tenants = limited.workers(3).build().unwrap();
+    check_executor(|| tenants.key("acme"));
 }
 
 #[test]

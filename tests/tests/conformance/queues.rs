@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use shiftwork_scheduler::testkit::check_scheduler;
 use shiftwork_scheduler::{
-    Deadline, DeadlineQueue, DelayQueue, Due, Fifo, FifoQueue, Importance, LaneQueue, Late, Lifo,
-    ManualClock, PriorityQueue, StealQueue, SyncQueue,
+    Deadline, DeadlineQueue, DelayQueue, Due, Fifo, FifoQueue, Importance, KeyedQueue, LaneQueue,
+    Late, Lifo, ManualClock, PriorityQueue, StealQueue, SyncQueue,
 };
 use shiftwork_tests::HOUR;
 
@@ -35,6 +35,19 @@ fn locked_queues_keep_a_scheduler_exact() {
     check_scheduler(PriorityQueue::unbounded, |item| item % 7);
     check_scheduler(DelayQueue::unbounded, |_| Due::default());
     check_scheduler(|| DelayQueue::bounded(5), |_| Due::default());
+}
+
+#[test]
+fn a_keyed_queue_keeps_a_scheduler_exact() {
+    let one_at_a_time = KeyedQueue::builder().running_per_key(1);
+    let builders = [
+        KeyedQueue::builder(),
+        one_at_a_time.clone().bounded(5),
+        one_at_a_time.queued_per_key(20).rate_per_key(50, Duration::from_millis(1)),
+    ];
+    for builder in builders {
+        check_scheduler(|| builder.clone().build().unwrap(), |item| (item % 7).into());
+    }
 }
 
 #[test]

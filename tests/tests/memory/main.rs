@@ -4,6 +4,7 @@ mod bursts;
 mod cancels;
 mod forks;
 mod futures;
+mod keys;
 mod timers;
 
 use shiftwork_tests::heap::Counting;

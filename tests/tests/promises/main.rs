@@ -17,6 +17,7 @@ mod futures;
 mod idleness;
 mod join_sets;
 mod joins;
+mod keys;
 mod loops;
 mod maps;
 mod metrics;

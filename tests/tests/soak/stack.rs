@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures::future::BoxFuture;
-use shiftwork_adaptor::{DeadlineAdaptor, SchedulingAdaptor, SerialExecutor};
+use shiftwork_adaptor::{DeadlineAdaptor, KeyedAdaptor, SchedulingAdaptor, SerialExecutor};
 use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{
-    DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool, ThreadPoolHandle,
+    DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool, ThreadPoolHandle,
 };
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{
-    DeadlineHandle, DeadlineView, Importance, JoinHandle, Late, ManualClock, Refused, Task,
-    TimerHandle,
+    DeadlineHandle, DeadlineView, Importance, JoinHandle, KeyedHandle, KeyedView, Late,
+    ManualClock, Refused, Task, TimerHandle,
 };
 use shiftwork_tests::Owner;
 
@@ -74,6 +74,8 @@ layer!(FiberThread, None, |_| None, |thread, _| thread.handle());
 layer!(SerialExecutor, OneAtATime, |_| None, |serial, _| serial.handle());
 layer!(SchedulingAdaptor, None, |adaptor| Some(adaptor), |adaptor, _| adaptor.handle());
 layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| deadline_view(adaptor, random));
+layer!(KeyedPool<u32>, None, |_| None, |pool, random| keyed_view(pool, random));
+layer!(KeyedAdaptor<u32>, None, |_| None, |adaptor, random| keyed_view(adaptor, random));
 
 /// From nothing to about a second, evenly over the orders of magnitude.
 pub(crate) fn random_duration(random: &mut Rng) -> Duration {
@@ -88,6 +90,16 @@ fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> DeadlineView {
         1 => view.cost(random_duration(random) / 64),
         _ => view,
     }
+}
+
+/// A few keys are used often, and many seldom.
+fn keyed_view(keys: &KeyedHandle<u32>, random: &mut Rng) -> KeyedView<u32> {
+    let most = 1 << random.u32(..10);
+    let key = random.u32(..most);
+    if random.u8(..32) == 0 {
+        keys.set_weight(key, random.u32(1..4));
+    }
+    keys.key(key)
 }
 
 pub(crate) struct Stack {
@@ -119,8 +131,23 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
         }};
     }
 
+    // A task may join another of its key, so it never holds the only turn. The rate is in real
+    // time, since nothing moves the manual clock while every thread waits.
+    macro_rules! with_key_limits {
+        ($builder:expr) => {{
+            let builder = $builder.running_per_key(2 << random.u32(..6));
+            let builder = builder.queued_per_key(1 << random.u32(..16));
+            match random.bool() {
+                true => builder
+                    .rate_per_key(100, Duration::from_millis(1))
+                    .burst_per_key(1 << random.u32(..8)),
+                false => builder,
+            }
+        }};
+    }
+
     let mut forks = None;
-    let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..8) {
+    let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..9) {
         0 => finish!(FifoPool::builder().workers(workers)),
         1 => finish!(PriorityPool::builder().workers(workers)),
         2 => finish!(ScheduledPool::builder().workers(workers).clock(clock.clone())),
@@ -131,6 +158,7 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             // SAFETY: no task of the soak uses a scoped thread-local.
             unsafe { finish!(FiberThread::builder()) }
         }
+        5 => finish!(with_key_limits!(KeyedPool::<u32>::builder().workers(workers))),
         _ => {
             let pool = finish!(ThreadPool::builder().workers(workers));
             forks = Some(pool.handle());
@@ -139,17 +167,22 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
     }];
     for below in 0..random.usize(..4) {
         let host = layers[below].view(random);
-        layers.push(match random.u8(..3) {
+        layers.push(match random.u8(..4) {
             0 => {
                 bottleneck.get_or_insert(below + 1);
                 finish!(SerialExecutor::builder(), host)
             }
             1 => finish!(SchedulingAdaptor::builder().clock(clock.clone()), host),
-            _ => {
+            kind => {
                 let max_in_flight = 1 << random.u32(..8);
                 bottleneck = bottleneck.or((max_in_flight == 1).then_some(below + 1));
-                let jobs = DeadlineAdaptor::builder(late).max_in_flight(max_in_flight);
-                finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
+                if kind == 2 {
+                    let keys = KeyedAdaptor::<u32>::builder().max_in_flight(max_in_flight);
+                    finish!(with_key_limits!(keys), host)
+                } else {
+                    let jobs = DeadlineAdaptor::builder(late).max_in_flight(max_in_flight);
+                    finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
+                }
             }
         });
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_timed_queue::{
-    Deadline, DeadlineQueue, Delay, DelayQueue, Due, EarliestDeadline, Importance, Late,
-    ManualClock,
+    Deadline, DeadlineQueue, Delay, DelayQueue, Due, EarliestDeadline, Importance, ItemKey,
+    KeyedQueue, Late, ManualClock,
 };
 
 use crate::HOUR;
@@ -43,6 +43,16 @@ fn deadline_queue_keeps_the_contract() {
             assert!(receipt.finish());
             item
         });
+    }
+}
+
+#[test]
+fn keyed_queue_keeps_the_contract() {
+    let builder = KeyedQueue::builder;
+    check_queue(|| builder().build().unwrap(), |item| ItemKey::from(item % 7), |_, (item, _)| item);
+    for capacity in [1, 5] {
+        let make = move || builder().running_per_key(1).bounded(capacity).build().unwrap();
+        check_queue(make, ItemKey::from, |_, (item, _)| item);
     }
 }
 

@@ -6,6 +6,8 @@ mod conformance;
 mod deadlines;
 mod delays;
 mod futures;
+mod keyed_model;
+mod keys;
 mod orders;
 
 use std::time::Duration;
