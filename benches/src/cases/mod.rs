@@ -6,6 +6,7 @@ mod delays;
 mod fibers;
 mod forks;
 mod futures;
+mod keys;
 mod memory;
 mod pools;
 mod priorities;
@@ -30,6 +31,7 @@ pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
     let families = [
         submitters::cases(setup),
         pools::cases(setup),
+        keys::cases(setup),
         forks::cases(setup),
         futures::cases(setup),
         transfers::cases(setup, queues),

@@ -150,6 +150,12 @@ pub(super) fn await_all(runtime: &Runtime, handles: Vec<tokio::task::JoinHandle<
     })
 }
 
+impl Tokio {
+    pub(crate) fn handle(&self) -> tokio::runtime::Handle {
+        self.0.handle().clone()
+    }
+}
+
 impl Pool for Tokio {
     fn start(workers: usize) -> Self {
         require_threads(workers);
