@@ -23,6 +23,8 @@ mod manual {
     struct Executors;
     #[doc = include_str!("../../docs/fork-join.md")]
     struct ForkJoin;
+    #[doc = include_str!("../../docs/keys.md")]
+    struct Keys;
     #[doc = include_str!("../../docs/composing.md")]
     struct Composing;
     #[doc = include_str!("../../docs/migrating.md")]
