@@ -29,8 +29,8 @@ pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
     Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
     KeyedError, KeyedHandle, KeyedView, Late, Latency, ManualClock, Outcome, Panic, Periodic,
-    PeriodicError, Reason, Refused, SpawnFutureExt, Stats, Submission, SystemClock, Task, TaskKey,
-    TimerHandle, TimerView, Unfinished, Wait, current,
+    PeriodicError, Reason, Refused, ResizeError, SpawnFutureExt, Stats, Submission, SystemClock,
+    Task, TaskKey, TimerHandle, TimerView, Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.
