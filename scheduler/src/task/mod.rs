@@ -163,7 +163,8 @@ impl Task {
     }
 
     /// Drops the closure as a cancel through its handle would, which then reports the cancel. It is
-    /// for a task that has been [removed](crate::Handle::remove) from its queue.
+    /// for a task that has been [removed](crate::Handle::remove) from its queue. One that has no
+    /// handle is discarded as [`Reason::Dropped`].
     ///
     /// ```
     /// use shiftwork_scheduler::{JoinError, Task};
@@ -172,11 +173,11 @@ impl Task {
     /// task.cancel();
     /// assert_eq!(handle.join(), Err(JoinError::Cancelled));
     /// ```
-    pub fn cancel(mut self) {
-        match self.step() {
-            Some(future) => future.revoke(Abort::Cancelled),
-            None => self.ensure_cell().revoke(Abort::Cancelled),
-        };
+    pub fn cancel(self) {
+        if let Some(cell) = self.step().map(|future| &**future).or_else(|| self.cell()) {
+            cell.revoke(Abort::Cancelled);
+        }
+        self.discard(Reason::Dropped);
     }
 
     /// Calls `hook` when the task ends, in whatever way, before its handle resolves. The hook

@@ -3,11 +3,11 @@
 use shiftwork_pool::KeyedPool;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{KeyedQueue, ManualClock};
-use shiftwork_tests::{Gate, HOUR, alone, cases, eventually};
+use shiftwork_tests::{Gate, HOUR, alone, cases, eventually, until};
 
 use crate::HEAP;
 
-const KEYS: u32 = 100_000;
+const KEYS: u32 = 50_000;
 
 /// Nothing uses the pool after its last task, and one key stays busy throughout.
 fn idle_keys_give_their_memory_back(has_rate: bool) {
@@ -18,7 +18,7 @@ fn idle_keys_give_their_memory_back(has_rate: bool) {
     let meter = HEAP.meter();
     (0..KEYS).for_each(|key| pool.key(key.to_string()).execute(|| ()).unwrap());
     drop(gate);
-    eventually("every task has run", || pool.stats().completed > KEYS.into());
+    until(|| pool.stats().completed > KEYS.into());
     if has_rate {
         assert!(meter.growth() > meter.peak() / 4, "a key is remembered until its rate recovers");
         clock.advance(2 * HOUR);

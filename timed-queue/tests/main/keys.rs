@@ -74,7 +74,8 @@ fn a_stream_of_new_keys_does_not_starve_a_busy_one() {
             _ => fill(&queue, new, 1),
         }
     }
-    assert!((60..=140).contains(&served), "one of four keys had {served} of 400 turns");
+    // A new key owes nothing, so together they get somewhat more than their share.
+    assert!((50..=100).contains(&served), "one of four keys had {served} of 400 turns");
 }
 
 #[test]
