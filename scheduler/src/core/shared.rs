@@ -217,7 +217,7 @@ impl<Q: Queue> Shared<Q> {
         let held = context::held_in(&self.lifecycle);
         let max_in_flight = self.queue.backend().and_then(|backend| backend.max_in_flight());
         max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
-            || self.is_hosted && self.is_only_worker_held()
+            || self.is_hosted() && self.is_only_worker_held()
     }
 
     pub(super) fn is_only_worker_held(&self) -> bool {

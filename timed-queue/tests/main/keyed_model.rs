@@ -145,7 +145,7 @@ fn of_the_busy_keys_the_one_with_the_least_time_for_its_weight_goes_next() {
             let elapsed: u32 = 1 << random.u32(..14);
             clock.advance(Duration::from_micros(elapsed.into()));
             running.iter().for_each(|&(key, _)| micros[key] += elapsed);
-            running.swap_remove(random.usize(..workers));
+            drop(running.swap_remove(random.usize(..workers)));
         }
     }
 }
