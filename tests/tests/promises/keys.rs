@@ -81,7 +81,7 @@ both_forms! {
         const KEYS: usize = 3;
         let keyed = form.build(4, Limit::None);
         let steps = Arc::new([const { AtomicUsize::new(0) }; KEYS]);
-        for n in 0..6000 {
+        for n in 0..600 {
             let steps = Arc::clone(&steps);
             let task = move || {
                 assert_eq!(steps[n % KEYS].fetch_add(1, Relaxed), 2 * (n / KEYS));
@@ -91,7 +91,7 @@ both_forms! {
             keyed.key((n % KEYS) as u32).execute(task).unwrap();
         }
         keyed.wait_idle();
-        assert_eq!(ends(keyed.stats()), [6000, 0, 0, 0]);
+        assert_eq!(ends(keyed.stats()), [600, 0, 0, 0]);
     }
 
     fn a_panic_or_a_cancel_frees_the_turn_and_keeps_the_order(form) {

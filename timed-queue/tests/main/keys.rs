@@ -53,11 +53,16 @@ fn a_key_that_queues_more_behind_a_long_item_is_charged_for_it_once() {
     fill(&queue, 0, 1);
     let long = queue.try_pop().unwrap();
     fill(&queue, 1, 200);
-    (0..99).for_each(|_| _ = run_one(&queue, &clock));
-    let last = queue.try_pop().unwrap();
-    clock.advance(SECOND);
+    let mut parallel = Vec::new();
+    assert_eq!(queue.try_pop_batch(&mut parallel, 4), Ok(4));
+    clock.advance(100 * SECOND);
+    drop(parallel);
+    drop(queue.try_pop().unwrap());
+    assert_eq!(queue.queued(&0), 0);
+    // Key 0 is still behind after this, so it comes back level.
+    clock.advance(100 * SECOND);
     fill(&queue, 0, 100);
-    drop((long, last));
+    drop(long);
     let share = (0..20).filter(|_| run_one(&queue, &clock) == 0).count();
     assert!((9..=11).contains(&share), "{share} of 20");
 }
