@@ -37,12 +37,15 @@ pub use keys::{KeyedHandle, KeyedView, TaskKey};
 pub use outcome::Outcome;
 pub use panic::Panic;
 pub use runnable::Runnable;
+#[cfg(feature = "stream")]
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::PopStream;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, Fifo, FifoQueue, InFlight,
-    Iter, KeepTimers, LaneError, LaneQueue, Lifo, ParkHooks, Pop, PopError, Priority,
-    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, Ticket, Wait,
-    Waiter, WhenFull,
+    Iter, KeepTimers, LaneError, LaneQueue, Lifo, OfferFuture, ParkHooks, Pop, PopError, Priority,
+    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, TakeFuture, Ticket,
+    Wait, Waiter, WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{

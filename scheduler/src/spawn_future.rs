@@ -38,7 +38,8 @@ pub trait SpawnFutureExt: Executor {
     type Handle: Executor + 'static;
 
     /// A way into this executor for one future: a clone, or an owner's handle. It is kept until the
-    /// future has ended and its [`JoinHandle`] and wakers are gone.
+    /// future has ended and its [`JoinHandle`] and wakers are gone. The clone of an `Arc` of a pool
+    /// shares its ownership for that long, so spawn on that pool's `handle()`.
     ///
     /// ```
     /// use shiftwork_scheduler::prelude::*;

@@ -23,6 +23,8 @@ mod manual {
     struct Executors;
     #[doc = include_str!("../../docs/fork-join.md")]
     struct ForkJoin;
+    #[doc = include_str!("../../docs/async.md")]
+    struct Async;
     #[doc = include_str!("../../docs/keys.md")]
     struct Keys;
     #[doc = include_str!("../../docs/composing.md")]

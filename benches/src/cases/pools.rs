@@ -7,12 +7,14 @@ use shiftwork_pool::{FifoPool, ThreadPool};
 
 use crate::contenders::channel_pool::{Channel, Crossfire, Kanal};
 use crate::contenders::pool::{
-    ExecutorsChannel, ExecutorsStealing, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
+    Elastic, ExecutorsChannel, ExecutorsStealing, Pool, Rayon, Threadpool, Tokio, TokioBlocking,
 };
 use crate::contenders::with_contenders;
 use crate::output::count;
 use crate::probe::{SharedPtr, Tally, checksum, cpu_time_per, median, share, time_per};
 use crate::{Case, Group, Setup, Unit};
+
+const MOST_THREADS: usize = 64;
 
 pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let workers = setup.workers;
@@ -25,6 +27,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
     let join_title = format!("spawn {} with handles, then join all", count(handles));
     let trip_title = "round trip to a pool idle for 2 ms, median".to_owned();
     let trickle_title = "processor time at one task a millisecond".to_owned();
+    let sleeping = setup.size(1000);
+    let elastic_title = format!(
+        "{} tasks that sleep 1 ms, on a pool that grows to {MOST_THREADS}",
+        count(sleeping)
+    );
     vec![
         with_contenders!(
             case("pool-tree", tree_title, Unit::Ns),
@@ -57,6 +64,11 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             case("pool-trickle", trickle_title, Unit::CpuNs),
             trickle(workers, wakes),
             [ThreadPool, FifoPool, Channel, Rayon, Tokio, TokioBlocking, Threadpool]
+        ),
+        with_contenders!(
+            case("pool-elastic", elastic_title, Unit::Ns),
+            sleepers(sleeping),
+            [Elastic<ThreadPool>, Elastic<FifoPool>, TokioBlocking]
         ),
     ]
 }
@@ -112,6 +124,20 @@ fn spawn_and_join<P: Pool>(workers: usize, tasks: usize) -> f64 {
 fn spawn_and_check(pool: &impl Pool, tasks: usize) {
     let sum = pool.spawn_and_sum((0..tasks as u64).map(|number| move || number));
     assert_eq!(sum, checksum(tasks), "a handle gave the wrong result");
+}
+
+/// The pool has no thread at first, so the figure includes starting them.
+fn sleepers<P: Pool>(tasks: usize) -> f64 {
+    let pool = P::start(MOST_THREADS);
+    let sleeper = |number| {
+        move || {
+            thread::sleep(Duration::from_millis(1));
+            number
+        }
+    };
+    time_per(tasks, || {
+        assert_eq!(pool.spawn_and_sum((0..tasks as u64).map(sleeper)), checksum(tasks));
+    })
 }
 
 fn round_trip<P: Pool>(workers: usize, trips: usize) -> f64 {

@@ -56,6 +56,9 @@ fn call(task: impl FnOnce() -> u64) -> u64 {
 /// A pool of ours that holds at most [`BOUND`] tasks.
 pub(crate) struct Bounded<P>(P);
 
+/// A pool of ours that starts with no thread, and grows to the given number.
+pub(crate) struct Elastic<P>(P);
+
 /// A serial executor, and the pool whose threads it borrows.
 pub(crate) struct Serial {
     executor: SerialExecutor,
@@ -94,6 +97,12 @@ ours!(Bounded<ThreadPool>[0] = "ThreadPool", |n| {
 });
 ours!(Bounded<FifoPool>[0] = "FifoPool", |n| {
     FifoPool::builder().workers(n).bounded(BOUND, Duration::MAX).build().map(Bounded)
+});
+ours!(Elastic<ThreadPool>[0] = "ThreadPool", |n| {
+    ThreadPool::builder().workers(0).max_workers(n).build().map(Elastic)
+});
+ours!(Elastic<FifoPool>[0] = "FifoPool", |n| {
+    FifoPool::builder().workers(0).max_workers(n).build().map(Elastic)
 });
 ours!(Serial[executor] = "SerialExecutor", |n| {
     let pool = ThreadPool::builder().workers(n).build();

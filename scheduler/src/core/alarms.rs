@@ -5,7 +5,7 @@ use std::time::Instant;
 use shiftwork_sync_queue::internal::sync::Mutex;
 
 use crate::join::Cell;
-use crate::{AnyClock, DelayQueue, Task, Ticket};
+use crate::{AnyClock, DelayQueue, Reason, Task, Ticket};
 
 pub(super) enum Alarm {
     /// Discard what has expired in the queue.
@@ -13,7 +13,7 @@ pub(super) enum Alarm {
     /// Discard this forwarded task, unless it has started.
     Forwarded(Cell),
     /// Drop this task, which has been discarded and counted. It counts as awake until then.
-    Discarded(Task),
+    Discarded(Task, Reason),
 }
 
 pub(super) struct Alarms {

@@ -30,11 +30,11 @@ impl<Q: Queue> Shared<Q> {
     }
 
     /// Leaves a discarded task for the expiry thread to drop, or gives it back if there is none.
-    pub(super) fn discard_later(&self, task: Task) -> Result<(), Task> {
+    pub(super) fn discard_later(&self, task: Task, reason: Reason) -> Result<(), Task> {
         let timers = &self.alarms().timers;
         let Ok(now) = Panic::catch(|| timers.now()) else { return Err(task) };
         self.lifecycle.wake();
-        if let Err(refused) = timers.push_at(now, Alarm::Discarded(task)) {
+        if let Err(refused) = timers.push_at(now, Alarm::Discarded(task, reason)) {
             self.ring(refused.into_inner());
         }
         Ok(())
@@ -46,7 +46,7 @@ impl<Q: Queue> Shared<Q> {
         alarms.timers.close();
         for alarm in alarms.timers.drain() {
             match alarm {
-                Alarm::Discarded(_) => self.ring(alarm),
+                Alarm::Discarded(..) => self.ring(alarm),
                 _ => ignore_panic(|| drop(alarm)),
             }
         }
@@ -93,8 +93,8 @@ impl<Q: Queue> Shared<Q> {
                 next.inspect(|&time| self.expire_queued_at(time));
             }
             Alarm::Forwarded(cell) => _ = cell.revoke(Abort::Discarded(Reason::TooLate)),
-            Alarm::Discarded(task) => {
-                self.as_guest(|| task.discard(Reason::TooLate));
+            Alarm::Discarded(task, reason) => {
+                self.as_guest(|| task.discard(reason));
                 self.sleep();
             }
         });

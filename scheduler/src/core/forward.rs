@@ -139,7 +139,10 @@ impl<Q: Queue> Shared<Q> {
             if reason == Reason::Closed {
                 note_closed();
             }
-            task.discard(reason);
+            // A waker may be called under a lock that its future's destructor takes.
+            let is_wake = cause == Cause::Resumed;
+            let left = if is_wake { self.discard_later(task, reason).err() } else { Some(task) };
+            left.map(|task| task.discard(reason));
         }
     }
 }

@@ -21,19 +21,29 @@ impl<Q: Queue> Shared<Q> {
 
     /// Whether the caller is one of the executor's own, and finds the queue full only because that
     /// counts steps. It must not wait then: the wake that tells of room would take the room.
-    fn is_kept_out_by_steps(&self, key: &Q::Key) -> bool {
+    fn is_kept_out_by_steps(&self) -> bool {
         let Some(capacity) = self.queue.capacity() else { return false };
         let taken = self.metrics.taken();
         self.role().is_some()
-            && self.queue.backend().is_none_or(|backend| backend.resume_key(key).is_none())
             && self.capacity.as_ref().is_none_or(|capacity| capacity.has_room(|| taken))
             && self.metrics.accepted().saturating_sub(taken) < capacity as u64
             && self.suspended.len() > 0
             && self.queue.len() >= capacity
     }
 
+    fn give_back(&self, submission: &mut Submission<'_>, reason: Reason) -> Refused<Task> {
+        self.metrics.count_refused(reason);
+        Refused::new(submission.take_task(), reason)
+    }
+
     /// Ready if an offer is worth making. Otherwise `waker` is woken when that may have changed.
-    fn poll_room<'a>(&'a self, key: &Q::Key, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
+    /// An error is a refusal that the queue has counted.
+    fn poll_room<'a>(
+        &'a self,
+        key: &Q::Key,
+        waiter: &mut Waiter<'a>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Reason>> {
         if let Some(capacity) = &self.capacity {
             let is_full =
                 || self.is_open_to_caller() && !capacity.has_room(|| self.metrics.taken());
@@ -44,14 +54,16 @@ impl<Q: Queue> Shared<Q> {
                 }
             }
         }
-        let Some(capacity) = self.queue.capacity() else { return Poll::Ready(()) };
+        let Some(capacity) = self.queue.capacity() else { return Poll::Ready(Ok(())) };
         self.purge_if_full();
-        let is_ready = match self.queue.backend() {
-            Some(backend) => backend.poll_room(key, waiter, waker).is_ready(),
-            None => false,
-        };
-        // A backend that cannot tell is never ready.
-        if is_ready || self.queue.len() < capacity { Poll::Ready(()) } else { Poll::Pending }
+        match self.queue.backend().map(|backend| backend.poll_room(key, waiter, waker)) {
+            // Whether a shutdown keeps the caller out is not for the queue to say.
+            Some(Poll::Ready(Err(Reason::Closed))) => Poll::Ready(Ok(())),
+            Some(Poll::Ready(result)) => Poll::Ready(result),
+            // A backend that cannot tell is never ready.
+            _ if self.queue.len() < capacity => Poll::Ready(Ok(())),
+            _ => Poll::Pending,
+        }
     }
 }
 
@@ -77,11 +89,16 @@ where
             backend.map_or_else(Instant::now, |backend| backend.clock().now())
         });
         let key = backend.into_iter().fold(key(), |key, backend| backend.pin(key, since));
-        let has_room = shared.poll_room(&key, &mut submission.room, waker).is_ready();
+        let has_room = match shared.poll_room(&key, &mut submission.room, waker) {
+            Poll::Ready(Err(reason)) => {
+                return Poll::Ready(Err(shared.give_back(submission, reason)));
+            }
+            polled => polled.is_ready(),
+        };
         if !shared.is_open_to_caller() {
             return Poll::Ready(once(key, submission.take_task()));
         }
-        if shared.is_kept_out_by_steps(&key) {
+        if !has_room && shared.is_kept_out_by_steps() {
             let admission = Admission::Again(Cause::Forwarded);
             return Poll::Ready(self.submit_task(key, submission.take_task(), admission));
         }
@@ -101,8 +118,7 @@ where
         let deadline = *submission.deadline.get_or_insert_with(|| deadline_after(shared.max_wait));
         let now = Instant::now();
         if deadline.is_some_and(|deadline| deadline <= now) {
-            shared.metrics.count_refused(Reason::TimedOut);
-            return Poll::Ready(Err(Refused::new(submission.take_task(), Reason::TimedOut)));
+            return Poll::Ready(Err(shared.give_back(submission, Reason::TimedOut)));
         }
         // After a lost race it may be in no wait list, and a queue with no backend has none.
         let soon =

@@ -217,7 +217,7 @@ impl<Q: Queue> Shared<Q> {
         let held = context::held_in(&self.lifecycle);
         let max_in_flight = self.queue.backend().and_then(|backend| backend.max_in_flight());
         max_in_flight.is_some_and(|limit| held.tasks.max(held.workers) >= limit)
-            || self.is_hosted && self.is_only_worker_held()
+            || self.is_hosted() && self.is_only_worker_held()
     }
 
     pub(super) fn is_only_worker_held(&self) -> bool {
@@ -302,7 +302,7 @@ impl<Q: Queue> Shared<Q> {
         let mut task = Some(mem::replace((access.in_item)(&mut item), Task::without_span(|| ())));
         // A worker that forwards may be the only one, so no destructor may hold it up.
         if reason == Reason::TooLate && self.host.is_some() && self.worker().is_some() {
-            task = task.and_then(|task| self.discard_later(task).err());
+            task = task.and_then(|task| self.discard_later(task, reason).err());
         }
         context::enter(&self.lifecycle, Role::Discarding(reason), || ignore_panic(|| drop(task)));
         None

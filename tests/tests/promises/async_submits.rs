@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::executor::block_on;
 use shiftwork_pool::{DeadlinePool, FifoPool};
 use shiftwork_scheduler::prelude::*;
-use shiftwork_scheduler::{Late, ManualClock, Reason};
+use shiftwork_scheduler::{Importance, Late, ManualClock, Reason};
 use shiftwork_tests::{
     Gate, HOUR, Kind, Log, Probe, every_executor, fiber_thread, on_drop, tests, until,
 };
@@ -153,6 +153,16 @@ tests! {
         until(|| wakes() > 0);
         let polled = submit.poll(&mut Context::from_waker(Waker::noop()));
         assert_eq!(polled.map_err(|refused| refused.reason()), Poll::Ready(Err(Reason::TooLate)));
+    }
+
+    fn a_submit_that_is_shed_is_counted_once() {
+        let builder = DeadlinePool::builder(Late::Run).workers(1).shed_at(Importance::Low, 1);
+        let pool = builder.bounded(2, HOUR).build().unwrap();
+        let _gate = Gate::holding(&pool, 1);
+        pool.execute(|| ()).unwrap();
+        let refused = block_on(pool.importance(Importance::Low).execute_async(|| ()));
+        assert_eq!(refused.unwrap_err().reason(), Reason::Shed);
+        assert_eq!((pool.stats().refused, pool.deadline_stats().shed), (1, 1));
     }
 
     fn a_future_may_await_room_in_its_own_pool() {

@@ -9,6 +9,7 @@ use futures::executor::block_on;
 use shiftwork_adaptor::{SerialExecutor, from_fn};
 use shiftwork_pool::DeadlinePool;
 use shiftwork_scheduler::prelude::*;
+use shiftwork_scheduler::{DelayQueue, Scheduler};
 use shiftwork_scheduler::{Late, ManualClock, Reason, Task};
 use shiftwork_tests::{Gate, HOUR, Kind, Log, OnDrop, Probe, cases, tests, thread_pool, yield_now};
 
@@ -107,6 +108,40 @@ cases!(guarded a_waker_does_not_keep_an_output_that_nobody_can_take {
 });
 
 tests! {
+    fn wakes_take_no_room_in_a_bounded_queue_of_timers() {
+        let builder = Scheduler::builder(DelayQueue::<Task>::bounded(1)).max_wait(HOUR);
+        let timers = builder.build_threadless().unwrap();
+        let probes = [(); 4].map(|()| {
+            let (own, (probe, future)) = (timers.handle(), Probe::pair());
+            let producer = async move {
+                future.await;
+                own.execute_async(|| ()).await.unwrap();
+            };
+            timers.spawn_future(producer).unwrap();
+            timers.run_queued(1);
+            probe
+        });
+        probes.iter().for_each(Probe::finish);
+        timers.run_queued(1000);
+        assert_eq!(timers.stats().completed, 8);
+    }
+
+    fn a_wake_that_a_closed_host_refuses_does_not_drop_the_future_itself() {
+        let (host, lock) = (thread_pool(1), Arc::new(std::sync::Mutex::new(())));
+        let (serial, (probe, future)) = (SerialExecutor::new(host.handle()), Probe::pair());
+        let in_destructor = Arc::clone(&lock);
+        let handle = serial.spawn_future(async move {
+            let _locks = OnDrop::new(move || drop(in_destructor.lock()));
+            future.await;
+        });
+        serial.wait_idle();
+        host.shutdown();
+        let held = lock.lock();
+        probe.finish();
+        drop(held);
+        assert_eq!(crate::discarded(handle.unwrap()), Reason::Closed);
+    }
+
     fn a_future_that_awaited_room_keeps_the_deadline_of_its_first_attempt() {
         let (clock, log) = (ManualClock::new(), Log::default());
         let builder = DeadlinePool::builder(Late::Run).workers(1).clock(clock.clone());

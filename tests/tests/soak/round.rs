@@ -20,7 +20,7 @@ use shiftwork_tests::OnDrop;
 use self::futures::{Ending, WakeRequest};
 use crate::events::{Event, EventLog};
 use crate::forks;
-use crate::stack::{self, Guarantee, Layer, Stack, random_duration};
+use crate::stack::{self, Guarantee, Layer, Resize, Stack, random_duration};
 
 struct Round {
     layers: Vec<Arc<dyn Layer>>,
@@ -39,6 +39,7 @@ struct Round {
     /// See [`Stack::bottleneck`].
     bottleneck: Option<usize>,
     forks: Option<ThreadPoolHandle>,
+    resize: Option<Resize>,
     /// Set by a check that fails, since a task's own panic would be caught.
     has_broken_fork: AtomicBool,
     /// The way to the waking thread, in a round that has futures.
@@ -284,6 +285,7 @@ impl Round {
                 roll if roll < joins && held.get(recent).is_some_and(|p| !p.is_delayed) => {
                     self.join(held.swap_remove(recent));
                 }
+                977..980 => self.resize.iter().for_each(|resize| resize(random)),
                 980..990 => self.fork(random),
                 990..998 if self.has_untracked_work => self.add_untracked_work(random),
                 998 => drop(held.pop()),
@@ -333,7 +335,7 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
     let shutdown_odds = random.bool().then_some(threads * steps);
-    let Stack { layers, bottleneck, forks, .. } =
+    let Stack { layers, bottleneck, forks, resize, .. } =
         stack::build(random, &clock, shutdown_odds.is_some());
     let (wake_requests, waking) =
         random.bool().then(|| futures::start_waking(random.fork())).unzip();
@@ -348,6 +350,7 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         has_joiner: AtomicBool::new(false),
         bottleneck,
         forks,
+        resize,
         has_broken_fork: AtomicBool::new(false),
         wake_requests,
         watchdog: watchdog.clone(),

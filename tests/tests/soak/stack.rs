@@ -111,7 +111,11 @@ pub(crate) struct Stack {
     pub(crate) bottleneck: Option<usize>,
     /// The pool, if it can fork.
     pub(crate) forks: Option<ThreadPoolHandle>,
+    pub(crate) resize: Option<Resize>,
 }
+
+/// Gives the pool a random number of workers, though never one where it could have more.
+pub(crate) type Resize = Box<dyn Fn(&mut Rng) + Send + Sync>;
 
 /// Unless it is `lossy`, no layer drops a task that it has accepted.
 pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack {
@@ -146,21 +150,43 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
         }};
     }
 
+    let mut resize: Option<Resize> = None;
+    macro_rules! pool {
+        ($builder:expr) => {{
+            let (mut builder, mut least) = ($builder.workers(workers), workers.min(2));
+            if random.u8(..3) == 0 {
+                let keep_alive = random_duration(random) / 1000;
+                least = 0;
+                builder = builder.workers(random.usize(..=workers) / 4);
+                builder = builder.max_workers(workers).keep_alive(keep_alive);
+            }
+            let pool = finish!(builder);
+            if random.bool() {
+                let (pool, most) = (Arc::clone(&pool), workers);
+                resize = Some(Box::new(move |random| {
+                    let resized = pool.set_workers(random.usize(least..=most));
+                    assert!(resized.is_ok() || pool.is_closed(), "{resized:?}");
+                }));
+            }
+            pool
+        }};
+    }
+
     let mut forks = None;
     let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..9) {
-        0 => finish!(FifoPool::builder().workers(workers)),
-        1 => finish!(PriorityPool::builder().workers(workers)),
-        2 => finish!(ScheduledPool::builder().workers(workers).clock(clock.clone())),
-        3 => finish!(DeadlinePool::builder(late).workers(workers).clock(clock.clone())),
+        0 => pool!(FifoPool::builder()),
+        1 => pool!(PriorityPool::builder()),
+        2 => pool!(ScheduledPool::builder().clock(clock.clone())),
+        3 => pool!(DeadlinePool::builder(late).clock(clock.clone())),
         #[allow(unsafe_code)]
         4 => {
             (workers, bottleneck) = (1, None);
             // SAFETY: no task of the soak uses a scoped thread-local.
             unsafe { finish!(FiberThread::builder()) }
         }
-        5 => finish!(with_key_limits!(KeyedPool::<u32>::builder().workers(workers))),
+        5 => pool!(with_key_limits!(KeyedPool::<u32>::builder())),
         _ => {
-            let pool = finish!(ThreadPool::builder().workers(workers));
+            let pool = pool!(ThreadPool::builder());
             forks = Some(pool.handle());
             pool
         }
@@ -186,5 +212,5 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             }
         });
     }
-    Stack { layers, workers, bottleneck, forks }
+    Stack { layers, workers, bottleneck, forks, resize }
 }

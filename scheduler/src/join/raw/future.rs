@@ -45,11 +45,13 @@ struct Spanned<F> {
     span: Option<Span>,
 }
 
+type Submitted = Result<(), Refused<Task>>;
+
 /// Each takes a pointer to an allocation of the types that it was made for.
 pub(super) struct FutureMethods {
     /// Polls the future. If it ends, this puts the result in its place.
     poll: unsafe fn(NonNull<Header>, &Waker) -> Option<Outcome>,
-    resubmit: unsafe fn(NonNull<Header>, Task, Cause) -> Result<(), Refused<Task>>,
+    resubmit: unsafe fn(NonNull<Header>, Task, Cause) -> Submitted,
     drop_result: unsafe fn(NonNull<Header>),
 }
 
