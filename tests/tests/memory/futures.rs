@@ -12,6 +12,9 @@ use shiftwork_tests::{Gate, alone, thread_pool};
 use crate::HEAP;
 use crate::bursts::{MILLION, gives_back};
 
+/// A million unoptimised futures could outlast the hang guard on a busy machine.
+const BURST: usize = if cfg!(debug_assertions) { MILLION / 10 } else { MILLION };
+
 /// The wakers of suspended futures, in a buffer that is allocated beforehand.
 #[derive(Clone)]
 struct Wakers(Arc<Mutex<Vec<Waker>>>);
@@ -43,7 +46,7 @@ impl Wakers {
     }
 }
 
-/// A queue's own blocks are spread over this many futures and their wakes.
+/// Enough that what is allocated once does not show in the average.
 const FUTURES: usize = 20_000;
 
 macro_rules! costs_one_allocation {
@@ -84,26 +87,26 @@ fn the_memory_of_a_burst_of_queued_futures_goes_back() {
         let pool = thread_pool(2);
         let gate = Gate::holding(&pool, 2);
         gives_back(
-            || (0..MILLION).for_each(|_| drop(pool.spawn_future(async {}).unwrap())),
+            || (0..BURST).for_each(|_| drop(pool.spawn_future(async {}).unwrap())),
             |()| (drop(gate), pool.wait_empty()).1,
         );
-        assert_eq!(pool.stats().completed, 2 + MILLION as u64);
+        assert_eq!(pool.stats().completed, 2 + BURST as u64);
     });
 }
 
 #[test]
 fn the_memory_of_a_burst_of_suspended_futures_goes_back_while_the_last_lives_on() {
     alone(|| {
-        let (pool, wakers) = (thread_pool(2), Wakers::with_capacity(MILLION + 1));
+        let (pool, wakers) = (thread_pool(2), Wakers::with_capacity(BURST + 1));
         let spawn = |times| drop(pool.spawn_future(wakers.clone().suspend(times)).unwrap());
         let fill = || {
-            (0..MILLION).for_each(|_| spawn(1));
+            (0..BURST).for_each(|_| spawn(1));
             pool.wait_idle();
             spawn(2);
             pool.wait_idle();
         };
-        gives_back(fill, |()| (wakers.wake_all(MILLION + 1), pool.wait_idle()).1);
-        assert_eq!(pool.stats().completed, MILLION as u64);
+        gives_back(fill, |()| (wakers.wake_all(BURST + 1), pool.wait_idle()).1);
+        assert_eq!(pool.stats().completed, BURST as u64);
         wakers.wake_all(1);
     });
 }

@@ -332,11 +332,13 @@ fn shut_down(layer: &dyn Layer, random: &mut Rng) {
 pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
     let (random, clock) = (&mut Rng::with_seed(seed), ManualClock::new());
     let (threads, steps) = (random.usize(1..=4), 1 << random.u32(4..15));
-    let shutdown_odds = random.bool().then_some(threads * steps);
+    let (has_futures, is_lossy) = (random.bool(), random.bool());
+    // A round that is to end with stalled futures should still have open layers then.
+    let ends_stalled = has_futures && is_lossy && random.bool();
+    let shutdown_odds = is_lossy.then_some(threads * steps * if ends_stalled { 16 } else { 1 });
     let Stack { layers, bottleneck, forks, .. } =
         stack::build(random, &clock, shutdown_odds.is_some());
-    let (wake_requests, waking) =
-        random.bool().then(|| futures::start_waking(random.fork())).unzip();
+    let (wake_requests, waking) = has_futures.then(|| futures::start_waking(random.fork())).unzip();
     let round = Arc::new(Round {
         is_running: layers.iter().map(|_| AtomicBool::new(false)).collect(),
         layers,
@@ -361,7 +363,7 @@ pub(crate) fn run(seed: u64, watchdog: &Watchdog) -> u64 {
         drivers.into_iter().flat_map(ScopedThread::join).collect()
     });
 
-    if waking.is_some() && shutdown_odds.is_some() && random.bool() {
+    if ends_stalled {
         held.extend(round.stall_and_shut_down(random));
     }
     let mut order: Vec<_> = round.layers.iter().rev().collect();

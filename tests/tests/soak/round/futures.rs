@@ -156,6 +156,8 @@ impl Round {
 
     /// Leaves stalled futures on the layers, and shuts each down in a way that has to drop them.
     pub(super) fn stall_and_shut_down(self: &Arc<Self>, random: &mut Rng) -> Vec<Pending> {
+        // So that they do not all lie unstarted behind a backlog.
+        self.layers.iter().rev().for_each(|layer| layer.wait_idle());
         let stalled = (0..8).filter_map(|_| self.spawn_future(Ending::Stalls, random)).collect();
         let mut layers: Vec<_> = self.layers.iter().collect();
         random.shuffle(&mut layers);
