@@ -8,19 +8,23 @@
 /// |---|---|---|
 /// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty` and `Executor` |
 /// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `Deref`, `Debug`, `Executor` and `SpawnFutureExt` |
-/// | `owner: O => H, workers` | the same | also `workers` |
+/// | `owner: O => H, workers` | the same | also `workers` and `set_workers` |
 /// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `close` and `shutdown_now` |
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
 /// | `executor: self => expr` | an `impl Executor` | all its methods |
 ///
+/// `H` and `O` may have one type parameter with one bound, as in `owner: O<K: Bound> => H<K>`.
+///
 /// | group | options |
 /// |---|---|
-/// | `workers`, `bounded`, `wait_for_timers` | the one of that name |
+/// | `workers` | `workers`, `max_workers`, `keep_alive` |
+/// | `bounded`, `wait_for_timers` | the one of that name |
 /// | `thread_hooks` | `name`, `on_thread_start`, `on_thread_stop` |
 /// | `threads` | those and `stack_size` |
 /// | `tasks` | `on_panic`, `time_every_task` |
 /// | `clock` | `clock`, which sets a field of that name to an [`AnyClock`](crate::AnyClock) |
 /// | `deadlines` | `bounded`, `shed_at` and `default_deadline`, of a [`DeadlineQueueBuilder`](crate::DeadlineQueueBuilder) in the field `queue` |
+/// | `keys` | `running_per_key`, `queued_per_key`, `rate_per_key` and `burst_per_key`, of a [`KeyedQueueBuilder`](crate::KeyedQueueBuilder) in the field `queue` |
 ///
 /// ```
 /// use shiftwork_scheduler::prelude::*;
@@ -46,8 +50,8 @@
 /// ```
 #[macro_export]
 macro_rules! delegate {
-    (handle: $Handle:ident) => {
-        impl $Handle {
+    (handle: $Handle:ident$(<$K:ident: $Bound:path>)?) => {
+        impl$(<$K: $Bound>)? $Handle$(<$K>)? {
             /// The counts so far.
             #[must_use]
             pub fn stats(&self) -> $crate::Stats {
@@ -106,23 +110,29 @@ macro_rules! delegate {
             }
         }
 
-        impl $crate::Executor for $Handle {
+        impl$(<$K: $Bound>)? $crate::Executor for $Handle$(<$K>)? {
             $crate::delegate!(executor: self => self.0);
         }
     };
-    (owner: $Owner:ident => $Handle:ty, workers) => {
-        impl $Owner {
-            /// How many worker threads it was built with.
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, workers) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
+            /// How many worker threads it keeps, as it was built or last told. Its stats say how many
+            /// it has now.
             #[must_use]
             pub fn workers(&self) -> usize {
                 self.scheduler.workers()
             }
+
+            #[doc = $crate::delegate!(@doc set_workers)]
+            pub fn set_workers(&self, workers: usize) -> ::std::result::Result<(), $crate::ResizeError> {
+                self.scheduler.set_workers(workers)
+            }
         }
 
-        $crate::delegate!(owner: $Owner => $Handle);
+        $crate::delegate!(owner: $Owner$(<$K: $Bound>)? => $Handle);
     };
-    (owner: $Owner:ident => $Handle:ty) => {
-        impl $Owner {
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             #[doc = $crate::delegate!(@doc graceful)]
             pub fn shutdown(&self) {
                 self.scheduler.shutdown();
@@ -134,10 +144,10 @@ macro_rules! delegate {
             }
         }
 
-        $crate::delegate!(owner: $Owner => $Handle, own_shutdown);
+        $crate::delegate!(owner: $Owner$(<$K: $Bound>)? => $Handle, own_shutdown);
     };
-    (owner: $Owner:ident => $Handle:ty, own_shutdown) => {
-        impl $Owner {
+    (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, own_shutdown) => {
+        impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             /// A cheap, cloneable, `'static` way in. One that outlives this owner gets refusals.
             #[must_use]
             pub fn handle(&self) -> $Handle {
@@ -155,7 +165,7 @@ macro_rules! delegate {
             }
         }
 
-        impl ::std::ops::Deref for $Owner {
+        impl$(<$K: $Bound>)? ::std::ops::Deref for $Owner$(<$K>)? {
             type Target = $Handle;
 
             #[inline]
@@ -164,17 +174,17 @@ macro_rules! delegate {
             }
         }
 
-        impl ::std::fmt::Debug for $Owner {
+        impl$(<$K: $Bound>)? ::std::fmt::Debug for $Owner$(<$K>)? {
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 f.debug_tuple(stringify!($Owner)).field(&*self.scheduler).finish()
             }
         }
 
-        impl $crate::Executor for $Owner {
+        impl$(<$K: $Bound>)? $crate::Executor for $Owner$(<$K>)? {
             $crate::delegate!(executor: self => self.handle);
         }
 
-        impl $crate::SpawnFutureExt for $Owner {
+        impl$(<$K: $Bound>)? $crate::SpawnFutureExt for $Owner$(<$K>)? {
             type Handle = $Handle;
 
             #[inline]
@@ -230,6 +240,18 @@ macro_rules! delegate {
             self.builder = self.builder.workers(count);
             self
         }
+
+        #[doc = $crate::delegate!(@doc max_workers)]
+        pub fn max_workers(mut self, count: usize) -> Self {
+            self.builder = self.builder.max_workers(count);
+            self
+        }
+
+        #[doc = $crate::delegate!(@doc keep_alive)]
+        pub fn keep_alive(mut self, idle: ::std::time::Duration) -> Self {
+            self.builder = self.builder.keep_alive(idle);
+            self
+        }
     };
     (@option threads) => {
         $crate::delegate!(@option thread_hooks);
@@ -248,7 +270,8 @@ macro_rules! delegate {
         }
 
         /// Calls `hook` on each thread before its first task, with the thread's index. If it
-        /// panics, the build fails.
+        /// panics, the build fails. On a thread that is added later, `on_panic` hears of it and the
+        /// thread ends.
         pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
             self.builder = self.builder.on_thread_start(hook);
             self
@@ -322,6 +345,52 @@ macro_rules! delegate {
             self.queue = self.queue.default_deadline(limit);
             self
         }
+    };
+    (@option keys) => {
+        /// How many tasks of one key may run at once. With 1, each key's tasks run one at a time
+        /// and in order. The default is no limit.
+        pub fn running_per_key(mut self, tasks: usize) -> Self {
+            self.queue = self.queue.running_per_key(tasks);
+            self
+        }
+
+        /// Refuses a task as `KeyFull` while its key has `tasks` queued. It does not wait for them
+        /// to start. The default is no limit.
+        pub fn queued_per_key(mut self, tasks: usize) -> Self {
+            self.queue = self.queue.queued_per_key(tasks);
+            self
+        }
+
+        /// Starts at most `starts` tasks of each key in a `period` of the executor's clock, evenly
+        /// spaced. The rest stay queued, and hold no worker. The default is no limit.
+        pub fn rate_per_key(mut self, starts: u32, period: ::std::time::Duration) -> Self {
+            self.queue = self.queue.rate_per_key(starts, period);
+            self
+        }
+
+        /// Lets a key that has stayed below its rate start this many tasks at once: the size of its
+        /// token bucket. The default is 1.
+        pub fn burst_per_key(mut self, starts: u32) -> Self {
+            self.queue = self.queue.burst_per_key(starts);
+            self
+        }
+    };
+    (@doc max_workers) => {
+        "Makes the pool elastic: whenever something is queued and no worker is free, it adds a \
+         thread, up to `count` in all. `workers` is then the number that it keeps when idle, and may \
+         be zero. While a timer is pending or a future is suspended, it keeps one.\n\n\
+         If the system refuses a thread, the pool carries on with those that it has. With none, it \
+         refuses work as `OutOfResources`."
+    };
+    (@doc keep_alive) => {
+        "How long, in real time, a thread above `workers` stays idle before it ends. The default is \
+         ten seconds. Only a pool with `max_workers` has such threads."
+    };
+    (@doc set_workers) => {
+        "Changes the number of workers that it keeps, up to the builder's `max_workers` or, without \
+         that, its `workers`. It does not wait.\n\n\
+         Shrinking interrupts and loses nothing. A worker leaves when its task has ended or, in an \
+         elastic pool, once it has been idle for `keep_alive`."
     };
     (@doc graceful) => {
         "Refuses work from outside, finishes the backlog, the tasks that it spawns and the futures \

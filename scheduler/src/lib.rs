@@ -9,6 +9,7 @@ mod delegate;
 mod executor;
 mod join;
 mod join_set;
+mod keys;
 mod layer;
 mod lifecycle;
 mod outcome;
@@ -25,25 +26,32 @@ mod task;
 pub mod testkit;
 mod timers;
 
-pub use self::core::{BuildError, Handle, OnJoin, Scheduler, SchedulerBuilder, Unfinished, View};
+pub use self::core::{
+    BuildError, Handle, OnJoin, ResizeError, Scheduler, SchedulerBuilder, Unfinished, View,
+};
 pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
 pub use join_set::{JoinSet, JoinTimeoutError};
+pub use keys::{KeyedHandle, KeyedView, TaskKey};
 pub use outcome::Outcome;
 pub use panic::Panic;
 pub use runnable::Runnable;
+#[cfg(feature = "stream")]
+#[doc(no_inline)]
+pub use shiftwork_sync_queue::PopStream;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, Fifo, FifoQueue, InFlight,
-    Iter, KeepTimers, LaneError, LaneQueue, Lifo, ParkHooks, Pop, PopError, Priority,
-    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, Ticket, Wait,
-    Waiter, WhenFull,
+    Iter, KeepTimers, LaneError, LaneQueue, Lifo, OfferFuture, ParkHooks, Pop, PopError, Priority,
+    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, TakeFuture, Ticket,
+    Wait, Waiter, WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
-    Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
+    Due, EarliestDeadline, Importance, ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder, Late,
+    Latency, ManualClock, Receipt,
 };
 pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;

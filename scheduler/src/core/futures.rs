@@ -35,10 +35,17 @@ impl<Q: Queue> Shared<Q> {
         task.step().is_some_and(|future| future.home_id() == Some(self.id()))
     }
 
-    /// Notes on a future when it was submitted, and gives the key that it keeps from now on.
-    pub(super) fn pin_future(&self, future: &FutureCell, key: Q::Key) -> Q::Key {
+    /// Notes on a future when it was submitted, which is now unless `since` says otherwise, and gives
+    /// the key that it keeps from now on.
+    pub(super) fn pin_future(
+        &self,
+        future: &FutureCell,
+        key: Q::Key,
+        since: Option<Instant>,
+    ) -> Q::Key {
         let Some(backend) = self.queue.backend() else { return key };
-        let now = || backend.resume_key(&key).map(|_| backend.clock().now());
+        let now =
+            || backend.resume_key(&key).map(|_| since.unwrap_or_else(|| backend.clock().now()));
         let Some(since) = self.catch_and_report(now) else { return key };
         let key = backend.pin(key, since);
         let expiry = self.catch_and_report(|| backend.expiry(&key));
@@ -72,7 +79,7 @@ impl<Q: Queue> Shared<Q> {
     /// Whether a hosted executor's slots are all taken by futures.
     #[inline]
     pub(super) fn is_full_of_futures(&self) -> bool {
-        self.is_hosted && self.suspended.len() >= self.workers.count()
+        self.is_hosted() && self.suspended.len() >= self.workers.count()
     }
 
     /// Whether `expiry` has come.
@@ -154,7 +161,15 @@ impl<Q: Queue<Output: Runnable> + Send + Sync + 'static> Handle<Q> {
 impl<Q: Queue<Item = Task> + Send + Sync + 'static> Handle<Q> {
     /// Queues one of the executor's own steps.
     #[inline(never)]
-    pub(super) fn submit_step(&self, mut key: Q::Key, mut step: Task, cause: Cause) {
+    pub(super) fn submit_step(&self, key: Q::Key, step: Task, cause: Cause) {
+        self.offer_step(key, step, cause);
+        if self.shared().size.is_elastic() {
+            self.shared().grow_if_needed();
+        }
+    }
+
+    #[inline(always)]
+    fn offer_step(&self, mut key: Q::Key, mut step: Task, cause: Cause) {
         let shared = self.shared();
         let terms = || step.step()?.terms(shared.id());
         if shared.is_closed() {
@@ -232,7 +247,7 @@ impl<Q: Queue> Shared<Q> {
     fn as_own<R>(&self, f: impl FnOnce() -> R) -> R {
         match self.role() {
             Some(_) => f(),
-            None if self.is_hosted => context::enter(&self.lifecycle, Role::Helper, f),
+            None if self.is_hosted() => context::enter(&self.lifecycle, Role::Helper, f),
             None => self.as_guest(f),
         }
     }
@@ -275,7 +290,7 @@ impl<Q: Queue + Send + Sync + 'static> Home for Shared<Q> {
         // It may read a user's clock, and may drop the host.
         ignore_panic(|| {
             let entry = self.suspended.remove(entry);
-            if self.is_hosted {
+            if self.is_hosted() {
                 self.suspended.take_held().into_iter().for_each(|task| self.submit_to_host(task));
             }
             stay.alarm.inspect(|&alarm| self.cancel_alarm(alarm));

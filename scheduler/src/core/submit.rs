@@ -19,7 +19,8 @@ type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 #[derive(Clone, Copy)]
 pub(crate) enum Admission {
     New(Wait),
-    /// It does not wait, and a refusal as full is not counted: the caller will try again.
+    /// It does not wait, and a refusal as full is not counted: the caller will try again. The caller
+    /// has [pinned](Shared::pin_future) a future to the time of the first attempt.
     Retry,
     Again(Cause),
 }
@@ -159,7 +160,15 @@ impl<Q: Queue> Shared<Q> {
         if !is_open() {
             return Err(permit.refuse(Refused::new(item, Reason::Closed)));
         }
-        then(permit, item)
+        let is_elastic = self.size.is_elastic();
+        if is_elastic && !self.ensure_a_worker() {
+            return Err(permit.refuse(Refused::new(item, Reason::OutOfResources)));
+        }
+        let result = then(permit, item);
+        if is_elastic {
+            self.grow_if_needed();
+        }
+        result
     }
 
     /// For an executor that is bounded or closed.
@@ -301,7 +310,7 @@ where
         }
         if let Some(backend) = shared.queue.backend()
             && task.stamp().is_none()
-            && shared.is_unbounded
+            && shared.has_fast_path
             && admission.may_stay_local()
         {
             match shared.role() {
@@ -406,8 +415,10 @@ where
         mut task: Task,
     ) -> Result<(), Refused<Task>> {
         let shared = self.shared();
-        if let Some(future) = task.homeless_future() {
-            key = shared.pin_future(future, key);
+        if let Some(future) = task.homeless_future()
+            && !matches!(permit.admission, Admission::Retry)
+        {
+            key = shared.pin_future(future, key, None);
         }
         let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
         let is_timed = shared.metrics.is_timed(permit.number);
