@@ -28,8 +28,12 @@ fn cancels(random: &mut Rng, watchdog: &Watchdog) {
     /// A tenth of what the closures of the dead tasks would hold.
     const LIMIT: usize = STEPS * 1024 / 10;
     let clock = ManualClock::new();
-    let Stack { layers, workers, .. } = stack::build(random, &clock, true);
-    let gate = Gate::holding(&layers[0], workers);
+    let Stack { layers, workers, keys, .. } = stack::build(random, &clock, true);
+    let gates = match keys {
+        // One key may not be allowed all the workers.
+        Some(keys) => (0..workers as u32).map(|key| Gate::holding(&keys.key(key), 1)).collect(),
+        None => vec![Gate::holding(&layers[0], workers)],
+    };
     let mut live: Vec<Option<JoinHandle<()>>> = (0..1 << random.u32(..8)).map(|_| None).collect();
     let meter = HEAP.meter();
     for step in 0..STEPS {
@@ -48,7 +52,7 @@ fn cancels(random: &mut Rng, watchdog: &Watchdog) {
         assert!(held < LIMIT, "{held} bytes are held after {step} cancels in {layers:?}");
         watchdog.progress();
     }
-    drop((meter, live, gate));
+    drop((meter, live, gates));
     layers.iter().rev().for_each(|layer| layer.shutdown());
 }
 

@@ -111,6 +111,8 @@ pub(crate) struct Stack {
     pub(crate) bottleneck: Option<usize>,
     /// The pool, if it can fork.
     pub(crate) forks: Option<ThreadPoolHandle>,
+    /// The pool, if it has keys.
+    pub(crate) keys: Option<KeyedHandle<u32>>,
     pub(crate) resize: Option<Resize>,
 }
 
@@ -172,7 +174,7 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
         }};
     }
 
-    let mut forks = None;
+    let (mut forks, mut keys) = (None, None);
     let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..9) {
         0 => pool!(FifoPool::builder()),
         1 => pool!(PriorityPool::builder()),
@@ -184,7 +186,11 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             // SAFETY: no task of the soak uses a scoped thread-local.
             unsafe { finish!(FiberThread::builder()) }
         }
-        5 => pool!(with_key_limits!(KeyedPool::<u32>::builder())),
+        5 => {
+            let pool = pool!(with_key_limits!(KeyedPool::<u32>::builder()));
+            keys = Some(pool.handle());
+            pool
+        }
         _ => {
             let pool = pool!(ThreadPool::builder());
             forks = Some(pool.handle());
@@ -212,5 +218,5 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             }
         });
     }
-    Stack { layers, workers, bottleneck, forks, resize }
+    Stack { layers, workers, bottleneck, forks, keys, resize }
 }
