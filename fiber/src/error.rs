@@ -99,6 +99,13 @@ impl<T> From<SendError<T>> for WaitError {
     }
 }
 
+/// Drops the item, and converts the [`WaitError`].
+impl<T> From<SendError<T>> for io::Error {
+    fn from(error: SendError<T>) -> Self {
+        error.reason.into()
+    }
+}
+
 /// Why a fiber was not spawned. Its closure has been dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -177,3 +184,16 @@ impl fmt::Display for RunError {
 }
 
 impl Error for RunError {}
+
+/// A slice that is too short is `InvalidInput`, the system's refusal keeps its kind, and the rest
+/// are `Other`.
+impl From<RunError> for io::Error {
+    fn from(error: RunError) -> Self {
+        let kind = match &error {
+            RunError::SliceTooShort => io::ErrorKind::InvalidInput,
+            RunError::Io(cause) => cause.kind(),
+            RunError::Nested | RunError::Spawn(_) => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
+    }
+}

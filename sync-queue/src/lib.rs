@@ -11,6 +11,7 @@ mod future;
 mod in_flight;
 #[doc(hidden)]
 pub mod internal;
+mod io_error;
 mod locked;
 mod order;
 mod queue;

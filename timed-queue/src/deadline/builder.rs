@@ -150,3 +150,10 @@ impl fmt::Display for DeadlineError {
 }
 
 impl Error for DeadlineError {}
+
+/// The kind is `InvalidInput`.
+impl From<DeadlineError> for std::io::Error {
+    fn from(error: DeadlineError) -> Self {
+        Self::new(std::io::ErrorKind::InvalidInput, error)
+    }
+}
