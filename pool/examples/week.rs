@@ -33,11 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let timers = ScheduledPool::builder().clock(clock.clone()).build()?;
     let snapshots = keep_snapshots(&timers)?;
 
-    while clock.elapsed() < 7 * DAY {
-        clock.advance(HOUR);
-        timers.wait_idle();
-        assert!(snapshots.lock().unwrap().len() < 3 * 24);
-    }
+    clock.advance_stepwise(7 * DAY, &[&timers]);
     assert_eq!(snapshots.lock().unwrap().len(), 2 * 24);
     assert_eq!(timers.stats().completed, 7 * 24 + 7);
     println!("a week passed in {:.1?}", started.elapsed());

@@ -25,10 +25,10 @@ pub use shiftwork_scheduler::testkit;
 #[doc(no_inline)]
 pub use shiftwork_scheduler::{
     Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
-    Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet, JoinTimeoutError,
-    Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused,
-    SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle, TimerView, Unfinished, Wait,
-    current,
+    Due, Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet,
+    JoinTimeoutError, Late, Latency, ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason,
+    Refused, RunOn, Settle, SpawnFutureExt, Stats, Submission, SystemClock, Task, TimerHandle,
+    TimerView, Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

@@ -2,7 +2,7 @@
 
 use shiftwork_scheduler::{Handle, PriorityQueue, Scheduler, SchedulerBuilder, View, delegate};
 
-use crate::{BuildError, Task};
+use crate::{BuildError, JoinHandle, Task};
 
 type Tasks = PriorityQueue<i32, Task>;
 
@@ -47,6 +47,33 @@ impl PriorityPoolHandle {
     #[inline]
     pub fn priority(&self, priority: i32) -> PriorityView {
         PriorityView(self.0.key(priority))
+    }
+
+    /// Gives a queued task another priority, and says whether it was still queued in this pool. It
+    /// keeps its place by arrival among equal priorities.
+    ///
+    /// Of a future this moves the first poll only: later polls have the priority that it was spawned
+    /// with, and once it has started the result is false.
+    ///
+    /// The call searches the queue under its lock, in a time linear in the backlog.
+    ///
+    /// ```
+    /// use shiftwork_pool::PriorityPool;
+    /// use shiftwork_pool::prelude::*;
+    ///
+    /// let jobs = PriorityPool::builder().workers(1).build()?;
+    /// let (resume, paused) = std::sync::mpsc::channel::<()>();
+    /// jobs.priority(i32::MAX).execute(move || _ = paused.recv())?;
+    /// let report = jobs.priority(1).spawn(|| "report")?;
+    /// assert!(jobs.set_priority(&report, 9));
+    ///
+    /// drop(resume);
+    /// jobs.wait_idle();
+    /// assert!(!jobs.set_priority(&report, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn set_priority<T>(&self, task: &JoinHandle<T>, priority: i32) -> bool {
+        !task.is_finished() && self.0.queue().set_key(|queued| task.is_for(queued), priority)
     }
 }
 

@@ -39,6 +39,24 @@ pub struct ThreadPool {
 delegate!(owner: ThreadPool => ThreadPoolHandle, workers);
 
 impl ThreadPool {
+    /// Starts an unbounded pool of `workers` threads.
+    ///
+    /// ```
+    /// use shiftwork_pool::ThreadPool;
+    /// use shiftwork_pool::prelude::*;
+    ///
+    /// let pool = ThreadPool::new(4)?;
+    /// assert_eq!(pool.spawn(|| 6 * 7)?.join()?, 42);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `workers` is zero or more than 65,536, or the system refuses a thread.
+    pub fn new(workers: usize) -> Result<Self, BuildError> {
+        Self::builder().workers(workers).build()
+    }
+
     /// The settings of an unbounded pool with a worker for each core.
     pub fn builder() -> ThreadPoolBuilder {
         ThreadPoolBuilder { builder: SchedulerBuilder::new().on_join(OnJoin::Help) }

@@ -6,8 +6,8 @@
 ///
 /// | form | for | gives |
 /// |---|---|---|
-/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty` and `Executor` |
-/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `Deref`, `Debug`, `Executor` and `SpawnFutureExt` |
+/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty`, `Executor` and `Settle` |
+/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `detach`, `Deref`, `Debug`, `Executor`, `Settle` and `SpawnFutureExt` |
 /// | `owner: O => H, workers` | the same | also `workers` |
 /// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `close` and `shutdown_now` |
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
@@ -109,6 +109,8 @@ macro_rules! delegate {
         impl $crate::Executor for $Handle {
             $crate::delegate!(executor: self => self.0);
         }
+
+        $crate::delegate!(@settle $Handle, 0);
     };
     (owner: $Owner:ident => $Handle:ty, workers) => {
         impl $Owner {
@@ -131,6 +133,11 @@ macro_rules! delegate {
             #[doc = $crate::delegate!(@doc timed)]
             pub fn shutdown_timeout(&self, timeout: ::std::time::Duration) -> $crate::Unfinished {
                 self.scheduler.shutdown_timeout(timeout)
+            }
+
+            #[doc = $crate::delegate!(@doc detach)]
+            pub fn detach(&self) {
+                self.scheduler.detach();
             }
         }
 
@@ -173,6 +180,8 @@ macro_rules! delegate {
         impl $crate::Executor for $Owner {
             $crate::delegate!(executor: self => self.handle);
         }
+
+        $crate::delegate!(@settle $Owner, scheduler);
 
         impl $crate::SpawnFutureExt for $Owner {
             type Handle = $Handle;
@@ -219,6 +228,17 @@ macro_rules! delegate {
 
         fn is_terminated(&$this) -> bool {
             $crate::Executor::is_terminated(&$inner)
+        }
+    };
+    (@settle $Type:ident, $field:tt) => {
+        impl $crate::Settle for $Type {
+            fn settle(&self) -> u64 {
+                self.$field.settle()
+            }
+
+            fn next_due(&self) -> Option<::std::time::Instant> {
+                self.$field.next_due()
+            }
         }
     };
     (builder: $($group:ident),+) => {
@@ -333,6 +353,13 @@ macro_rules! delegate {
     (@doc close) => {
         "Begins a [`shutdown`](Self::shutdown) and does not wait for it: work from outside is \
          refused, and the backlog goes on. Await `closed` for the end."
+    };
+    (@doc detach) => {
+        "Makes dropping the executor a [`close`](Self::close), which does not wait: the backlog \
+         goes on in the background for as long as the process lives. Until the drop nothing changes, \
+         and an explicit shutdown still waits.\n\n\
+         The drop of an adaptor starts a thread, which keeps the wrapped executor until that \
+         backlog is done."
     };
     (@doc closed) => {
         "Ready once a shutdown has finished: every task and future has ended, and so has the work of \

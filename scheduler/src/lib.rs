@@ -7,6 +7,7 @@ pub mod current;
 mod deadlines;
 mod delegate;
 mod executor;
+mod io_error;
 mod join;
 mod join_set;
 mod layer;
@@ -43,13 +44,13 @@ pub use shiftwork_sync_queue::{
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
-    Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt,
+    Due, EarliestDeadline, Importance, Late, Latency, ManualClock, Receipt, Settle,
 };
 pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;
 pub use submission::Submission;
 pub use task::Task;
-pub use timers::{Every, Periodic, PeriodicError, TimerHandle, TimerView};
+pub use timers::{Every, Periodic, PeriodicError, RunOn, TimerHandle, TimerView};
 
 /// The traits, for `use shiftwork_scheduler::prelude::*`.
 pub mod prelude {

@@ -119,6 +119,12 @@ impl Lifecycle {
         }
     }
 
+    /// A number that changes whenever somebody wakes.
+    pub(crate) fn epoch(&self) -> u64 {
+        // Relaxed: it is read inside `when_quiet`, which checks that the word has not changed.
+        self.awake.load(Ordering::Relaxed) / EPOCH
+    }
+
     /// Counts in a thread that is about to be started, as awake.
     pub(crate) fn add_thread(&self) {
         self.threads.fetch_add(1, Ordering::Relaxed);

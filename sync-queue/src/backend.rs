@@ -84,6 +84,21 @@ pub trait Backend<K, T, O = T> {
     /// if a worker is about to look.
     fn has_due(&self) -> bool;
 
+    /// The time on the queue's [clock](Self::clock) before which none of its items can leave unless
+    /// something changes, if they all wait for a time. A manual clock steps to it.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue};
+    ///
+    /// let queue = FifoQueue::unbounded();
+    /// queue.push("ready now")?;
+    /// assert_eq!(queue.backend().unwrap().not_before(), None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn not_before(&self) -> Option<Instant> {
+        None
+    }
+
     /// Tells the queue of its executor, which has at most `workers` workers. A queue that discards
     /// items gives `on_discard` the first look at each, with no lock held.
     ///

@@ -97,6 +97,10 @@ impl<T> Entries<T> {
         self.slab.get(key).map(|entry| &entry.item)
     }
 
+    pub(crate) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
+        self.slab.get_mut(key).map(|entry| &mut entry.item)
+    }
+
     pub(crate) fn prefetch<const N: usize>(&self, keys: &[u32; N]) {
         self.slab.prefetch(keys);
     }
@@ -162,8 +166,8 @@ impl<T> Entries<T> {
         }
     }
 
-    /// The keys and times of one page, if there is such a page.
-    pub(crate) fn page(&self, page: usize) -> Option<impl Iterator<Item = (u32, Tick)>> {
-        Some(self.slab.page(page)?.map(|(key, entry)| (key, entry.tick)))
+    /// The keys, times and items of one page, if there is such a page.
+    pub(crate) fn page(&self, page: usize) -> Option<impl Iterator<Item = (u32, Tick, &T)>> {
+        Some(self.slab.page(page)?.map(|(key, entry)| (key, entry.tick, &entry.item)))
     }
 }

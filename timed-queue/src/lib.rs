@@ -13,6 +13,7 @@ mod page;
 mod pages;
 #[cfg(feature = "metrics")]
 mod publish;
+mod settle;
 mod source;
 mod tick;
 mod timeline;
@@ -25,6 +26,7 @@ pub use delay::{Delay, DelayQueue};
 pub use due::Due;
 pub use latency::Latency;
 pub use manual_clock::ManualClock;
+pub use settle::Settle;
 #[cfg(feature = "stream")]
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::PopStream;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::sync::Mutex;
 
-use crate::{Alarm, Clock};
+use crate::settle::settle_all;
+use crate::{Alarm, Clock, Settle};
 
 /// Where the clock stops, short of the times that count as never.
 const END: Duration = Duration::from_secs(250 * 365 * 86_400);
@@ -64,6 +65,34 @@ impl ManualClock {
         drop(state);
         // A waiter prepares before it reads the time, so it sees the new time or hears the alarm.
         alarms.iter().for_each(Alarm::ring);
+    }
+
+    /// Moves the clock on by `span`, and stops at each time at which one of `executors` has something
+    /// due. At every stop, and at the start and the end, it waits until all of them have settled.
+    /// So each timer runs at exactly its time, and so do the timers that it sets.
+    ///
+    /// List every executor that the tasks reach, also those with no clock. A task that sleeps until
+    /// this clock moves keeps the call waiting, as does one that nobody runs; a suspended future does
+    /// not. Deadlines are not stops. [`Settle`] has an example.
+    ///
+    /// # Panics
+    ///
+    /// If called from a task of one of `executors`, or if one of them goes by another clock and so
+    /// does not start a timer whose time has come.
+    #[track_caller]
+    pub fn advance_stepwise(&self, span: Duration, executors: &[&dyn Settle]) {
+        let end = self.start + self.elapsed().saturating_add(span).min(END);
+        loop {
+            let (due, now) = (settle_all(executors), self.now());
+            assert!(
+                due.is_none_or(|due| due > now),
+                "an executor did not start a timer that is due: build it with this clock"
+            );
+            if now >= end {
+                return;
+            }
+            self.advance(due.map_or(end, |due| due.min(end)) - now);
+        }
     }
 }
 

@@ -264,13 +264,23 @@ impl<T> Timeline<T> {
         self.entries.page(page).is_some()
     }
 
-    /// Gives `take` the items of one page that are later than `tick`.
-    pub(crate) fn remove_after(&mut self, page: usize, tick: Tick, take: impl FnMut(T)) {
+    pub(crate) fn get_mut(&mut self, ticket: Ticket) -> Option<&mut T> {
+        self.entries.get_mut(self.entries.find(ticket)?.0)
+    }
+
+    /// Gives `take` the items of one page that `leaves` picks. It asks about all before it moves any.
+    pub(crate) fn remove_from_page(
+        &mut self,
+        page: usize,
+        mut leaves: impl FnMut(Tick, &T) -> bool,
+        take: impl FnMut(T),
+    ) {
         let entries = self.entries.page(page).into_iter().flatten();
-        let mut later: Vec<_> = entries.filter(|&(_, due)| due > tick).collect();
+        let picked = entries.filter_map(|(key, due, item)| leaves(due, item).then_some((key, due)));
+        let mut picked: Vec<_> = picked.collect();
         // Latest first, so that the page's leader is not replaced over and over.
-        later.sort_unstable_by_key(|&(_, due)| std::cmp::Reverse(due));
-        later.into_iter().filter_map(|(key, _)| self.remove_key(key)).for_each(take);
+        picked.sort_unstable_by_key(|&(_, due)| std::cmp::Reverse(due));
+        picked.into_iter().filter_map(|(key, _)| self.remove_key(key)).for_each(take);
     }
 
     /// Takes out the items that were set aside, and then those up to `last`, earliest first.

@@ -1,7 +1,7 @@
 //! The owner of an executor's threads.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
@@ -57,6 +57,8 @@ pub struct Scheduler<Q: Queue> {
     pub(super) run_backlog: Option<RunBacklog<Q>>,
     /// Whether a shutdown has timed out, so that a drop does not wait. Relaxed: it publishes nothing.
     has_timed_out: AtomicBool,
+    /// Set by [`detach`](Self::detach). It is a pointer because a drop may not ask for `Q: Send`.
+    release_host: OnceLock<ReleaseHost<Q>>,
 }
 
 /// What a shutdown had not finished when its time ran out.
@@ -91,7 +93,36 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
             host,
             run_backlog: None,
             has_timed_out: AtomicBool::new(false),
+            release_host: OnceLock::new(),
         }
+    }
+
+    #[doc = delegate!(@doc detach)]
+    ///
+    /// An executor that is [threadless](crate::SchedulerBuilder::build_threadless) has nobody to
+    /// finish its backlog, so the drop discards it.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let (reply, replied) = std::sync::mpsc::channel();
+    /// let slow = pool.spawn(move || replied.recv())?;
+    /// pool.detach();
+    /// drop(pool);
+    /// reply.send(42)?;
+    /// assert_eq!(slow.join()?, Ok(42));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn detach(&self) {
+        _ = self.release_host.set(|handle, host| {
+            drop(thread::Builder::new().spawn(move || {
+                let lifecycle = &handle.shared().lifecycle;
+                lifecycle.watch(None, || lifecycle.is_over());
+                drop(host);
+            }));
+        });
     }
 }
 
@@ -160,7 +191,13 @@ impl<Q: Queue> Scheduler<Q> {
 
 impl<Q: Queue> Drop for Scheduler<Q> {
     fn drop(&mut self) {
-        if !self.has_timed_out.load(Ordering::Relaxed) {
+        if let Some(release_host) = self.release_host.get() {
+            match self.run_backlog {
+                Some(_) => drop(self.shutdown_now()),
+                None => self.close(),
+            }
+            self.host.take().into_iter().for_each(|host| release_host(self.handle(), host));
+        } else if !self.has_timed_out.load(Ordering::Relaxed) {
             // A task that runs during a panic would poison every lock that it released.
             if self.run_backlog.is_some() && thread::panicking() {
                 drop(self.shutdown_now());
@@ -226,3 +263,7 @@ impl<T> fmt::Debug for Unfinished<T> {
 
 /// Runs an executor's queued tasks on the calling thread, until a deadline if there is one.
 type RunBacklog<Q> = fn(&Shared<Q>, Option<Instant>);
+
+/// Keeps a host until the shutdown of the executor over it has finished, and drops it on another
+/// thread, since it may be a pool whose drop waits.
+type ReleaseHost<Q> = fn(Handle<Q>, Arc<dyn Executor>);

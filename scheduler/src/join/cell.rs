@@ -180,6 +180,20 @@ impl Cell {
         !matches!(links.place, Place::Tombstone)
     }
 
+    /// Notes the ticket of a queued task that holds this one.
+    pub(crate) fn set_carrier(&self, ticket: Option<Ticket>) {
+        self.lock().extras.get_or_insert_default().carrier = ticket;
+    }
+
+    pub(super) fn ticket(&self) -> Option<Ticket> {
+        let links = self.lock();
+        match links.place {
+            Place::Ticketed(ticket) => Some(ticket),
+            Place::Loose if links.is_pending() => links.extras.as_ref()?.carrier,
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_tombstone(&self) -> bool {
         matches!(self.lock().place, Place::Tombstone)
     }

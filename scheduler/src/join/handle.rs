@@ -1,6 +1,7 @@
 //! The handle of a task.
 
 mod help;
+mod queued;
 
 use std::fmt;
 use std::pin::Pin;

@@ -42,6 +42,8 @@ pub(super) enum Place {
 pub(super) struct Extras {
     pub(super) waker: Option<Waker>,
     pub(super) layer: Option<Box<dyn Layer>>,
+    /// The ticket of a queued task that holds this one, and will submit it.
+    pub(super) carrier: Option<Ticket>,
 }
 
 /// What the cell of a future keeps behind its lock as well.

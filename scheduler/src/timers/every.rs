@@ -6,9 +6,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use shiftwork_sync_queue::internal::deadline_after;
+
 use super::series::{Rules, Schedule, Series, Timers, Work};
 use crate::span::Span;
-use crate::{Due, Handle, Refused, Task};
+use crate::{Due, Handle, JoinError, Refused, Task};
 
 /// The settings of a periodic task, from [`TimerHandle::every`](crate::TimerHandle::every).
 ///
@@ -73,6 +75,47 @@ impl Every {
         self,
         mut work: impl FnMut() -> ControlFlow<()> + Send + 'static,
     ) -> Result<Periodic, PeriodicError> {
+        self.start_series(move || work().map_continue(|()| None))
+    }
+
+    /// Starts a series in which each run returns the delay before the next, or `None` to end it.
+    ///
+    /// The delay may be zero. It counts from the end of the run or, with
+    /// [`catch_up`](Self::catch_up), from the time at which the run was due. The period is the delay
+    /// before the first run, and after a run that panics.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, ManualClock, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let queue = DelayQueue::unbounded().with_clock(clock.clone());
+    /// let scheduler = Scheduler::builder(queue).build_running()?;
+    /// let timers = TimerHandle::new(scheduler.handle());
+    ///
+    /// let mut backoff = [2 * second, 4 * second].into_iter();
+    /// let retries = timers.every(second).start_dynamic(move || backoff.next())?;
+    /// clock.advance_stepwise((1 + 2 + 4) * second, &[&timers]);
+    /// assert_eq!((retries.join(), timers.stats().completed), (Ok(()), 3));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start_dynamic(
+        mut self,
+        mut work: impl FnMut() -> Option<Duration> + Send + 'static,
+    ) -> Result<Periodic, PeriodicError> {
+        if let Schedule::SkipMissed = self.rules.schedule {
+            self = self.fixed_delay();
+        }
+        self.start_series(move || match work() {
+            None => ControlFlow::Break(()),
+            delay => ControlFlow::Continue(delay),
+        })
+    }
+
+    fn start_series(
+        self,
+        mut work: impl FnMut() -> ControlFlow<(), Option<Duration>> + Send + 'static,
+    ) -> Result<Periodic, PeriodicError> {
         if self.rules.period.is_zero() {
             return Err(PeriodicError::ZeroPeriod);
         }
@@ -98,6 +141,45 @@ impl Periodic {
     /// [see the cancel](crate::current::is_cancelled).
     pub fn cancel(&self) -> bool {
         self.series.cancel()
+    }
+
+    /// Waits until the series has ended, its last run has returned and its closure has been dropped.
+    /// In a fiber, only that fiber waits. It may be called again, and from several threads.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, JoinError, Scheduler, TimerHandle};
+    /// use std::sync::Arc;
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let timers = TimerHandle::new(scheduler.handle());
+    /// let file = Arc::new("journal");
+    /// let shared = Arc::clone(&file);
+    /// let flush = timers.every(Duration::from_millis(1)).start(move || println!("{shared}"))?;
+    ///
+    /// assert_eq!(flush.join_timeout(Duration::from_millis(5)), None);
+    /// flush.cancel();
+    /// assert_eq!(flush.join(), Err(JoinError::Cancelled));
+    /// assert_eq!(Arc::into_inner(file), Some("journal"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless the closure itself asked to stop, the error says what ended the series: a cancel, a
+    /// shutdown, or a panic under [`stop_on_panic`](Every::stop_on_panic).
+    ///
+    /// [`JoinError::Deadlock`] comes at once, and leaves the series alone. The caller is then the
+    /// series' own run or its closure's destructor, or holds the only worker that could run it.
+    pub fn join(&self) -> Result<(), JoinError> {
+        self.series.join(None).expect("a wait with no deadline does not time out")
+    }
+
+    /// As [`join`](Self::join), which has an example, for at most `timeout` of real time. `None` if
+    /// the series has not ended by then.
+    #[must_use]
+    pub fn join_timeout(&self, timeout: Duration) -> Option<Result<(), JoinError>> {
+        self.series.join(deadline_after(timeout))
     }
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the series.

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::every::Every;
+use super::run_on::RunOn;
 use super::series::Timers;
-use crate::{DelayQueue, Due, Handle, Task, View, delegate};
+use crate::{DelayQueue, Due, Executor, Handle, JoinHandle, Task, View, delegate};
 
 /// A cheap, cloneable way into a `ScheduledPool` or a `SchedulingAdaptor`. A task submitted with no
 /// view is due now.
@@ -49,6 +50,29 @@ impl TimerHandle {
         Every::new(self.0.clone(), period)
     }
 
+    /// Moves a pending timer to another time, given as a `Duration` from now or as an `Instant`, and
+    /// says whether it did. It keeps its place by arrival among equal times.
+    ///
+    /// The result is false if the timer has fired or been cancelled, if it is another executor's, or
+    /// if a shutdown has begun that would not wait for the new time. Of a future this moves the first
+    /// poll, which is all that a timer delays.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let timers = TimerHandle::new(scheduler.handle());
+    /// let flush = timers.after(Duration::from_secs(3600)).spawn(|| "flushed")?;
+    /// assert!(timers.reschedule(&flush, Duration::ZERO));
+    /// assert_eq!(flush.join()?, "flushed");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reschedule<T>(&self, timer: &JoinHandle<T>, due: impl Into<Due>) -> bool {
+        timer.ticket().is_some_and(|ticket| self.0.reschedule(ticket, due.into()))
+    }
+
     /// The time on this executor's clock.
     #[must_use]
     pub fn now(&self) -> Instant {
@@ -62,3 +86,11 @@ impl TimerHandle {
 pub struct TimerView(View<Timers>);
 
 delegate!(handle: TimerView);
+
+impl TimerView {
+    /// An executor whose tasks wait here for their time, and then run on `executor`.
+    /// [`RunOn`] has the rules and an example.
+    pub fn run_on<E: Executor + Clone + 'static>(&self, executor: E) -> RunOn<E> {
+        RunOn::new(self.clone(), executor)
+    }
+}

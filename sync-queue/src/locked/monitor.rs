@@ -161,6 +161,14 @@ impl<D: Discipline> Monitor<D> {
         })
     }
 
+    /// See [`Backend::not_before`](crate::Backend::not_before).
+    pub(super) fn not_before(&self) -> Option<Instant> {
+        self.read(|state| match state.outlook {
+            Outlook::Until(time) if !self.finished.is_pending() => Some(time),
+            _ => None,
+        })
+    }
+
     /// Tells the discipline of the items that have finished, if any have.
     pub(super) fn flush(&self) {
         if self.finished.is_pending() {

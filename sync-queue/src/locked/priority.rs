@@ -78,6 +78,29 @@ impl<K: Ord, T> PriorityQueue<K, T> {
         self.0.update(|order| order.peek().map(|(key, item)| (key.clone(), item.clone())))
     }
 
+    /// Gives `key` to one item that `matches`, and says whether there was one. The item keeps its
+    /// place by arrival among equal keys.
+    ///
+    /// It searches the queue, in a time linear in its length, so that a push needs no index.
+    /// `matches` runs under the queue's lock, so it must not block or use the queue.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::PriorityQueue;
+    ///
+    /// let queue = PriorityQueue::unbounded();
+    /// queue.push(1, "report")?;
+    /// queue.push(5, "mail")?;
+    /// assert!(queue.set_key(|&job| job == "report", 9));
+    /// assert_eq!(queue.pop_with_key()?, (9, "report"));
+    /// assert!(!queue.set_key(|&job| job == "report", 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn set_key(&self, matches: impl Fn(&T) -> bool, key: K) -> bool {
+        // Whichever key is left over is dropped out here, after unlocking.
+        let mut key = Some(key);
+        self.0.update_with(|order, cx| order.swap_key(&matches, &mut key, cx))
+    }
+
     /// Whether the queue has been closed. It may still hold items.
     pub fn is_closed(&self) -> bool {
         self.0.is_closed()

@@ -230,6 +230,10 @@ impl<D: Discipline> Backend<D::Key, D::Item, D::Output> for SyncQueue<D> {
         self.0.has_due()
     }
 
+    fn not_before(&self) -> Option<Instant> {
+        self.0.not_before()
+    }
+
     fn attach(&self, _: usize, on_discard: DiscardHook<D::Item>) {
         self.0.executor.get_or_init(|| on_discard);
     }

@@ -266,6 +266,26 @@ impl<E: Ord> BucketHeap<E> {
         }
     }
 
+    /// Takes out an entry that `matches`, in a time linear in the number of entries.
+    pub fn take_any(&mut self, mut matches: impl FnMut(&E) -> bool) -> Option<E> {
+        let entry = match self.head.iter().position(&mut matches) {
+            Some(index) => self.head.remove(index),
+            None => (0..self.buckets.len()).find_map(|index| self.take_from(index, &mut matches)),
+        };
+        entry.inspect(|_| self.len -= 1)
+    }
+
+    fn take_from(&mut self, index: usize, mut matches: impl FnMut(&E) -> bool) -> Option<E> {
+        let Bucket { least, rest, .. } = &mut self.buckets[index];
+        if !matches(least) {
+            return rest.iter().position(matches).map(|found| rest.remove(found));
+        }
+        Some(match (0..rest.len()).min_by_key(|&other| &rest[other]) {
+            Some(next) => std::mem::replace(least, rest.remove(next)),
+            None => self.buckets.remove(index).least,
+        })
+    }
+
     /// The next entries in order, as far as they have been sorted.
     #[inline]
     pub fn upcoming(&self) -> impl ExactSizeIterator<Item = &E> {

@@ -25,6 +25,24 @@ impl<K: Ord, T> Priority<K, T> {
         self.entries.first(|_| true).map(|entry| (&entry.key, &entry.item))
     }
 
+    /// Swaps `key` with that of an item that `matches`, and says whether there was one.
+    pub(crate) fn swap_key(
+        &mut self,
+        matches: impl Fn(&T) -> bool,
+        key: &mut Option<K>,
+        cx: &mut Context<'_, T>,
+    ) -> bool {
+        let found = self.entries.take_any(|entry| matches(&entry.item));
+        let Some(Entry { key: old, arrival, item }) = found else { return false };
+        let mut held = Held { item: Some(item), cx };
+        let key = key.replace(old).expect("the caller gives a key");
+        let precedes = |other: &Entry<K, T>| key.cmp(&other.key).then(other.arrival.cmp(&arrival));
+        let place = self.entries.locate(|other| precedes(other).is_lt());
+        let item = held.item.take().expect("it is held until here");
+        self.entries.insert(place, || Entry { key, arrival, item });
+        true
+    }
+
     /// Takes out every item. The iterator drops each key as it passes.
     pub(crate) fn take_all(&mut self) -> impl Iterator<Item = T> + use<K, T> {
         self.entries.drain().map(|entry| entry.item)

@@ -51,9 +51,27 @@ impl<T> Delay<T> {
         }
     }
 
-    /// Moves the item that `ticket` names to `time`, and says whether it was still here.
-    pub(super) fn reschedule(&mut self, ticket: Ticket, time: Option<Instant>) -> bool {
-        self.timeline.reschedule(ticket, time.map_or(NEVER, |time| self.origin.tick(time)))
+    /// Moves the item that `ticket` names to `time`, and gives it. `None` if it is gone, or if a
+    /// shutdown would not wait for that time.
+    pub(super) fn reschedule(
+        &mut self,
+        ticket: Ticket,
+        time: Option<Instant>,
+        cx: &mut Context<'_, T>,
+    ) -> Option<&mut T> {
+        let tick = time.map_or(NEVER, |time| self.origin.tick(time));
+        let is_moved =
+            tick <= self.horizon(cx) && self.timeline.reschedule(ticket, tick.min(self.cutoff));
+        self.timeline.get_mut(ticket).filter(|_| is_moved)
+    }
+
+    /// Moves the items that `keep` rejects to `removed`.
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&T) -> bool, removed: &mut Vec<T>) {
+        let mut page = 0;
+        while self.timeline.has_page(page) {
+            self.timeline.remove_from_page(page, |_, item| !keep(item), |item| removed.push(item));
+            page += 1;
+        }
     }
 
     /// The time of the earliest item, given its tick.
@@ -138,7 +156,7 @@ impl<T> Discipline for Delay<T> {
         }
         while self.timeline.has_page(self.next_page) {
             let discard = |item| cx.discard(item, Reason::Shutdown);
-            self.timeline.remove_after(self.next_page, self.cutoff, discard);
+            self.timeline.remove_from_page(self.next_page, |due, _| due > self.cutoff, discard);
             self.next_page += 1;
             // A page at a time, so that a timed shutdown can stop between any two.
             if cx.discard_budget().is_some() && self.timeline.has_page(self.next_page) {

@@ -88,11 +88,73 @@ impl<T> DelayQueue<T> {
     /// Moves an item to another time, given as a `Duration` or an `Instant`, and says whether it was
     /// still queued. It keeps its ticket, and its place by arrival among equal times.
     pub fn reschedule(&self, ticket: Ticket, due: impl Into<Due>) -> bool {
-        let time = due.into().time(|| self.now());
-        self.0.update(|timers| timers.reschedule(ticket, time))
+        self.reschedule_with(ticket, due, |_| ())
     }
 
-    /// When the earliest item is due, if any ever is.
+    /// As [`reschedule`](Self::reschedule), and calls `update` on the item if it was moved. That runs
+    /// under the queue's lock, so it must not block or use the queue.
+    ///
+    /// Once an executor over the queue is shutting down, neither call moves an item to a time that
+    /// the shutdown would not wait for.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::unbounded();
+    /// let timer = queue.push_after(Duration::from_secs(30), "timed out")?;
+    /// assert!(queue.reschedule_with(timer, Duration::ZERO, |why| *why = "hurried"));
+    /// assert_eq!(queue.try_pop()?, "hurried");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reschedule_with(
+        &self,
+        ticket: Ticket,
+        due: impl Into<Due>,
+        mut update: impl FnMut(&mut T),
+    ) -> bool {
+        let time = due.into().time(|| self.now());
+        self.0.update_with(|timers, cx| {
+            timers.reschedule(ticket, time, cx).map(&mut update).is_some()
+        })
+    }
+
+    /// Removes the items for which `keep` returns false, due or not. The rest keep their times and
+    /// their tickets.
+    ///
+    /// `keep` sees each item once, in no particular order. It runs under the queue's lock, so it must
+    /// not block or use the queue. The removed items are dropped after unlocking. If `keep` panics,
+    /// the queue stays usable, and may still hold some of those that it had rejected.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let retries = DelayQueue::unbounded();
+    /// retries.push_after(Duration::from_secs(1), "gone.example")?;
+    /// retries.push_after(Duration::from_secs(2), "slow.example")?;
+    /// retries.retain(|&host| host != "gone.example");
+    /// assert_eq!(retries.drain(), ["slow.example"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn retain(&self, mut keep: impl FnMut(&T) -> bool) {
+        let mut removed = Vec::new();
+        self.0.update(|timers| timers.retain(&mut keep, &mut removed));
+    }
+
+    /// When the earliest item is due, if any ever is. The time may have passed.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::unbounded();
+    /// assert_eq!(queue.next_due(), None);
+    /// let soon = queue.now() + Duration::from_secs(5);
+    /// queue.push_at(soon, "ring")?;
+    /// assert_eq!(queue.next_due(), Some(soon));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn next_due(&self) -> Option<Instant> {
         self.0.update(Delay::not_before)
     }
@@ -163,6 +225,10 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
 
     fn has_due(&self) -> bool {
         self.0.has_due()
+    }
+
+    fn not_before(&self) -> Option<Instant> {
+        self.0.not_before()
     }
 
     fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
