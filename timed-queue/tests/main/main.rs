@@ -7,6 +7,7 @@ mod deadlines;
 mod delays;
 mod futures;
 mod orders;
+mod retain;
 
 use std::time::Duration;
 

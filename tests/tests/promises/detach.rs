@@ -1,0 +1,62 @@
+//! Executors whose drop does not wait.
+
+use shiftwork_adaptor::{DeadlineAdaptor, Late, SchedulingAdaptor, SerialExecutor};
+use shiftwork_pool::prelude::*;
+use shiftwork_pool::{FifoPool, PriorityPool, Reason, ScheduledPool, ThreadPool};
+use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+use shiftwork_tests::{Background, Gate, eventually, fiber_thread, tests, thread_pool};
+
+use crate::{discarded, ends};
+
+/// Drops a detached executor of one worker, while that is stuck and has a backlog.
+macro_rules! assert_detaches {
+    ($executor:expr) => {{
+        let executor = $executor;
+        executor.detach();
+        let (handle, gate) = (executor.handle(), Gate::holding(&executor, 1));
+        let backlog: Vec<_> = (0..200).map(|n| executor.spawn(move || n).unwrap()).collect();
+        Background::start(move || drop(executor)).result("the drop returns");
+        assert_eq!(handle.execute(|| ()).unwrap_err().reason(), Reason::Closed);
+        drop(gate);
+        assert!(backlog.into_iter().map(|task| task.join().unwrap()).eq(0..200));
+        futures::executor::block_on(handle.closed());
+        assert_eq!(ends(handle.stats()), [201, 0, 0, 0]);
+    }};
+}
+
+tests! {
+    fn a_detached_pool_finishes_its_backlog_after_the_drop() {
+        assert_detaches!(ThreadPool::new(1).unwrap());
+        assert_detaches!(FifoPool::builder().workers(1).build().unwrap());
+        assert_detaches!(PriorityPool::builder().workers(1).build().unwrap());
+        assert_detaches!(ScheduledPool::builder().workers(1).build().unwrap());
+        assert_detaches!(fiber_thread());
+    }
+
+    fn a_detached_adaptor_keeps_the_pool_that_it_owns_until_its_backlog_is_done() {
+        let pool = thread_pool(1);
+        let host = pool.handle();
+        assert_detaches!(SerialExecutor::new(pool));
+        eventually("the pool is dropped", || host.is_closed());
+        assert_detaches!(SchedulingAdaptor::new(thread_pool(1)).unwrap());
+        assert_detaches!(DeadlineAdaptor::builder(Late::DropExpired).max_in_flight(1).build(thread_pool(1)).unwrap());
+    }
+
+    fn an_explicit_shutdown_of_a_detached_pool_still_waits() {
+        let pool = thread_pool(1);
+        pool.detach();
+        let gate = Gate::holding(&pool, 1);
+        let shutdown = Background::until_blocked(move || pool.shutdown());
+        assert!(!shutdown.has_returned());
+        drop(gate);
+        shutdown.result("the shutdown returns");
+    }
+
+    fn a_detached_executor_with_no_threads_discards_its_backlog() {
+        let executor = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_threadless().unwrap();
+        let (_kept, task) = (executor.handle(), executor.spawn(|| ()).unwrap());
+        executor.detach();
+        drop(executor);
+        assert_eq!(discarded(task), Reason::Shutdown);
+    }
+}
