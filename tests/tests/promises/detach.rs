@@ -1,10 +1,12 @@
 //! Executors whose drop does not wait.
 
+use std::time::Duration;
+
 use shiftwork_adaptor::{DeadlineAdaptor, Late, SchedulingAdaptor, SerialExecutor};
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{FifoPool, PriorityPool, Reason, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
-use shiftwork_tests::{Background, Gate, eventually, fiber_thread, tests, thread_pool};
+use shiftwork_tests::{Background, Gate, PATIENCE, eventually, fiber_thread, tests, thread_pool};
 
 use crate::{discarded, ends};
 
@@ -40,6 +42,20 @@ tests! {
         eventually("the pool is dropped", || host.is_closed());
         assert_detaches!(SchedulingAdaptor::new(thread_pool(1)).unwrap());
         assert_detaches!(DeadlineAdaptor::builder(Late::DropExpired).max_in_flight(1).build(thread_pool(1)).unwrap());
+    }
+
+    fn a_detached_hosted_executor_keeps_its_host_for_a_turn_that_comes_after_the_drop() {
+        let hosted = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_hosted(thread_pool(1));
+        let hosted = hosted.unwrap();
+        let (tasks, task) = (hosted.handle(), hosted.spawn(|| 42).unwrap());
+        hosted.detach();
+        drop(hosted);
+        assert!(!tasks.wait_idle_timeout(Duration::from_millis(20)));
+        let turn = tasks.clone();
+        tasks.submit_to_host(Task::new(move || _ = turn.run_queued(1)));
+        assert!(tasks.wait_idle_timeout(PATIENCE / 3));
+        assert_eq!(task.join(), Ok(42));
+        eventually("the host is dropped", || tasks.host().is_none());
     }
 
     fn an_explicit_shutdown_of_a_detached_pool_still_waits() {

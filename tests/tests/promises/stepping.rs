@@ -1,11 +1,12 @@
 //! A manual clock that stops at each due time.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use shiftwork_adaptor::{SchedulingAdaptor, SerialExecutor};
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{ManualClock, Panic, ScheduledPool, TimerHandle};
+use shiftwork_pool::{ManualClock, Panic, ScheduledPool, Settle, TimerHandle};
 use shiftwork_scheduler::{Context, Discipline, Pop, Scheduler, SyncQueue, Task, Ticket};
 use shiftwork_tests::{Background, Gate, HOUR, Log, tests, thread_pool};
 
@@ -56,7 +57,34 @@ impl Discipline for Hourly {
     }
 }
 
+/// Has run one more task each time that it has settled, up to ten.
+struct Busy(Cell<u64>);
+
+impl Settle for Busy {
+    fn settle(&self) -> u64 {
+        self.0.update(|tasks| (tasks + 1).min(10));
+        self.0.get()
+    }
+
+    fn next_due(&self) -> Option<Instant> {
+        None
+    }
+}
+
 tests! {
+    fn executors_are_settled_again_until_none_has_run_anything() {
+        let (quiet, busy) = (Busy(Cell::new(10)), Busy(Cell::new(0)));
+        ManualClock::new().advance_stepwise(Duration::ZERO, &[&quiet, &busy]);
+        assert_eq!(busy.0.get(), 10);
+    }
+
+    fn an_executors_count_of_activity_shows_that_a_task_has_run() {
+        let (pool, serial) = (thread_pool(1), SerialExecutor::new(thread_pool(1)));
+        let before = [pool.settle(), serial.settle()];
+        pool.execute(|| ()).and_then(|()| serial.execute(|| ())).unwrap();
+        assert!(pool.settle() != before[0] && serial.settle() != before[1]);
+    }
+
     fn a_week_of_timers_chained_across_executors_is_one_call() {
         let ((clock, pool), log) = (manual(ScheduledPool::builder()), Log::default());
         let adaptor = SchedulingAdaptor::builder().clock(clock.clone());
