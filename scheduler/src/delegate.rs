@@ -6,8 +6,8 @@
 ///
 /// | form | for | gives |
 /// |---|---|---|
-/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty` and `Executor` |
-/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `Deref`, `Debug`, `Executor` and `SpawnFutureExt` |
+/// | `handle: H` | a tuple struct around an executor that dereferences to a `Handle` | `stats`, `capacity`, `is_closed`, `closed`, `wait_idle`, `wait_empty`, `Executor` and `Settle` |
+/// | `owner: O => H` | a struct with the fields `scheduler` and `handle` | `handle`, the shutdowns, `close`, `detach`, `Deref`, `Debug`, `Executor`, `Settle` and `SpawnFutureExt` |
 /// | `owner: O => H, workers` | the same | also `workers` and `set_workers` |
 /// | `owner: O => H, own_shutdown` | the same | of the shutdowns only `close` and `shutdown_now` |
 /// | `builder: groups` | the `impl` of a struct with the field `builder` | the options below |
@@ -113,6 +113,8 @@ macro_rules! delegate {
         impl$(<$K: $Bound>)? $crate::Executor for $Handle$(<$K>)? {
             $crate::delegate!(executor: self => self.0);
         }
+
+        $crate::delegate!(@settle $Handle$(<$K: $Bound>)?, 0);
     };
     (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, workers) => {
         impl$(<$K: $Bound>)? $Owner$(<$K>)? {
@@ -141,6 +143,11 @@ macro_rules! delegate {
             #[doc = $crate::delegate!(@doc timed)]
             pub fn shutdown_timeout(&self, timeout: ::std::time::Duration) -> $crate::Unfinished {
                 self.scheduler.shutdown_timeout(timeout)
+            }
+
+            #[doc = $crate::delegate!(@doc detach)]
+            pub fn detach(&self) {
+                self.scheduler.detach();
             }
         }
 
@@ -183,6 +190,8 @@ macro_rules! delegate {
         impl$(<$K: $Bound>)? $crate::Executor for $Owner$(<$K>)? {
             $crate::delegate!(executor: self => self.handle);
         }
+
+        $crate::delegate!(@settle $Owner$(<$K: $Bound>)?, scheduler);
 
         impl$(<$K: $Bound>)? $crate::SpawnFutureExt for $Owner$(<$K>)? {
             type Handle = $Handle;
@@ -229,6 +238,17 @@ macro_rules! delegate {
 
         fn is_terminated(&$this) -> bool {
             $crate::Executor::is_terminated(&$inner)
+        }
+    };
+    (@settle $Type:ident$(<$K:ident: $Bound:path>)?, $field:tt) => {
+        impl$(<$K: $Bound>)? $crate::Settle for $Type$(<$K>)? {
+            fn settle(&self) -> u64 {
+                self.$field.settle()
+            }
+
+            fn next_due(&self) -> Option<::std::time::Instant> {
+                self.$field.next_due()
+            }
         }
     };
     (builder: $($group:ident),+) => {
@@ -402,6 +422,13 @@ macro_rules! delegate {
     (@doc close) => {
         "Begins a [`shutdown`](Self::shutdown) and does not wait for it: work from outside is \
          refused, and the backlog goes on. Await `closed` for the end."
+    };
+    (@doc detach) => {
+        "Makes dropping the executor a [`close`](Self::close), which does not wait: the backlog \
+         goes on in the background for as long as the process lives. Until the drop nothing changes, \
+         and an explicit shutdown still waits.\n\n\
+         The drop of an adaptor starts a thread, which keeps the wrapped executor until that \
+         backlog is done."
     };
     (@doc closed) => {
         "Ready once a shutdown has finished: every task and future has ended, and so has the work of \

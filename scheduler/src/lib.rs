@@ -7,6 +7,7 @@ pub mod current;
 mod deadlines;
 mod delegate;
 mod executor;
+mod io_error;
 mod join;
 mod join_set;
 mod keys;
@@ -51,13 +52,13 @@ pub use shiftwork_sync_queue::{
 pub use shiftwork_timed_queue::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
     Due, EarliestDeadline, Importance, ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder, Late,
-    Latency, ManualClock, Receipt,
+    Latency, ManualClock, Receipt, Settle,
 };
 pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;
 pub use submission::Submission;
 pub use task::Task;
-pub use timers::{Every, Periodic, PeriodicError, TimerHandle, TimerView};
+pub use timers::{Every, Periodic, PeriodicError, RunOn, TimerHandle, TimerView};
 
 /// The traits, for `use shiftwork_scheduler::prelude::*`.
 pub mod prelude {

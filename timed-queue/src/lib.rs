@@ -14,6 +14,7 @@ mod page;
 mod pages;
 #[cfg(feature = "metrics")]
 mod publish;
+mod settle;
 mod source;
 mod tick;
 mod timeline;
@@ -27,6 +28,7 @@ pub use due::Due;
 pub use keyed::{ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder};
 pub use latency::Latency;
 pub use manual_clock::ManualClock;
+pub use settle::Settle;
 #[cfg(feature = "stream")]
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::PopStream;

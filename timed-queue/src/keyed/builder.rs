@@ -225,3 +225,10 @@ impl fmt::Display for KeyedError {
 }
 
 impl Error for KeyedError {}
+
+/// The kind is `InvalidInput`.
+impl From<KeyedError> for std::io::Error {
+    fn from(error: KeyedError) -> Self {
+        Self::new(std::io::ErrorKind::InvalidInput, error)
+    }
+}

@@ -9,6 +9,7 @@ mod futures;
 mod keyed_model;
 mod keys;
 mod orders;
+mod retain;
 
 use std::time::Duration;
 
