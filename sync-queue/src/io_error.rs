@@ -18,7 +18,7 @@ use crate::{LaneError, PopError, Reason, Refused};
 impl From<Reason> for io::Error {
     fn from(reason: Reason) -> Self {
         let kind = match reason {
-            Reason::Full => ErrorKind::WouldBlock,
+            Reason::Full | Reason::KeyFull => ErrorKind::WouldBlock,
             Reason::TimedOut | Reason::TooLate => ErrorKind::TimedOut,
             Reason::Shed => ErrorKind::ResourceBusy,
             Reason::Closed | Reason::Shutdown => ErrorKind::BrokenPipe,

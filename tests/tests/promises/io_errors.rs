@@ -24,6 +24,7 @@ tests! {
     fn a_reason_has_one_kind_whether_it_refused_or_discarded() {
         for (reason, kind) in [
             (Reason::Full, ErrorKind::WouldBlock),
+            (Reason::KeyFull, ErrorKind::WouldBlock),
             (Reason::TimedOut, ErrorKind::TimedOut),
             (Reason::TooLate, ErrorKind::TimedOut),
             (Reason::Shed, ErrorKind::ResourceBusy),
