@@ -9,7 +9,6 @@ use super::handle::Handle;
 use super::shared::{Shared, TaskAccess};
 use super::tracker::Entered;
 use crate::context::Role;
-use crate::join::Cell;
 use crate::panic::ignore_panic;
 use crate::{Backend, Cause, Outcome, Panic, Queue, Reason, Refused, Task, Ticket, Wait, block};
 
@@ -326,6 +325,21 @@ where
                         }
                     }
                 }
+                // Its spawner cannot run a future by joining it. In the shared queue, peers take a
+                // batch of them at a time.
+                Some(Role::Worker(index)) if task.homeless_future().is_some() => {
+                    let counters = shared.metrics.of(Some(index));
+                    let is_accepted = |_, task: &Task| !shared.is_closed() && self.attach(task);
+                    if !shared.metrics.is_timed(counters.accepted()) {
+                        match backend.offer_if(&key, task, &is_accepted) {
+                            Ok(()) => {
+                                counters.count_accepted();
+                                return Ok(());
+                            }
+                            Err(task) => return self.submit_slow(key, task, admission),
+                        }
+                    }
+                }
                 None if shared.lifecycle.is_open() => {
                     return self.submit_outside(backend, key, task, admission);
                 }
@@ -333,6 +347,15 @@ where
             }
         }
         self.submit_slow(key, task, admission)
+    }
+
+    /// Attaches a task's cell, if it has one. False leaves that to the general path.
+    #[inline(always)]
+    fn attach(&self, task: &Task) -> bool {
+        task.cell().is_none_or(|cell| {
+            let access = self.shared().tasks.get();
+            access.is_some_and(|access| cell.attach((access.as_owner)(self.downgrade())))
+        })
     }
 
     /// The fast path for a thread that is no worker, on an executor that has no bound.
@@ -347,16 +370,8 @@ where
         let (shared, submits) = (self.shared(), &self.shared().metrics.submits);
         let number = submits.next_number();
         if !shared.metrics.is_timed(number) {
-            let attach = |cell: &Cell| {
-                shared
-                    .tasks
-                    .get()
-                    .is_some_and(|access| cell.attach((access.as_owner)(self.downgrade())))
-            };
             let is_accepted = |lock, task: &Task| {
-                submits.count_if_accepted(lock, || {
-                    shared.lifecycle.is_open() && task.cell().is_none_or(attach)
-                })
+                submits.count_if_accepted(lock, || shared.lifecycle.is_open() && self.attach(task))
             };
             match backend.offer_if(&key, task, &is_accepted) {
                 Ok(()) => return Ok(()),
@@ -456,7 +471,7 @@ where
         }
         expiry.inspect(|&time| shared.expire_queued_at(time));
         drop(permit);
-        // The task may have run and its handle be gone, which leaves its result to this.
+        // The task may have run and its handle be gone, which leaves a panic's payload to this.
         ignore_panic(|| drop(awaits_ticket));
         Ok(())
     }
