@@ -54,8 +54,12 @@ impl<'a> Claim<'a> {
         }
         let mut layer = self.layer;
         let error = error.or_else(|| layer.as_mut()?.veto().map(JoinError::Discarded));
-        let (outcome, links) = self.right.end(error, layer.as_deref_mut());
+        let (outcome, mut links) = self.right.end(error, layer.as_deref_mut());
+        let unread = links.take_unread();
         links.wake_joiner();
+        // First, since the result may own an executor whose drop waits for the layers.
+        drop(layer);
+        ignore_panic(|| drop(unread));
         outcome
     }
 

@@ -77,11 +77,9 @@ impl FutureCell {
             let mut layer = layer.take();
             let end = end.take().expect("a future ends once");
             let (outcome, mut locked) = end(layer.as_deref_mut());
-            let is_detached = locked.future().is_some_and(|links| links.is_detached);
+            let unread = locked.take_unread();
             locked.wake_joiner();
-            if is_detached {
-                ignore_panic(|| self.drop_result_if_detached());
-            }
+            ignore_panic(|| drop(unread));
             outcome
         };
         match home {

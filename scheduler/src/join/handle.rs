@@ -9,7 +9,6 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::deadline_after;
-use shiftwork_sync_queue::internal::sync::Ordering;
 
 use super::owner::Advice;
 use super::raw::Reader;
@@ -131,7 +130,7 @@ impl<T> JoinHandle<T> {
     /// Makes dropping this handle [`cancel`](Self::cancel) the task.
     #[must_use = "dropping the handle now cancels the task"]
     pub fn cancel_on_drop(self) -> Self {
-        self.0.cell().cancel_on_drop.store(true, Ordering::Relaxed);
+        self.0.set_cancel_on_drop();
         self
     }
 
@@ -157,7 +156,7 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
-        if self.0.cell().cancel_on_drop.load(Ordering::Relaxed) {
+        if self.0.cancels_on_drop() {
             self.cancel();
         }
     }

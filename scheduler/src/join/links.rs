@@ -58,8 +58,6 @@ pub(super) struct FutureLinks {
     pub(super) abort: Option<Abort>,
     /// Whether its home and its layers have been taken out.
     pub(super) is_ending: bool,
-    /// Whether its handle is gone, so that its end drops the result.
-    pub(super) is_detached: bool,
 }
 
 impl Links {

@@ -98,3 +98,19 @@ fn a_handle_that_cancels_as_it_drops_frees_the_closure_once() {
         assert_eq!(trace.runs_drops_hooks(), [ran.into(), 1, 0]);
     });
 }
+
+#[test]
+fn a_result_that_nobody_takes_is_not_left_to_a_submitter() {
+    explore(5, || {
+        let trace = Arc::<Trace>::default();
+        let result = Captured(Arc::clone(&trace));
+        let (task, handle) = Task::with_handle(|| result);
+        let submitter = task.cell().cloned();
+        let worker = spawn(|| task.run());
+        drop(handle);
+        worker.join().unwrap();
+        assert_eq!(trace.drops.load(Ordering::Relaxed), 1);
+        drop(submitter);
+        assert_eq!(trace.drops.load(Ordering::Relaxed), 1);
+    });
+}

@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | pending | the closure | the first to get the [`Right`] to end the task |
 //! | claimed | whatever the holder of that right has put there | that holder |
-//! | done | the result | the one [`Reader`], or else a future's end or the last reference |
+//! | done | the result | the one [`Reader`], or else whoever gets it as [`Unread`], or the last reference |
 //! | taken | nothing | |
 
 #![allow(unsafe_code)]
@@ -33,6 +33,10 @@ const PENDING: u8 = 0;
 const CLAIMED: u8 = 1;
 const DONE: u8 = 2;
 const TAKEN: u8 = 3;
+
+const DETACH_ON_DROP: u8 = 0;
+const CANCEL_ON_DROP: u8 = 1;
+const DETACHED: u8 = 2;
 
 const MOST_REFERENCES: usize = if usize::BITS < 64 { usize::MAX >> 7 } else { i32::MAX as usize };
 
@@ -72,8 +76,8 @@ pub(crate) struct Header {
     locked: AtomicBool,
     /// Relaxed: a request that carries no data.
     pub(super) cancelled: AtomicBool,
-    /// Relaxed: only the handle touches it.
-    pub(super) cancel_on_drop: AtomicBool,
+    /// Relaxed: only the reader writes it, and it becomes detached under the lock.
+    reader: AtomicU8,
     links: UnsafeCell<Links>,
     methods: &'static Methods,
 }
@@ -86,7 +90,7 @@ impl Header {
             stage: AtomicU8::new(PENDING),
             locked: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
-            cancel_on_drop: AtomicBool::new(false),
+            reader: AtomicU8::new(DETACH_ON_DROP),
             links: UnsafeCell::default(),
             methods,
         }
@@ -99,13 +103,19 @@ struct Methods {
     end: unsafe fn(NonNull<Header>, Option<JoinError>) -> Outcome,
     /// Moves the result to the second address.
     take: unsafe fn(NonNull<Header>, *mut ()),
+    drop_result: unsafe fn(NonNull<Header>),
     free: unsafe fn(NonNull<Header>),
     future: Option<FutureMethods>,
 }
 
 impl<F: FnOnce() -> T, T> Allocation<Header, F, T> {
-    const METHODS: Methods =
-        Methods { end: Self::end, take: Self::take, free: Self::free, future: None };
+    const METHODS: Methods = Methods {
+        end: Self::end,
+        take: Self::take,
+        drop_result: Self::drop_result,
+        free: Self::free,
+        future: None,
+    };
 
     /// # Safety
     ///
@@ -146,6 +156,16 @@ impl<H, F, T> Allocation<H, F, T> {
         let result = unsafe { cell.cast::<Self>().as_ref() }.slot.get();
         // SAFETY: by the caller's promise.
         unsafe { to.cast::<Result<T, JoinError>>().copy_from_nonoverlapping(result.cast(), 1) };
+    }
+
+    /// # Safety
+    ///
+    /// The slot holds the result, and the caller has the only access to it.
+    unsafe fn drop_result(cell: NonNull<Header>) {
+        // SAFETY: the header is the first field of a live `Self`.
+        let Self { slot, .. } = unsafe { cell.cast::<Self>().as_ref() };
+        // SAFETY: by the caller's promise.
+        unsafe { slot.get().cast::<Result<T, JoinError>>().drop_in_place() };
     }
 
     /// # Safety
@@ -258,6 +278,32 @@ impl<'a> Locked<'a> {
             Right(self.0)
         })
     }
+
+    /// The result, if there is one and its reader is gone.
+    #[inline]
+    pub(super) fn take_unread(&mut self) -> Option<Unread<'a>> {
+        // Relaxed: with no reader, both change only under the lock.
+        let Header { reader, stage, .. } = &**self.0;
+        (reader.load(Ordering::Relaxed) == DETACHED && stage.load(Ordering::Relaxed) == DONE).then(
+            || {
+                stage.store(TAKEN, Ordering::Relaxed);
+                Unread(self.0)
+            },
+        )
+    }
+}
+
+/// A result that nobody will take. Dropping this drops it.
+///
+/// That is not left to the cell's last reference. A submitter may have that one, and may be the only
+/// thread that serves an adaptor's timers. A waker may have it, and be kept by the result itself.
+pub(super) struct Unread<'a>(&'a Cell);
+
+impl Drop for Unread<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the cell was done and had no reader, and its new stage keeps all others out.
+        unsafe { (self.0.methods.drop_result)(self.0.0) };
+    }
 }
 
 impl Deref for Locked<'_> {
@@ -338,6 +384,16 @@ impl<T> Reader<T> {
     }
 
     #[inline]
+    pub(super) fn set_cancel_on_drop(&self) {
+        self.cell.reader.store(CANCEL_ON_DROP, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn cancels_on_drop(&self) -> bool {
+        self.cell.reader.load(Ordering::Relaxed) == CANCEL_ON_DROP
+    }
+
+    #[inline]
     pub(super) fn take(&mut self) -> Option<Result<T, JoinError>> {
         // Acquire: see `is_done`.
         match self.cell.stage.load(Ordering::Acquire) {
@@ -359,11 +415,12 @@ impl<T> Drop for Reader<T> {
     #[inline]
     fn drop(&mut self) {
         // Relaxed: until this returns, only the reader makes it taken.
-        if std::mem::needs_drop::<T>()
-            && self.cell.stage.load(Ordering::Relaxed) != TAKEN
-            && let Some(future) = self.cell.as_future()
-        {
-            future.detach_reader();
+        if std::mem::needs_drop::<T>() && self.cell.stage.load(Ordering::Relaxed) != TAKEN {
+            let mut locked = self.cell.lock();
+            self.cell.reader.store(DETACHED, Ordering::Relaxed);
+            let unread = locked.take_unread();
+            drop(locked);
+            drop(unread);
         }
     }
 }

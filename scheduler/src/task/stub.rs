@@ -20,7 +20,7 @@ impl Stub {
     #[inline]
     fn end(&mut self, end: impl FnOnce(&Cell) -> Option<Outcome>) -> Outcome {
         let outcome = self.cell.as_ref().and_then(end);
-        // If the handle is gone, the task's result is dropped here.
+        // The last reference may drop a panic's payload, or a future's executor.
         ignore_panic(|| self.cell = None);
         outcome.unwrap_or(Outcome::Cancelled)
     }

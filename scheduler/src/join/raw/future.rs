@@ -14,7 +14,7 @@ use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 use shiftwork_sync_queue::internal::sync::{AtomicUsize, Ordering};
 
 use super::state::{AfterPoll, State};
-use super::{Allocation, Cell, DONE, Header, Locked, Methods, Reader, Right, Slot, TAKEN};
+use super::{Allocation, Cell, Header, Locked, Methods, Reader, Right, Slot};
 use crate::join::links::FutureLinks;
 use crate::layer::Layer;
 use crate::panic::ignore_panic;
@@ -52,7 +52,6 @@ pub(super) struct FutureMethods {
     /// Polls the future. If it ends, this puts the result in its place.
     poll: unsafe fn(NonNull<Header>, &Waker) -> Option<Outcome>,
     resubmit: unsafe fn(NonNull<Header>, Task, Cause) -> Submitted,
-    drop_result: unsafe fn(NonNull<Header>),
 }
 
 impl<E: Executor, F: Future> Allocation<WithExecutor<E>, Spanned<F>, F::Output> {
@@ -60,11 +59,8 @@ impl<E: Executor, F: Future> Allocation<WithExecutor<E>, Spanned<F>, F::Output> 
         end: Self::abandon,
         take: Self::take,
         free: Self::free,
-        future: Some(FutureMethods {
-            poll: Self::poll,
-            resubmit: Self::resubmit,
-            drop_result: Self::drop_result,
-        }),
+        drop_result: Self::drop_result,
+        future: Some(FutureMethods { poll: Self::poll, resubmit: Self::resubmit }),
     };
 
     /// # Safety
@@ -126,16 +122,6 @@ impl<E: Executor, F: Future> Allocation<WithExecutor<E>, Spanned<F>, F::Output> 
     ) -> Result<(), Refused<Task>> {
         // SAFETY: the header is the first field of a live `Self`.
         unsafe { cell.cast::<Self>().as_ref() }.header.executor.resubmit(step, cause)
-    }
-
-    /// # Safety
-    ///
-    /// The slot holds the result, and the caller has the only access to it.
-    unsafe fn drop_result(cell: NonNull<Header>) {
-        // SAFETY: the header is the first field of a live `Self`.
-        let Self { slot, .. } = unsafe { cell.cast::<Self>().as_ref() };
-        // SAFETY: by the caller's promise.
-        unsafe { slot.get().cast::<Result<F::Output, JoinError>>().drop_in_place() };
     }
 }
 
@@ -211,31 +197,6 @@ impl FutureCell {
     /// Gives the right to end it now, or else leaves that to its poller.
     pub(in crate::join) fn interrupt(&self) -> Option<Right<'_>> {
         self.header().state.abort().then(|| Right(self))
-    }
-
-    /// For the [`Reader`], as it is dropped. Wakers keep the cell for as long as they like, and the
-    /// result may hold one of them, so it is not left for the last reference to drop.
-    pub(super) fn detach_reader(&self) {
-        let mut locked = self.lock();
-        locked.future().expect("it is a future").is_detached = true;
-        self.drop_unread_result(locked);
-    }
-
-    /// Drops the result if there is one and its handle is gone.
-    pub(in crate::join) fn drop_result_if_detached(&self) {
-        self.drop_unread_result(self.lock());
-    }
-
-    fn drop_unread_result(&self, mut locked: Locked<'_>) {
-        // Relaxed: with no reader, the stage changes only under the lock.
-        if locked.future().is_some_and(|links| links.is_detached)
-            && self.stage.load(Ordering::Relaxed) == DONE
-        {
-            self.stage.store(TAKEN, Ordering::Relaxed);
-            drop(locked);
-            // SAFETY: the cell was done, it has no reader, and the new stage keeps all others out.
-            unsafe { (self.methods().drop_result)(self.0.0) };
-        }
     }
 
     /// Submits a step to the executor. One that is refused or lost ends the future.
