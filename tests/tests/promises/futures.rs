@@ -6,6 +6,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use shiftwork_adaptor::{InlineExecutor, ManualExecutor, SerialExecutor, from_fn, from_tokio};
+use shiftwork_scheduler::internal::watchdog::watched;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{
     FifoQueue, JoinError, JoinHandle, Outcome, Reason, Refused, Scheduler, Task, Wait, current,
@@ -377,18 +378,15 @@ tests! {
     }
 
     fn a_manual_shutdown_sleeps_until_a_future_is_woken() {
-        let (executor, (probe, future)) = (ManualExecutor::new(), Probe::pair());
-        let handle = executor.spawn_future(future).unwrap();
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                for polls in 1..200 {
-                    probe.await_polls(polls);
-                    probe.waker().wake();
-                }
+        watched(|watchdog| {
+            let (executor, (probe, future)) = (ManualExecutor::new(), Probe::pair());
+            let handle = executor.spawn_future(future).unwrap();
+            executor.run_all();
+            watchdog.scope(|threads| {
+                threads.spawn_asleep(|| executor.shutdown());
                 probe.finish();
             });
-            executor.shutdown();
+            assert_eq!(handle.join(), Ok(()));
         });
-        assert_eq!(handle.join(), Ok(()));
     }
 }
