@@ -94,6 +94,17 @@ both_forms! {
         assert_eq!(ends(keyed.stats()), [600, 0, 0, 0]);
     }
 
+    fn a_manual_clock_steps_through_a_throttled_backlog(form) {
+        let (keyed, log) = (form.build(2, Limit::OneAnHour), Log::default());
+        for _ in 0..3 {
+            let (clock, log) = (keyed.clock.clone(), log.clone());
+            keyed.key(7).execute(move || log.note(clock.elapsed())).unwrap();
+        }
+        let (clock, handle) = (keyed.clock.clone(), keyed.handle.clone());
+        Background::start(move || clock.advance_stepwise(24 * HOUR, &[&handle])).result("a day passes");
+        assert_eq!(log.take(), [0, 1, 2].map(|n| n * HOUR));
+    }
+
     fn a_panic_or_a_cancel_frees_the_turn_and_keeps_the_order(form) {
         let (keyed, log) = (form.build(2, Limit::None), Log::default());
         let (key, gate) = (keyed.key(7), Gate::holding(&keyed.key(7), 1));

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::hash::Hash;
 use std::task::{Poll, Waker};
+use std::time::Instant;
 
 use shiftwork_sync_queue::internal::offer_with;
 use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
@@ -185,6 +186,10 @@ impl<K: Eq + Hash, T> Backend<ItemKey<K>, T, (T, InFlight)> for KeyedQueue<K, T>
 
     fn has_due(&self) -> bool {
         self.items.has_due()
+    }
+
+    fn not_before(&self) -> Option<Instant> {
+        self.items.not_before()
     }
 
     fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
