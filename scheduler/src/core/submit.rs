@@ -313,31 +313,25 @@ where
             && admission.may_stay_local()
         {
             match shared.role() {
-                Some(Role::Worker(index)) if task.is_plain() => {
+                Some(Role::Worker(index))
+                    if task.is_plain() || task.homeless_future().is_some() =>
+                {
                     let counters = shared.metrics.of(Some(index));
                     if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
-                        match backend.offer_local(index, &key, task) {
+                        // Its spawner cannot run a future by joining it. In the shared queue, peers
+                        // take a batch of them at a time.
+                        let is_accepted = |_, task: &Task| !shared.is_closed() && self.attach(task);
+                        let offered = match task.is_plain() {
+                            true => backend.offer_local(index, &key, task),
+                            false => backend.offer_if(&key, task, &is_accepted),
+                        };
+                        return match offered {
                             Ok(()) => {
                                 counters.count_accepted();
-                                return Ok(());
+                                Ok(())
                             }
-                            Err(task) => return self.submit_slow(key, task, admission),
-                        }
-                    }
-                }
-                // Its spawner cannot run a future by joining it. In the shared queue, peers take a
-                // batch of them at a time.
-                Some(Role::Worker(index)) if task.homeless_future().is_some() => {
-                    let counters = shared.metrics.of(Some(index));
-                    let is_accepted = |_, task: &Task| !shared.is_closed() && self.attach(task);
-                    if !shared.metrics.is_timed(counters.accepted()) {
-                        match backend.offer_if(&key, task, &is_accepted) {
-                            Ok(()) => {
-                                counters.count_accepted();
-                                return Ok(());
-                            }
-                            Err(task) => return self.submit_slow(key, task, admission),
-                        }
+                            Err(task) => self.submit_slow(key, task, admission),
+                        };
                     }
                 }
                 None if shared.lifecycle.is_open() => {
