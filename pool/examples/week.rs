@@ -33,7 +33,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let timers = ScheduledPool::builder().clock(clock.clone()).build()?;
     let snapshots = keep_snapshots(&timers)?;
 
-    clock.advance_stepwise(7 * DAY, &[&timers]);
+    // There are most of them in the hour before a pruning.
+    clock.advance_stepwise(7 * DAY - HOUR, &[&timers]);
+    assert!(snapshots.lock().unwrap().len() < 3 * 24);
+    clock.advance_stepwise(HOUR, &[&timers]);
     assert_eq!(snapshots.lock().unwrap().len(), 2 * 24);
     assert_eq!(timers.stats().completed, 7 * 24 + 7);
     println!("a week passed in {:.1?}", started.elapsed());

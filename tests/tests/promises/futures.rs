@@ -377,6 +377,22 @@ tests! {
         probe.finish();
     }
 
+    fn a_manual_shutdown_misses_no_wake_that_races_with_a_poll() {
+        let (executor, (probe, future)) = (ManualExecutor::new(), Probe::pair());
+        let handle = executor.spawn_future(future).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for polls in 1..200 {
+                    probe.await_polls(polls);
+                    probe.waker().wake();
+                }
+                probe.finish();
+            });
+            executor.shutdown();
+        });
+        assert_eq!(handle.join(), Ok(()));
+    }
+
     fn a_manual_shutdown_sleeps_until_a_future_is_woken() {
         watched(|watchdog| {
             let (executor, (probe, future)) = (ManualExecutor::new(), Probe::pair());
