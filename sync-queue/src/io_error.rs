@@ -8,7 +8,7 @@ use crate::{LaneError, PopError, Reason, Refused};
 ///
 /// | reason | kind |
 /// |---|---|
-/// | `Full` | `WouldBlock` |
+/// | `Full`, `KeyFull` | `WouldBlock` |
 /// | `TimedOut`, `TooLate` | `TimedOut` |
 /// | `Shed` | `ResourceBusy` |
 /// | `Closed`, `Shutdown` | `BrokenPipe` |
