@@ -15,6 +15,9 @@ use crate::wait::{ParkHooks, Waiter};
 /// Every queue of Shiftwork has one. Two methods are required, and each of the others adds one
 /// ability: per-worker storage, timers, expiry, waking futures, or freeing the places of cancelled tasks.
 ///
+/// [`StealQueue`](crate::StealQueue) has an example of per-worker storage. `DelayQueue` and
+/// `DeadlineQueue` have examples of timers and expiry, at their implementations of this trait.
+///
 /// # Contract
 ///
 /// - [`attach`](Self::attach) comes first.
@@ -87,15 +90,6 @@ pub trait Backend<K, T, O = T> {
 
     /// The time on the queue's [clock](Self::clock) before which none of its items can leave unless
     /// something changes, if they all wait for a time. A manual clock steps to it.
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{FifoQueue, Queue};
-    ///
-    /// let queue = FifoQueue::unbounded();
-    /// queue.push("ready now")?;
-    /// assert_eq!(queue.backend().unwrap().not_before(), None);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     fn not_before(&self) -> Option<Instant> {
         None
     }
@@ -106,6 +100,12 @@ pub trait Backend<K, T, O = T> {
     /// A queue that several executors share reports to the first.
     fn attach(&self, workers: usize, on_discard: DiscardHook<T>) {
         let _ = (workers, on_discard);
+    }
+
+    /// Tells the queue that its executor now runs at most `workers` items at once, which is no more
+    /// than [`attach`](Self::attach) said. It is for a queue that plans ahead.
+    fn set_workers(&self, workers: usize) {
+        let _ = workers;
     }
 
     /// Makes the calling thread the worker of this index.
@@ -119,7 +119,12 @@ pub trait Backend<K, T, O = T> {
     }
 
     /// Stores an item that `worker` itself submits where that worker has it at hand, without waiting.
-    /// An item that is given back goes to [`Queue::offer`](crate::Queue::offer).
+    /// [`StealQueue`](crate::StealQueue) has an example.
+    ///
+    /// # Errors
+    ///
+    /// Gives back an item that it does not store, which then goes to
+    /// [`Queue::offer`](crate::Queue::offer).
     #[inline]
     fn offer_local(&self, worker: usize, key: &K, item: T) -> Result<(), T> {
         let _ = (worker, key);
@@ -128,8 +133,7 @@ pub trait Backend<K, T, O = T> {
 
     /// Stores an item without waiting, if `condition` returns true. An executor checks there that
     /// it is still open, and so needs no atomic step of its own to order the submit against a
-    /// shutdown. An item that is given back goes to [`Queue::offer`](crate::Queue::offer), as must
-    /// one that is to have a ticket or to expire.
+    /// shutdown.
     ///
     /// The queue promises that:
     ///
@@ -140,6 +144,13 @@ pub trait Backend<K, T, O = T> {
     /// - the item is stored once `condition` has returned true.
     ///
     /// `condition` neither blocks nor uses the queue.
+    ///
+    /// # Errors
+    ///
+    /// Gives back an item that it does not store, which then goes to
+    /// [`Queue::offer`](crate::Queue::offer). So must one that is to have a ticket or to expire.
+    ///
+    /// # Example
     ///
     /// ```
     /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -170,6 +181,8 @@ pub trait Backend<K, T, O = T> {
     /// The reason for which a waiting offer would be refused, such as [`Closed`](Reason::Closed)
     /// after [`begin_shutdown`](Self::begin_shutdown). The queue has counted that refusal, so the
     /// caller gives up without another offer.
+    ///
+    /// # Example
     ///
     /// ```
     /// use shiftwork_sync_queue::{FifoQueue, Queue, Reason, Waiter};
@@ -228,6 +241,16 @@ pub trait Backend<K, T, O = T> {
     ///
     /// It is called again and again while most of the items are dead, so each call may look at only
     /// the next thousand or so. `is_dead` neither blocks nor uses the queue.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue};
+    ///
+    /// let queue = FifoQueue::unbounded();
+    /// queue.push_batch(["cancelled", "live"])?;
+    /// assert_eq!(queue.backend().unwrap().purge(&|item| *item == "cancelled"), ["cancelled"]);
+    /// assert_eq!(queue.drain(), ["live"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     fn purge(&self, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
         let _ = is_dead;
         Vec::new()
@@ -236,7 +259,8 @@ pub trait Backend<K, T, O = T> {
     /// Begins a graceful shutdown. From now on an offer that waits for room is refused as
     /// [closed](Reason::Closed), and timers that `keep` leaves out are discarded.
     ///
-    /// Returns true if there are more timers to discard, and is then called again.
+    /// Returns true if there are more timers to discard, and is then called again. [`KeepTimers`]
+    /// has an example.
     fn begin_shutdown(&self, keep: KeepTimers) -> bool {
         let _ = keep;
         false
@@ -270,27 +294,13 @@ pub trait Backend<K, T, O = T> {
     /// The key that means now what `key` meant at `since`, on the queue's [clock](Self::clock). An
     /// executor uses it to offer an item again without moving its deadline. The default suits a key
     /// that names no span of time.
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{PriorityQueue, Queue};
-    ///
-    /// let queue = PriorityQueue::<u8, &str>::unbounded();
-    /// assert_eq!(queue.backend().unwrap().pin(9, std::time::Instant::now()), 9);
-    /// ```
-    fn pin(&self, key: K, since: Instant) -> K {
+    fn key_as_of(&self, key: K, since: Instant) -> K {
         let _ = since;
         key
     }
 
     /// The key for the later polls of a future that was first offered with `key`, if that differs.
     /// See [`Discipline::resume_key`](crate::Discipline::resume_key).
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{PriorityQueue, Queue};
-    ///
-    /// let queue = PriorityQueue::<u8, &str>::unbounded();
-    /// assert_eq!(queue.backend().unwrap().resume_key(&9), None);
-    /// ```
     fn resume_key(&self, key: &K) -> Option<K> {
         let _ = key;
         None
@@ -318,11 +328,15 @@ impl<K, T, O> fmt::Debug for dyn Backend<K, T, O> + '_ {
 /// [`Backend::attach`].
 ///
 /// ```
-/// use shiftwork_sync_queue::{DiscardHook, Reason};
-/// use std::sync::Arc;
+/// use shiftwork_sync_queue::{DiscardHook, Fifo, Queue, Reason, SyncQueue};
+/// use std::sync::{Arc, mpsc};
 ///
-/// let keeps_even: DiscardHook<u32> = Arc::new(|item, _reason| (item % 2 == 0).then_some(item));
-/// assert_eq!(keeps_even(2, Reason::TooLate), Some(2));
+/// let (log, lines) = mpsc::channel();
+/// let queue = SyncQueue::new(Fifo::new()).on_discard(move |item, _| log.send(item).unwrap());
+/// let takes_odd: DiscardHook<u32> = Arc::new(|item, _reason| (item % 2 == 0).then_some(item));
+/// queue.backend().unwrap().attach(1, takes_odd);
+/// queue.update_with(|_, cx| (1..=4).for_each(|item| cx.discard(item, Reason::TooLate)));
+/// assert_eq!(lines.try_iter().collect::<Vec<_>>(), [2, 4]);
 /// ```
 pub type DiscardHook<T> = Arc<dyn Fn(T, Reason) -> Option<T> + Send + Sync>;
 

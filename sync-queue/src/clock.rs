@@ -35,6 +35,8 @@ use crate::wait::event_count::EventCount;
 ///     fn now(&self) -> Instant { Instant::now() }
 /// }
 /// let queue = SyncQueue::new(Fifo::<u8>::new()).with_clock(Monotonic);
+/// let start = Instant::now();
+/// assert!(queue.clock().now() >= start);
 /// ```
 pub trait Clock: Send + Sync + 'static {
     /// Whether [`now`](Self::now) never goes back.
@@ -50,6 +52,7 @@ pub trait Clock: Send + Sync + 'static {
     }
 
     /// Hands the clock an alarm to ring after each jump. The default suits a clock that never jumps.
+    /// [`Alarm`] has an example.
     fn subscribe(&self, alarm: Alarm) {
         drop(alarm);
     }
@@ -57,10 +60,12 @@ pub trait Clock: Send + Sync + 'static {
     /// Erases this clock's type. The default suits every clock of your own.
     ///
     /// ```
-    /// use shiftwork_sync_queue::{Clock, SystemClock};
+    /// use shiftwork_sync_queue::{AnyClock, Clock, SystemClock};
+    /// use std::time::Instant;
     ///
-    /// let clock = SystemClock.into_any();
-    /// assert!(clock.now() <= clock.now());
+    /// let start = Instant::now();
+    /// let clocks: [AnyClock; 2] = [SystemClock.into_any(), AnyClock::default()];
+    /// assert!(clocks.iter().all(|clock| clock.now() >= start));
     /// ```
     fn into_any(self) -> AnyClock
     where
@@ -71,7 +76,16 @@ pub trait Clock: Send + Sync + 'static {
     }
 }
 
-/// The system's steady clock, [`Instant::now`].
+/// The system's steady clock, [`Instant::now`]. Every queue has it unless it is given another.
+///
+/// ```
+/// use shiftwork_sync_queue::{Clock, SystemClock};
+/// use std::time::{Duration, Instant};
+///
+/// let start = Instant::now();
+/// assert!(SystemClock.now() >= start);
+/// assert_eq!(SystemClock.real_time_until(start), Some(Duration::ZERO));
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SystemClock;
 
@@ -89,6 +103,47 @@ impl Clock for SystemClock {
 }
 
 /// Tells the threads and futures that wait on one queue that its [`Clock`] has jumped.
+///
+/// A clock that can be put forward:
+///
+/// ```
+/// use shiftwork_sync_queue::{Alarm, Clock, Fifo, SyncQueue};
+/// use std::sync::{Arc, Mutex};
+/// use std::time::{Duration, Instant};
+///
+/// #[derive(Clone, Default)]
+/// struct Skewed(Arc<Mutex<(Duration, Vec<Alarm>)>>);
+///
+/// impl Clock for Skewed {
+///     const STEADY: bool = true;
+///
+///     fn now(&self) -> Instant {
+///         Instant::now() + self.0.lock().unwrap().0
+///     }
+///
+///     fn subscribe(&self, alarm: Alarm) {
+///         self.0.lock().unwrap().1.push(alarm);
+///     }
+/// }
+///
+/// impl Skewed {
+///     fn jump(&self, step: Duration) {
+///         let mut state = self.0.lock().unwrap();
+///         state.0 += step;
+///         state.1.retain(|alarm| !alarm.is_orphaned());
+///         let alarms = state.1.clone();
+///         drop(state);
+///         alarms.iter().for_each(Alarm::ring);
+///     }
+/// }
+///
+/// let (clock, start, hour) = (Skewed::default(), Instant::now(), Duration::from_secs(3600));
+/// let queue = SyncQueue::new(Fifo::<u8>::new()).with_clock(clock.clone());
+/// clock.jump(hour);
+/// assert!(queue.clock().now() >= start + hour);
+/// drop(queue);
+/// assert!(clock.0.lock().unwrap().1.iter().all(Alarm::is_orphaned));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Alarm(Weak<EventCount>);
 
@@ -100,6 +155,7 @@ impl Alarm {
     /// Makes the waiters look at the clock again. Call it once the new time can be read.
     ///
     /// It runs wakers, so call it with no lock held, and so not from a method of [`Clock`].
+    /// The type has an example.
     pub fn ring(&self) {
         if let Some(event) = self.0.upgrade() {
             event.notify_all();
@@ -107,6 +163,7 @@ impl Alarm {
     }
 
     /// Whether the queue is gone, so that the clock can forget this alarm.
+    /// The type has an example.
     pub fn is_orphaned(&self) -> bool {
         self.0.strong_count() == 0
     }

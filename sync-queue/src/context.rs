@@ -10,6 +10,19 @@ use crate::in_flight::{Finished, InFlight};
 
 /// What a [`Discipline`](crate::Discipline) is handed with each call: the time, and a place for
 /// what it discards.
+///
+/// A queue makes these itself. Make one to drive a discipline without a queue:
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Reason};
+/// use std::time::Instant;
+///
+/// let start = Instant::now();
+/// let mut cx = Context::at(start);
+/// assert_eq!(cx.now(), start);
+/// cx.discard("stale", Reason::TooLate);
+/// assert_eq!(cx.take_discarded(), [("stale", Reason::TooLate)]);
+/// ```
 pub struct Context<'a, T> {
     clock: &'a AnyClock,
     now: Option<Instant>,
@@ -23,7 +36,8 @@ pub struct Context<'a, T> {
 }
 
 impl<'a, T> Context<'a, T> {
-    /// Creates a context that reads the system's clock if it is asked the time.
+    /// Creates a context that reads the system's clock if it is asked the time. [`Pop`](crate::Pop)
+    /// has an example.
     #[inline]
     pub fn new() -> Self {
         static SYSTEM: AnyClock = AnyClock::SYSTEM;
@@ -31,6 +45,7 @@ impl<'a, T> Context<'a, T> {
     }
 
     /// Creates a context in which it is `now`: for driving a discipline in virtual time.
+    /// The type has an example.
     #[inline]
     pub fn at(now: Instant) -> Self {
         Self { now: Some(now), ..Self::new() }
@@ -48,6 +63,7 @@ impl<'a, T> Context<'a, T> {
     }
 
     /// The present time. The clock is read on the first call only.
+    /// The type has an example.
     #[inline]
     pub fn now(&mut self) -> Instant {
         *self.now.get_or_insert_with(|| self.clock.now())
@@ -56,10 +72,11 @@ impl<'a, T> Context<'a, T> {
     /// The queue's clock, for a discipline that gives out something that will ask the time later.
     ///
     /// ```
-    /// use shiftwork_sync_queue::{Clock, Context};
+    /// use shiftwork_sync_queue::{Clock, Fifo, SyncQueue};
     ///
-    /// let mut cx = Context::<u8>::new();
-    /// assert!(cx.now() <= cx.clock().now());
+    /// let queue = SyncQueue::new(Fifo::<u8>::new());
+    /// let (then, clock) = queue.update_with(|_, cx| (cx.now(), cx.clock().clone()));
+    /// assert!(clock.now() >= then);
     /// ```
     #[must_use]
     pub fn clock(&self) -> &AnyClock {
@@ -80,9 +97,14 @@ impl<'a, T> Context<'a, T> {
     /// or holds an item: what is dead should then be set aside for a later call.
     ///
     /// ```
-    /// use shiftwork_sync_queue::Context;
+    /// use shiftwork_sync_queue::{Context, Fifo, Reason, SyncQueue};
     ///
     /// assert_eq!(Context::<u8>::new().discard_budget(), None);
+    /// SyncQueue::new(Fifo::new()).update_with(|_, cx| {
+    ///     let budget = cx.discard_budget().unwrap();
+    ///     cx.discard("stale", Reason::TooLate);
+    ///     assert_eq!(cx.discard_budget(), Some(budget - 1));
+    /// });
     /// ```
     #[must_use]
     #[inline]
@@ -117,11 +139,13 @@ impl<'a, T> Context<'a, T> {
     }
 
     /// Discards an item that had been accepted. The queue reports and drops it after unlocking.
+    /// The type has an example.
     pub fn discard(&mut self, item: T, reason: Reason) {
         self.discarded.push((item, reason));
     }
 
     /// Takes what has been discarded so far, oldest first.
+    /// The type has an example.
     #[inline]
     pub fn take_discarded(&mut self) -> Vec<(T, Reason)> {
         std::mem::take(&mut self.discarded)

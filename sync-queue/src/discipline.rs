@@ -22,7 +22,7 @@ use crate::ticket::Ticket;
 ///
 /// # Example
 ///
-/// A queue that lets an item out at most every ten milliseconds:
+/// A rate limit, which lets an item out at most every ten milliseconds:
 ///
 /// ```
 /// use shiftwork_sync_queue::{Context, Discipline, Pop, SyncQueue, Ticket};
@@ -52,6 +52,10 @@ use crate::ticket::Ticket;
 ///         let Some(item) = self.items.pop_front() else { return Pop::Empty };
 ///         self.next = Some(cx.now() + Duration::from_millis(10));
 ///         Pop::Ready(item)
+///     }
+///
+///     fn is_throttled(&self) -> bool {
+///         !self.is_empty()
 ///     }
 ///
 ///     fn len(&self) -> usize {
@@ -100,7 +104,7 @@ pub trait Discipline {
         self.len() == 0
     }
 
-    /// Takes out the item that `ticket` names, if it is still here.
+    /// Takes out the item that `ticket` names, if it is still here. [`Ticket`] has an example.
     fn remove(&mut self, ticket: Ticket) -> Option<Self::Item> {
         let _ = ticket;
         None
@@ -108,6 +112,11 @@ pub trait Discipline {
 
     /// May refuse an item. It is asked before every push and before any wait for room, except for
     /// work that is [already admitted](crate::Wait::ADMITTED).
+    /// [`WhenFull`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// The reason for which the push is to be refused.
     fn admit(&mut self, key: &Self::Key, cx: &mut Context<'_, Self::Item>) -> Result<(), Reason> {
         let _ = (key, cx);
         Ok(())
@@ -115,6 +124,7 @@ pub trait Discipline {
 
     /// Called when an item with `key` finds the queue full. It may [discard](Context::discard) items
     /// to make room, and is then called again if need be. Its answer counts only if it discards none.
+    /// [`WhenFull`] has an example.
     fn make_room(&mut self, key: &Self::Key, cx: &mut Context<'_, Self::Item>) -> WhenFull {
         let _ = (key, cx);
         WhenFull::Wait
@@ -136,24 +146,25 @@ pub trait Discipline {
 
     /// Whether it is holding back items that are due, as a rate limit does, and not only timers
     /// whose time has not come. An executor is not idle while this is true.
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{Discipline, Fifo};
-    ///
-    /// assert!(!Fifo::<u8>::new().is_throttled());
-    /// ```
+    /// The trait has an example.
     fn is_throttled(&self) -> bool {
         false
     }
 
+    /// The most items that it lets be unfinished at once, if it has such a limit. It is asked once.
+    /// An executor uses it to tell that a join would deadlock.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Fifo, InFlightLimit};
+    ///
+    /// assert_eq!(InFlightLimit::new(Fifo::<u8>::new(), 3).max_in_flight(), Some(3));
+    /// ```
+    fn max_in_flight(&self) -> Option<usize> {
+        None
+    }
+
     /// When to call [`pop`](Self::pop) even though it holds no item, so that it can free what it
     /// no longer needs. One thread that is waiting in a pop does so then; a future does not.
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{Discipline, Fifo};
-    ///
-    /// assert_eq!(Fifo::<u8>::new().next_cleanup(), None);
-    /// ```
     #[inline]
     fn next_cleanup(&self) -> Option<Instant> {
         None
@@ -168,9 +179,18 @@ pub trait Discipline {
     /// limit in flight counts polls.
     ///
     /// ```
-    /// use shiftwork_sync_queue::{Discipline, Priority};
+    /// use shiftwork_sync_queue::{Context, Discipline, Fifo, InFlightLimit, Pop};
     ///
-    /// assert_eq!(Priority::<u8, &str>::resume_key(&9), None);
+    /// type Limited = InFlightLimit<Fifo<&'static str>>;
+    /// let (mut order, mut cx) = (Limited::new(Fifo::new(), 1), Context::new());
+    /// order.push(().into(), "first poll", &mut cx);
+    /// let Pop::Ready((_, _until_the_end)) = order.pop(&mut cx) else { panic!() };
+    ///
+    /// order.push(().into(), "another task", &mut cx);
+    /// order.push(Limited::resume_key(&().into()).unwrap(), "second poll", &mut cx);
+    /// assert_eq!((order.len(), order.backlog()), (2, 1));
+    /// assert!(matches!(order.pop(&mut cx), Pop::Ready(("second poll", _))));
+    /// assert!(matches!(order.pop(&mut cx), Pop::Blocked));
     /// ```
     fn resume_key(key: &Self::Key) -> Option<Self::Key>
     where
@@ -181,15 +201,7 @@ pub trait Discipline {
     }
 
     /// How many of its items count against a capacity: all but those that came with a
-    /// [`resume_key`](Self::resume_key), if it keeps them apart.
-    ///
-    /// ```
-    /// use shiftwork_sync_queue::{Context, Discipline, Fifo};
-    ///
-    /// let mut items = Fifo::new();
-    /// items.push((), "new", &mut Context::new());
-    /// assert_eq!(items.backlog(), 1);
-    /// ```
+    /// [`resume_key`](Self::resume_key), if it keeps them apart. That method has an example.
     #[inline]
     fn backlog(&self) -> usize {
         self.len()
@@ -220,6 +232,15 @@ pub trait Discipline {
 }
 
 /// The answer of [`Discipline::pop`].
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Discipline, Fifo, Pop};
+///
+/// let (mut items, mut cx) = (Fifo::new(), Context::new());
+/// items.push((), "only", &mut cx);
+/// assert_eq!([items.pop(&mut cx), items.pop(&mut cx)], [Pop::Ready("only"), Pop::Empty]);
+/// assert_eq!(Pop::from(Some(7)), Pop::Ready(7));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "this may hold an item"]
 pub enum Pop<T> {
@@ -242,6 +263,50 @@ impl<T> From<Option<T>> for Pop<T> {
 }
 
 /// The answer of [`Discipline::make_room`]: what becomes of an item that finds no room.
+///
+/// A log that never makes a push wait. It sheds debug records (`'D'`) under any backlog, and
+/// when it is full an error (`'E'`) evicts the oldest record:
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Discipline, Pop, Reason, SyncQueue, Ticket, WhenFull};
+/// use std::collections::VecDeque;
+///
+/// struct Log(VecDeque<u32>);
+///
+/// impl Discipline for Log {
+///     type Key = char;
+///     type Item = u32;
+///     type Output = u32;
+///
+///     fn admit(&mut self, level: &char, _: &mut Context<u32>) -> Result<(), Reason> {
+///         if *level == 'D' && !self.is_empty() { Err(Reason::Shed) } else { Ok(()) }
+///     }
+///
+///     fn make_room(&mut self, level: &char, cx: &mut Context<u32>) -> WhenFull {
+///         if *level == 'E' {
+///             cx.discard(self.0.pop_front().unwrap(), Reason::Full);
+///         }
+///         WhenFull::Refuse(Reason::Full)
+///     }
+/// #   fn push(&mut self, _: char, item: u32, _: &mut Context<u32>) -> Option<Ticket> {
+/// #       self.0.push_back(item);
+/// #       None
+/// #   }
+/// #   fn pop(&mut self, _: &mut Context<u32>) -> Pop<u32> { self.0.pop_front().into() }
+/// #   fn len(&self) -> usize { self.0.len() }
+/// #   fn drain(&mut self) -> Vec<u32> { self.0.drain(..).collect() }
+///     // `push`, `pop`, `len` and `drain` are first in, first out.
+/// }
+///
+/// let log = SyncQueue::bounded(Log(VecDeque::new()), 2);
+/// log.push('I', 1)?;
+/// assert_eq!(log.push('D', 2).unwrap_err().reason(), Reason::Shed);
+/// log.push('I', 3)?;
+/// assert_eq!(log.push('I', 4).unwrap_err().reason(), Reason::Full);
+/// log.push('E', 5)?;
+/// assert_eq!(log.drain(), [3, 5]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WhenFull {

@@ -3,7 +3,16 @@
 use std::error::Error;
 use std::fmt;
 
-/// Why an item was refused, or thrown out after it had been accepted.
+/// Why an item was refused, or discarded after it had been accepted.
+///
+/// ```
+/// use shiftwork_sync_queue::{FifoQueue, Reason};
+///
+/// let queue = FifoQueue::unbounded();
+/// queue.close();
+/// let reason = queue.push("late").unwrap_err().reason();
+/// assert_eq!((reason, reason.to_string().as_str()), (Reason::Closed, "the queue is closed"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reason {
@@ -11,9 +20,9 @@ pub enum Reason {
     Full,
     /// No room appeared within the wait.
     TimedOut,
-    /// Work of this importance is turned away at the present depth.
+    /// Load shedding turned it away: the backlog is too deep for work of its importance.
     Shed,
-    /// Its deadline has passed, or can no longer be met.
+    /// Its deadline has passed or can no longer be met, or it waited too long under controlled delay.
     TooLate,
     /// The queue is closed, or the executor takes no more work.
     Closed,
@@ -21,7 +30,7 @@ pub enum Reason {
     NoSuchLane,
     /// Its executor shut down before it could start.
     Shutdown,
-    /// The system had no stack to run it on.
+    /// The system had no thread or stack to run it on.
     OutOfResources,
     /// Whoever held it dropped it.
     Dropped,
@@ -39,7 +48,7 @@ impl fmt::Display for Reason {
             Self::Closed => "the queue is closed",
             Self::NoSuchLane => "the queue has no such lane",
             Self::Shutdown => "the executor shut down",
-            Self::OutOfResources => "there was no stack to run it on",
+            Self::OutOfResources => "there was no thread or stack to run it on",
             Self::Dropped => "it was dropped",
             Self::KeyFull => "its key's queue is full",
         })
@@ -61,6 +70,7 @@ impl Error for Reason {}
 /// assert_eq!(refused.into_inner(), "b");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("SendError", "TrySendError", "RejectedExecutionException"))]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Refused<T> {
     item: T,
@@ -68,22 +78,29 @@ pub struct Refused<T> {
 }
 
 impl<T> Refused<T> {
-    /// Gives `item` back for `reason`.
+    /// Creates a refusal, for a queue or an executor of your own. [`map`](Self::map) has an example.
     pub fn new(item: T, reason: Reason) -> Self {
         Self { item, reason }
     }
 
-    /// Why the item was refused.
+    /// Why the item was refused. The type has an example.
     pub fn reason(&self) -> Reason {
         self.reason
     }
 
-    /// The item.
+    /// Gives the item back. The type has an example.
     pub fn into_inner(self) -> T {
         self.item
     }
 
     /// Converts the item and keeps the reason.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Reason, Refused};
+    ///
+    /// let refused = Refused::new(("key", "item"), Reason::Full);
+    /// assert_eq!(refused.map(|(_, item)| item), Refused::new("item", Reason::Full));
+    /// ```
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Refused<U> {
         Refused::new(convert(self.item), self.reason)
     }
@@ -104,6 +121,18 @@ impl<T> fmt::Display for Refused<T> {
 impl<T> Error for Refused<T> {}
 
 /// Why a pop gave no item.
+///
+/// ```
+/// use shiftwork_sync_queue::{FifoQueue, PopError};
+/// use std::time::Duration;
+///
+/// let queue = FifoQueue::<u8>::unbounded();
+/// assert_eq!(queue.try_pop(), Err(PopError::Empty));
+/// assert_eq!(queue.pop_timeout(Duration::ZERO), Err(PopError::TimedOut));
+/// queue.close();
+/// assert_eq!(queue.pop(), Err(PopError::Closed));
+/// ```
+#[doc(alias("RecvError", "TryRecvError", "RecvTimeoutError"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PopError {
     /// No item is ready, and the caller would not wait.

@@ -13,6 +13,8 @@ use crate::wait::event_count::EventCount;
 /// Stands for an item that has left its queue and not yet finished. Dropping it, on any thread,
 /// tells the queue's [`Discipline::finish`](crate::Discipline::finish).
 ///
+/// Bind it to a name for as long as the work lasts: `let (item, _) = queue.pop()?` drops it at once.
+///
 /// A discipline that runs one item at a time:
 ///
 /// ```
@@ -30,11 +32,12 @@ use crate::wait::event_count::EventCount;
 ///     type Output = (char, InFlight);
 ///
 ///     fn pop(&mut self, cx: &mut Context<char>) -> Pop<(char, InFlight)> {
-///         if self.is_busy {
+///         if self.is_busy && !self.is_empty() {
 ///             return Pop::Blocked;
 ///         }
-///         self.is_busy = !self.is_empty();
-///         self.items.pop().map(|item| (item, cx.in_flight(0))).into()
+///         let Some(item) = self.items.pop() else { return Pop::Empty };
+///         self.is_busy = true;
+///         Pop::Ready((item, cx.in_flight(0)))
 ///     }
 ///
 ///     fn finish(&mut self, _token: usize, _: &mut Context<char>) {
@@ -68,9 +71,15 @@ impl InFlight {
     /// this to [`finish`](crate::Discipline::finish).
     ///
     /// ```
-    /// use shiftwork_sync_queue::Context;
+    /// use shiftwork_sync_queue::{Context, Discipline, Fifo, InFlightLimit, Pop};
     ///
-    /// assert_eq!(Context::<u8>::new().in_flight(3).token(), 3);
+    /// let (mut order, mut cx) = (InFlightLimit::new(Fifo::new(), 1), Context::new());
+    /// order.push(().into(), "first", &mut cx);
+    /// order.push(().into(), "second", &mut cx);
+    /// let Pop::Ready((_, first)) = order.pop(&mut cx) else { panic!() };
+    /// assert!(matches!(order.pop(&mut cx), Pop::Blocked));
+    /// order.finish(first.token(), &mut cx);
+    /// assert!(matches!(order.pop(&mut cx), Pop::Ready(("second", _))));
     /// ```
     #[must_use]
     pub fn token(&self) -> usize {

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
 mod backend;
 mod clock;
@@ -28,10 +29,10 @@ pub use discipline::{Discipline, Pop, WhenFull};
 pub use error::{PopError, Reason, Refused};
 #[cfg(feature = "stream")]
 pub use future::PopStream;
-pub use future::{OfferFuture, TakeFuture};
+pub use future::{PopFuture, PushFuture};
 pub use in_flight::InFlight;
 pub use locked::{PriorityQueue, SyncQueue};
-pub use order::{Fifo, Lifo, Priority};
+pub use order::{Fifo, InFlightKey, InFlightLimit, Lifo, Priority};
 pub use queue::{Iter, Queue};
 pub use ticket::Ticket;
 pub use wait::{ParkHooks, Wait, Waiter};

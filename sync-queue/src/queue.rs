@@ -7,11 +7,11 @@ use std::sync::Arc;
 use crate::backend::Backend;
 use crate::clock::Clock;
 use crate::error::{PopError, Refused};
-use crate::future::{OfferFuture, TakeFuture, offer_with};
+use crate::future::{PopFuture, PushFuture, offer_with};
 use crate::ticket::Ticket;
 use crate::wait::Wait;
 
-/// A closable queue that many threads share.
+/// A closable MPMC queue: any number of threads may add and take items.
 ///
 /// Shiftwork's queues have `push`, `pop` and their kin as methods of their own, so this trait is
 /// only for generic code and for queues of your own. If all you want is another order, a
@@ -28,6 +28,8 @@ use crate::wait::Wait;
 ///   waiting consumer says so. An offer that races with `close` is either refused or found by a
 ///   consumer.
 ///
+/// # Example
+///
 /// ```
 /// use shiftwork_sync_queue::{FifoQueue, PriorityQueue, Queue, Wait};
 ///
@@ -38,6 +40,7 @@ use crate::wait::Wait;
 /// assert_eq!(round_trip(&FifoQueue::unbounded(), ()), 7);
 /// assert_eq!(round_trip(&PriorityQueue::unbounded(), "urgent"), 7);
 /// ```
+#[doc(alias = "BlockingQueue")]
 pub trait Queue {
     /// What an item is offered with: `()`, a priority, a time.
     type Key;
@@ -47,7 +50,22 @@ pub trait Queue {
     type Output;
 
     /// Adds an item, waiting for room as `wait` allows. A queue that can [`remove`](Self::remove)
-    /// returns the item's ticket.
+    /// returns the item's [`Ticket`].
+    ///
+    /// # Errors
+    ///
+    /// Gives the item back with the reason: [`wait.no_room()`](Wait::no_room),
+    /// [`Closed`](crate::Reason::Closed), or one of the queue's own.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue, Reason, Wait};
+    ///
+    /// let queue = FifoQueue::bounded(1);
+    /// assert_eq!(queue.offer((), "fits", Wait::NONE), Ok(None));
+    /// assert_eq!(queue.offer((), "does not", Wait::NONE).unwrap_err().reason(), Reason::Full);
+    /// ```
     fn offer(
         &self,
         key: Self::Key,
@@ -56,6 +74,22 @@ pub trait Queue {
     ) -> Result<Option<Ticket>, Refused<Self::Item>>;
 
     /// Takes the next item, waiting for one as `wait` allows.
+    ///
+    /// # Errors
+    ///
+    /// [`Closed`](PopError::Closed) once the queue is closed and empty, and otherwise
+    /// [`wait.no_item()`](Wait::no_item).
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, PopError, Queue, Wait};
+    ///
+    /// let queue = FifoQueue::<u8>::unbounded();
+    /// assert_eq!(queue.take(Wait::NONE), Err(PopError::Empty));
+    /// queue.close();
+    /// assert_eq!(queue.take(Wait::DEFAULT), Err(PopError::Closed));
+    /// ```
     fn take(&self, wait: Wait) -> Result<Self::Output, PopError>;
 
     /// Refuses all further items and wakes every waiter. The items inside still come out.
@@ -77,7 +111,8 @@ pub trait Queue {
         None
     }
 
-    /// Takes out the item that `ticket` names, if it is still queued.
+    /// Takes out the item that `ticket` names, if it is still queued. [`Ticket`] says which queues
+    /// can, and has an example.
     fn remove(&self, ticket: Ticket) -> Option<Self::Item> {
         let _ = ticket;
         None
@@ -115,13 +150,13 @@ pub trait Queue {
     /// assert_eq!(refused.reason(), Reason::TimedOut);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    fn offer_async(&self, key: Self::Key, item: Self::Item, wait: Wait) -> OfferFuture<'_, Self>
+    fn offer_async(&self, key: Self::Key, item: Self::Item, wait: Wait) -> PushFuture<'_, Self>
     where
         Self: Sized,
         Self::Key: Clone,
     {
         let key = match self.backend() {
-            Some(backend) => backend.pin(key, backend.clock().now()),
+            Some(backend) => backend.key_as_of(key, backend.clock().now()),
             None => key,
         };
         offer_with(self, (key, item), wait, |queue, (key, item), wait| {
@@ -146,11 +181,11 @@ pub trait Queue {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[inline]
-    fn take_async(&self, wait: Wait) -> TakeFuture<'_, Self>
+    fn take_async(&self, wait: Wait) -> PopFuture<'_, Self>
     where
         Self: Sized,
     {
-        TakeFuture::new(self, wait)
+        PopFuture::new(self, wait)
     }
 
     /// What an executor needs beyond the methods above. A wrapper forwards this too: see [`Backend`].
@@ -188,6 +223,10 @@ impl<Q: Queue + ?Sized> Queue for Arc<Q> {
 }
 
 /// Waits for one item and appends it, with others that are ready.
+///
+/// # Errors
+///
+/// As [`Queue::take`].
 #[inline]
 pub fn take_batch<Q: Queue>(
     queue: &Q,
@@ -204,11 +243,30 @@ pub fn take_batch<Q: Queue>(
 }
 
 /// Pops from a queue, waiting for each item, until the queue is closed and empty.
+///
+/// ```
+/// use shiftwork_sync_queue::FifoQueue;
+///
+/// let queue = FifoQueue::unbounded();
+/// queue.push_batch(1..=3)?;
+/// queue.close();
+/// assert_eq!(queue.iter().sum::<u32>(), 6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "iterators are lazy"]
 pub struct Iter<'a, Q: ?Sized>(&'a Q);
 
 impl<'a, Q: Queue + ?Sized> Iter<'a, Q> {
-    /// Iterates over `queue`.
+    /// Creates an iterator over any queue, such as one of your own.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Iter, Queue, Wait};
+    ///
+    /// let queue: &dyn Queue<Key = (), Item = u8, Output = u8> = &FifoQueue::unbounded();
+    /// queue.offer((), 7, Wait::NONE)?;
+    /// assert_eq!(Iter::new(queue).next(), Some(7));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(queue: &'a Q) -> Self {
         Self(queue)
     }

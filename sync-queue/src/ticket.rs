@@ -6,6 +6,65 @@ use std::sync::atomic::{AtomicU64, Ordering};
 ///
 /// No two tickets of a process are equal, so a ticket never means another item, even in another
 /// queue. Tickets from one queue are ordered by arrival.
+///
+/// | queue | gives tickets |
+/// |---|---|
+/// | `DelayQueue`, `DeadlineQueue` and `KeyedQueue`, of `shiftwork-timed-queue` | yes |
+/// | [`FifoQueue`], [`LaneQueue`], [`PriorityQueue`] and [`StealQueue`] | no |
+/// | [`SyncQueue`] with `Delay` or `EarliestDeadline` | yes |
+/// | [`SyncQueue`] with [`Fifo`], [`Lifo`], [`Priority`] or `ControlledDelay` | no |
+/// | [`SyncQueue`] with an [`InFlightLimit`] | if the inner discipline does |
+///
+/// [`Fifo`]: crate::Fifo
+/// [`FifoQueue`]: crate::FifoQueue
+/// [`InFlightLimit`]: crate::InFlightLimit
+/// [`LaneQueue`]: crate::LaneQueue
+/// [`Lifo`]: crate::Lifo
+/// [`Priority`]: crate::Priority
+/// [`PriorityQueue`]: crate::PriorityQueue
+/// [`StealQueue`]: crate::StealQueue
+/// [`SyncQueue`]: crate::SyncQueue
+///
+/// # Example
+///
+/// A discipline that gives tickets:
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Discipline, Pop, SyncQueue, Ticket};
+/// use std::collections::BTreeMap;
+///
+/// struct Removable(BTreeMap<Ticket, char>);
+///
+/// impl Discipline for Removable {
+///     type Key = ();
+///     type Item = char;
+///     type Output = char;
+///
+///     fn push(&mut self, (): (), item: char, _: &mut Context<char>) -> Option<Ticket> {
+///         let ticket = Ticket::unique();
+///         self.0.insert(ticket, item);
+///         Some(ticket)
+///     }
+///
+///     fn remove(&mut self, ticket: Ticket) -> Option<char> {
+///         self.0.remove(&ticket)
+///     }
+///
+///     fn pop(&mut self, _: &mut Context<char>) -> Pop<char> {
+///         self.0.pop_first().map(|(_, item)| item).into()
+///     }
+/// #   fn len(&self) -> usize { self.0.len() }
+/// #   fn drain(&mut self) -> Vec<char> { std::mem::take(&mut self.0).into_values().collect() }
+///     // `len` and `drain` are as for any discipline.
+/// }
+///
+/// let queue = SyncQueue::new(Removable(BTreeMap::new()));
+/// let ticket = queue.push((), 'a')?.unwrap();
+/// queue.push((), 'b')?;
+/// assert_eq!([queue.remove(ticket), queue.remove(ticket)], [Some('a'), None]);
+/// assert_eq!(queue.pop()?, 'b');
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 // Twelve bytes and not sixteen: every pending timer with a handle holds one.
 #[repr(Rust, packed(4))]
@@ -16,7 +75,7 @@ pub struct Ticket {
 
 impl Ticket {
     /// A ticket greater than all those made before it, for a [`Discipline`](crate::Discipline) of
-    /// your own to file an item under.
+    /// your own to file an item under. The type has an example.
     #[must_use]
     pub fn unique() -> Self {
         Self::from_parts(reserve(1), 0)

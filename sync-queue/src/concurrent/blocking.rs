@@ -135,6 +135,16 @@ impl<S: Store> Blocking<S> {
     }
 }
 
+impl<T, S: Store<Key = (), Item = T>> Blocking<S> {
+    /// [`put_all`](Self::put_all), for a store with no keys.
+    #[inline]
+    pub(super) fn put_items(&self, items: Vec<T>, wait: Wait) -> Result<(), Refused<Vec<T>>> {
+        self.put_all(items.into_iter().map(|item| ((), item)).collect(), wait).map_err(|refused| {
+            refused.map(|rest| rest.into_iter().map(|((), item)| item).collect())
+        })
+    }
+}
+
 impl<S: Store> Queue for Blocking<S> {
     type Key = S::Key;
     type Item = S::Item;

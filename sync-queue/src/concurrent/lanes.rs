@@ -12,7 +12,7 @@ use crate::future::offer_with;
 use crate::internal::sync::{AtomicU64, CachePadded, Ordering};
 use crate::wait::capacity::{Capacity, checked_capacity};
 use crate::{
-    Backend, KeepTimers, OfferFuture, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter,
+    Backend, KeepTimers, ParkHooks, PushFuture, Queue, Reason, Refused, Ticket, Wait, Waiter,
 };
 
 /// The most lanes that a queue may have. Every pop may look at each.
@@ -23,6 +23,7 @@ const MAX_LANES: usize = 64;
 /// Lanes are numbered from 0. A [strict](Self::strict) queue serves a lane only when those before it
 /// are empty. A [weighted](Self::weighted) one takes turns, so that no lane starves. For more than a
 /// handful of levels, use a [`PriorityQueue`](crate::PriorityQueue).
+/// Neither gives [tickets](Ticket).
 ///
 /// ```
 /// use shiftwork_sync_queue::LaneQueue;
@@ -37,12 +38,32 @@ pub struct LaneQueue<T>(Blocking<Lanes<T>>);
 
 impl<T> LaneQueue<T> {
     /// Creates an unbounded queue of `lanes` lanes that always serves the first lane with an item.
+    ///
+    /// # Errors
+    ///
+    /// If `lanes` is not from 1 to 64.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::LaneQueue;
+    ///
+    /// let queue = LaneQueue::strict(2)?;
+    /// queue.push_batch([(1, "flush"), (0, "read")])?;
+    /// assert_eq!([queue.pop()?, queue.pop()?], ["read", "flush"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn strict(lanes: usize) -> Result<Self, LaneError> {
         Self::new(lanes, Box::default())
     }
 
     /// Creates an unbounded queue with a lane for each weight. In each round a lane gives as many items as
     /// its weight, or as it has. With several consumers the shares hold on average.
+    /// The type has an example.
+    ///
+    /// # Errors
+    ///
+    /// If a weight is zero, or there are not from 1 to 64 of them.
     pub fn weighted(weights: &[u32]) -> Result<Self, LaneError> {
         if let Some(lane) = weights.iter().position(|&weight| weight == 0) {
             return Err(LaneError::ZeroWeight(lane));
@@ -67,6 +88,17 @@ impl<T> LaneQueue<T> {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{LaneQueue, Reason};
+    ///
+    /// let queue = LaneQueue::strict(2)?.bounded(1);
+    /// queue.push(1, "fits")?;
+    /// assert_eq!(queue.try_push(0, "does not").unwrap_err().reason(), Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     #[track_caller]
     pub fn bounded(mut self, capacity: usize) -> Self {
@@ -76,21 +108,43 @@ impl<T> LaneQueue<T> {
     }
 
     /// How many lanes the queue has. A push to any other is refused with [`Reason::NoSuchLane`].
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{LaneQueue, Reason};
+    ///
+    /// let queue = LaneQueue::weighted(&[3, 1])?;
+    /// assert_eq!(queue.lanes(), 2);
+    /// assert_eq!(queue.push(2, "lost").unwrap_err().reason(), Reason::NoSuchLane);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn lanes(&self) -> usize {
         self.0.store.lanes.len()
     }
 
-    crate::push_family!(lane: usize; T => ());
-    crate::batch_family!((usize, T));
-    crate::pop_family!(T => T);
+    crate::queue_methods! {
+        push(lane: usize; T) -> (),
+        push_batch((usize, T)),
+        pop -> T,
+        push_doc: "This queue gives no [ticket](crate::Ticket).",
+        refusals: "A lane that does not exist gives [`NoSuchLane`](Reason::NoSuchLane).",
+        example: [
+            bounded,
+            "LaneQueue",
+            "let (queue, lane) = (LaneQueue::strict(3)?.bounded(2), 0);",
+            "lane, ",
+            "[(lane, 'a'), (lane, 'b')]",
+            ""
+        ],
+    }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.0.store.is_closed()
     }
 
     #[inline]
-    fn put_async(&self, lane: usize, item: T) -> OfferFuture<'_, Self, ()> {
+    fn put_async(&self, lane: usize, item: T) -> PushFuture<'_, Self, ()> {
         offer_with(self, (lane, item), Wait::DEFAULT, |queue, (lane, item), wait| {
             queue.put(lane, item, wait).map_err(|refused| refused.map(|item| (lane, item)))
         })
@@ -272,6 +326,13 @@ impl<T> Store for Lanes<T> {
 }
 
 /// Why a [`LaneQueue`] could not be made.
+///
+/// ```
+/// use shiftwork_sync_queue::{LaneError, LaneQueue};
+///
+/// assert_eq!(LaneQueue::<u8>::strict(0).unwrap_err(), LaneError::Count(0));
+/// assert_eq!(LaneQueue::<u8>::weighted(&[3, 0]).unwrap_err(), LaneError::ZeroWeight(1));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LaneError {

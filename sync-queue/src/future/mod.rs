@@ -8,7 +8,7 @@ mod retry;
 mod stream;
 mod take;
 
-pub use offer::{OfferFuture, offer_with};
+pub use offer::{PushFuture, offer_with};
 #[cfg(feature = "stream")]
 pub use stream::PopStream;
-pub use take::TakeFuture;
+pub use take::PopFuture;

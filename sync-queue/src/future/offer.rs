@@ -45,8 +45,9 @@ type Put<Q, R> = fn(&Q, Entry<Q>, Wait) -> Result<R, Refused<Entry<Q>>>;
 /// });
 /// assert_eq!(sum, 5050);
 /// ```
+#[doc(alias = "SendFut")]
 #[must_use = "futures do nothing unless they are polled"]
-pub struct OfferFuture<'a, Q: Queue + ?Sized, R = Option<Ticket>> {
+pub struct PushFuture<'a, Q: Queue + ?Sized, R = Option<Ticket>> {
     queue: &'a Q,
     entry: Option<Entry<Q>>,
     put: Put<Q, R>,
@@ -60,11 +61,11 @@ pub fn offer_with<Q: Queue + ?Sized, R>(
     entry: Entry<Q>,
     wait: Wait,
     put: Put<Q, R>,
-) -> OfferFuture<'_, Q, R> {
-    OfferFuture { queue, entry: Some(entry), put, retry: Retry::new(wait) }
+) -> PushFuture<'_, Q, R> {
+    PushFuture { queue, entry: Some(entry), put, retry: Retry::new(wait) }
 }
 
-impl<Q: Queue + ?Sized, R> OfferFuture<'_, Q, R> {
+impl<Q: Queue + ?Sized, R> PushFuture<'_, Q, R> {
     /// Cancels the offer and gives the item back, unless the future has completed.
     ///
     /// ```
@@ -84,11 +85,11 @@ impl<Q: Queue + ?Sized, R> OfferFuture<'_, Q, R> {
 }
 
 /// The key and the item are never pinned.
-impl<Q: Queue + ?Sized, R> Unpin for OfferFuture<'_, Q, R> {}
+impl<Q: Queue + ?Sized, R> Unpin for PushFuture<'_, Q, R> {}
 
 const COMPLETED: &str = "a push was polled after it had completed";
 
-impl<'a, Q: Queue + ?Sized, R> Future for OfferFuture<'a, Q, R> {
+impl<'a, Q: Queue + ?Sized, R> Future for PushFuture<'a, Q, R> {
     type Output = Result<R, Refused<Q::Item>>;
 
     #[inline]
@@ -111,7 +112,7 @@ impl<'a, Q: Queue + ?Sized, R> Future for OfferFuture<'a, Q, R> {
             _ => waiter.poll_later(waker),
         };
         retry.poll(waker, attempt, poll_room).map(|end| {
-            end.flatten().map_err(|reason| {
+            end.and_then(|end| end).map_err(|reason| {
                 let (_, item) = entry.borrow_mut().take().expect(COMPLETED);
                 Refused::new(item, reason)
             })
@@ -119,8 +120,8 @@ impl<'a, Q: Queue + ?Sized, R> Future for OfferFuture<'a, Q, R> {
     }
 }
 
-impl<Q: Queue + ?Sized, R> fmt::Debug for OfferFuture<'_, Q, R> {
+impl<Q: Queue + ?Sized, R> fmt::Debug for PushFuture<'_, Q, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OfferFuture").finish_non_exhaustive()
+        f.debug_struct("PushFuture").finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::{FusedStream, Stream};
 
-use super::TakeFuture;
+use super::PopFuture;
 use crate::{Queue, Wait};
 
 /// A [`Stream`] that pops from a queue until that is closed and empty. It needs the `stream` feature.
@@ -29,8 +29,9 @@ use crate::{Queue, Wait};
 /// assert_eq!(block_on(queue.stream().collect::<Vec<_>>()), [1, 2, 3]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "ReceiverStream")]
 #[must_use = "streams do nothing unless they are polled"]
-pub struct PopStream<'a, Q: ?Sized>(Option<TakeFuture<'a, Q>>);
+pub struct PopStream<'a, Q: ?Sized>(Option<PopFuture<'a, Q>>);
 
 impl<'a, Q: Queue + ?Sized> PopStream<'a, Q> {
     /// Creates a stream over any queue, such as one of your own.
@@ -44,7 +45,7 @@ impl<'a, Q: Queue + ?Sized> PopStream<'a, Q> {
     /// assert_eq!(block_on(PopStream::new(queue).next()), None);
     /// ```
     pub fn new(queue: &'a Q) -> Self {
-        Self(Some(TakeFuture::new(queue, Wait::DEFAULT)))
+        Self(Some(PopFuture::new(queue, Wait::DEFAULT)))
     }
 }
 

@@ -33,20 +33,21 @@ use crate::{PopError, Queue, Wait, Waiter};
 ///     assert_eq!(queue.pop_async().await, Err(PopError::Closed));
 /// });
 /// ```
+#[doc(alias = "RecvFut")]
 #[must_use = "futures do nothing unless they are polled"]
-pub struct TakeFuture<'a, Q: ?Sized> {
+pub struct PopFuture<'a, Q: ?Sized> {
     queue: &'a Q,
     retry: Retry<'a>,
 }
 
-impl<'a, Q: ?Sized> TakeFuture<'a, Q> {
+impl<'a, Q: ?Sized> PopFuture<'a, Q> {
     #[inline]
     pub(crate) fn new(queue: &'a Q, wait: Wait) -> Self {
         Self { queue, retry: Retry::new(wait) }
     }
 }
 
-impl<'a, Q: Queue + ?Sized> Future for TakeFuture<'a, Q> {
+impl<'a, Q: Queue + ?Sized> Future for PopFuture<'a, Q> {
     type Output = Result<Q::Output, PopError>;
 
     #[inline]
@@ -64,8 +65,8 @@ impl<'a, Q: Queue + ?Sized> Future for TakeFuture<'a, Q> {
     }
 }
 
-impl<Q: ?Sized> fmt::Debug for TakeFuture<'_, Q> {
+impl<Q: ?Sized> fmt::Debug for PopFuture<'_, Q> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TakeFuture").finish_non_exhaustive()
+        f.debug_struct("PopFuture").finish_non_exhaustive()
     }
 }

@@ -30,7 +30,11 @@ pub fn in_own_process(test: impl FnOnce() + Send + 'static) -> Output {
         std::process::exit(0);
     }
     let name = thread::current().name().expect("a test's thread has its name").to_owned();
-    let mut command = Command::new(env::current_exe().expect("a test knows its program"));
+    let program = env::current_exe().expect("a test knows its program");
+    // A program for another processor starts only through its emulator.
+    let runner = env::var_os("SHIFTWORK_TEST_RUNNER");
+    let mut command = Command::new(runner.as_deref().unwrap_or(program.as_os_str()));
+    command.args(runner.and(Some(program)));
     command.args(["--exact", &name, "--nocapture"]).env(MARK, "1").output().expect("it starts")
 }
 

@@ -1,6 +1,7 @@
 //! What the other Shiftwork crates share with this one. None of it is promised: it may change in
 //! any release.
 
+pub mod deque;
 #[cfg(feature = "testkit")]
 pub mod harness;
 pub(crate) mod observer;
@@ -24,3 +25,8 @@ pub use crate::wait::backoff::Backoff;
 pub use crate::wait::capacity::Capacity;
 pub use crate::wait::event_count::{EventCount, Prepared};
 pub use crate::wait::limit::{deadline_after, time_left, wait_until};
+
+/// Marks the caller's branch as unlikely. `std::hint::cold_path` needs Rust 1.95.
+#[cold]
+#[inline]
+pub(crate) fn cold_path() {}

@@ -52,6 +52,7 @@ pub(super) type OnDiscard<T> = Box<dyn Fn(T, Reason) + Send + Sync>;
 pub(super) struct Monitor<D: Discipline> {
     state: Mutex<State<D>>,
     pub(super) capacity: Option<usize>,
+    pub(super) max_in_flight: Option<usize>,
     pub(super) clock: AnyClock,
     pub(super) idle: Arc<EventCount>,
     pub(super) watcher: Arc<EventCount>,
@@ -124,6 +125,7 @@ impl<D: Discipline> Monitor<D> {
         state.update_outlook();
         let [idle, watcher, futures] = [(); 3].map(|()| Arc::new(EventCount::latest_first()));
         Self {
+            max_in_flight: state.discipline.max_in_flight(),
             state: Mutex::new(state),
             capacity,
             clock: AnyClock::SYSTEM,
@@ -190,7 +192,7 @@ impl<D: Discipline> Monitor<D> {
         // ignores its context does not pay for one.
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             if state.tracks_finishes {
-                std::hint::cold_path();
+                crate::internal::cold_path();
                 self.deliver_tokens(&mut state, &mut cx);
             }
             (step(&mut state, &mut cx), self.capacity.is_some() && !self.is_full(&state))

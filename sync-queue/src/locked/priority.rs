@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 use super::sync_queue::SyncQueue;
 use crate::future::offer_with;
 use crate::{
-    Backend, DiscardHook, KeepTimers, OfferFuture, ParkHooks, PopError, Priority, Queue, Reason,
+    Backend, DiscardHook, KeepTimers, ParkHooks, PopError, Priority, PushFuture, Queue, Reason,
     Refused, Ticket, Wait, Waiter,
 };
 
@@ -13,6 +13,8 @@ use crate::{
 ///
 /// For least first, wrap the keys in [`Reverse`](std::cmp::Reverse). A key's `Ord` runs under the
 /// queue's lock. If it panics, an item that was being pushed is dropped and all the others stay.
+///
+/// It gives no [tickets](Ticket). [`set_key`](Self::set_key) finds an item by searching.
 ///
 /// ```
 /// use shiftwork_sync_queue::PriorityQueue;
@@ -27,10 +29,11 @@ use crate::{
 /// assert_eq!(queue.pop_with_key()?, (9, "second"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("PriorityBlockingQueue", "BinaryHeap"))]
 pub struct PriorityQueue<K: Ord, T>(SyncQueue<Priority<K, T>>);
 
 impl<K: Ord, T> PriorityQueue<K, T> {
-    /// Creates a queue that is never full.
+    /// Creates a queue that is never full. The type has an example.
     pub fn unbounded() -> Self {
         Self(SyncQueue::default())
     }
@@ -40,28 +43,71 @@ impl<K: Ord, T> PriorityQueue<K, T> {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{PriorityQueue, Reason};
+    ///
+    /// let queue = PriorityQueue::bounded(1);
+    /// queue.push(1, "fits")?;
+    /// assert_eq!(queue.try_push(9, "does not").unwrap_err().reason(), Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[track_caller]
     pub fn bounded(capacity: usize) -> Self {
         Self(SyncQueue::bounded(Priority::new(), capacity))
     }
 
-    crate::push_family!(key: K; T => ());
-    crate::batch_family!((K, T));
-    crate::pop_family!(T => T);
+    crate::queue_methods! {
+        push(key: K; T) -> (),
+        push_batch((K, T)),
+        pop -> T,
+        push_doc: "This queue gives no [ticket](crate::Ticket).",
+        refusals: "",
+        example: [
+            bounded,
+            "PriorityQueue",
+            "let (queue, priority) = (PriorityQueue::bounded(2), 9);",
+            "priority, ",
+            "[(priority, 'a'), (priority, 'b')]",
+            ""
+        ],
+    }
 
-    /// As [`pop`](Self::pop), and gives the key too.
+    /// Takes the next item with its key, waiting for one. The type has an example.
+    ///
+    /// # Errors
+    ///
+    /// As [`pop`](Self::pop).
     #[inline]
     pub fn pop_with_key(&self) -> Result<(K, T), PopError> {
         self.0.pop()
     }
 
-    /// As [`try_pop`](Self::try_pop), and gives the key too.
+    /// Takes the next item with its key, if there is one now.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_pop`](Self::try_pop).
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::PriorityQueue;
+    /// use std::cmp::Reverse;
+    ///
+    /// let cheapest = PriorityQueue::unbounded();
+    /// cheapest.push_batch([(Reverse(30), "train"), (Reverse(10), "bus")])?;
+    /// assert_eq!(cheapest.try_pop_with_key()?, (Reverse(10), "bus"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn try_pop_with_key(&self) -> Result<(K, T), PopError> {
         self.0.try_pop()
     }
 
-    /// A copy of the greatest key, made under the queue's lock.
+    /// A copy of the greatest key, made under the queue's lock. The type has an example.
     pub fn peek_key(&self) -> Option<K>
     where
         K: Clone,
@@ -70,6 +116,15 @@ impl<K: Ord, T> PriorityQueue<K, T> {
     }
 
     /// Copies of the key and the item that leave next, made under the queue's lock.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::PriorityQueue;
+    ///
+    /// let queue = PriorityQueue::unbounded();
+    /// queue.push_batch([(1, "report"), (5, "mail")])?;
+    /// assert_eq!((queue.peek(), queue.len()), (Some((5, "mail")), 2));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn peek(&self) -> Option<(K, T)>
     where
         K: Clone,
@@ -95,19 +150,21 @@ impl<K: Ord, T> PriorityQueue<K, T> {
     /// assert!(!queue.set_key(|&job| job == "report", 0));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(alias = "change_priority")]
     pub fn set_key(&self, matches: impl Fn(&T) -> bool, key: K) -> bool {
         // Whichever key is left over is dropped out here, after unlocking.
         let mut key = Some(key);
         self.0.update_with(|order, cx| order.swap_key(&matches, &mut key, cx))
     }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.0.is_closed()
     }
 
     #[inline]
-    fn put_async(&self, key: K, item: T) -> OfferFuture<'_, Self, ()> {
+    fn put_async(&self, key: K, item: T) -> PushFuture<'_, Self, ()> {
         offer_with(self, (key, item), Wait::DEFAULT, |queue, entry, wait| {
             queue.0.put_at(None, entry, wait).map(drop)
         })

@@ -8,11 +8,12 @@ use super::put::Entry;
 use crate::future::offer_with;
 use crate::wait::capacity::checked_capacity;
 use crate::{
-    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, KeepTimers, OfferFuture,
-    ParkHooks, PopError, Queue, Reason, Refused, Ticket, Wait, Waiter,
+    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, KeepTimers, ParkHooks,
+    PopError, PushFuture, Queue, Reason, Refused, Ticket, Wait, Waiter,
 };
 
-/// A [`Discipline`] behind a lock, with waiting, a capacity and closing.
+/// A [`Discipline`] behind a lock, with waiting, a capacity and closing. It gives
+/// [tickets](Ticket) if the discipline does.
 ///
 /// ```
 /// use shiftwork_sync_queue::{Lifo, PopError, SyncQueue};
@@ -30,7 +31,7 @@ use crate::{
 pub struct SyncQueue<D: Discipline>(pub(super) Monitor<D>);
 
 impl<D: Discipline> SyncQueue<D> {
-    /// Creates an unbounded queue in the order of `discipline`.
+    /// Creates an unbounded queue in the order of `discipline`. [`Lifo`](crate::Lifo) has an example.
     pub fn new(discipline: D) -> Self {
         Self(Monitor::new(discipline, None))
     }
@@ -40,12 +41,24 @@ impl<D: Discipline> SyncQueue<D> {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Fifo, Reason, SyncQueue};
+    ///
+    /// let queue = SyncQueue::bounded(Fifo::new(), 1);
+    /// queue.push((), "fits")?;
+    /// assert_eq!(queue.try_push((), "does not").unwrap_err().reason(), Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[track_caller]
     pub fn bounded(discipline: D, capacity: usize) -> Self {
         Self(Monitor::new(discipline, Some(checked_capacity(capacity))))
     }
 
-    /// Gives the discipline its time from `clock`. Timeouts stay in real time.
+    /// Gives the discipline its time from `clock`. Timeouts stay in real time. [`Alarm`] has an
+    /// example.
     #[must_use]
     pub fn with_clock(mut self, clock: impl Clock) -> Self {
         let clock = clock.into_any();
@@ -64,6 +77,7 @@ impl<D: Discipline> SyncQueue<D> {
 
     /// Hands `hook` each item that the discipline [discards](Context::discard), after unlocking.
     /// Without a hook such items are dropped. A panic in either goes no further.
+    /// [`update_with`](Self::update_with) has an example.
     #[must_use]
     pub fn on_discard(mut self, hook: impl Fn(D::Item, Reason) + Send + Sync + 'static) -> Self {
         self.0.on_discard = Some(Box::new(hook));
@@ -72,6 +86,16 @@ impl<D: Discipline> SyncQueue<D> {
 
     /// Changes the discipline under the lock, then wakes a consumer in case an item may now leave.
     /// `change` must not use this queue.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Fifo, SyncQueue};
+    ///
+    /// let queue = SyncQueue::new(Fifo::new());
+    /// queue.push_batch([((), 1), ((), 2)])?;
+    /// assert_eq!(queue.update(|items| items.purge(&|item| item % 2 == 1)), [1]);
+    /// assert_eq!(queue.pop()?, 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn update<R>(&self, change: impl FnOnce(&mut D) -> R) -> R {
         self.0.write(None, |state, _| state.change(change))
@@ -96,28 +120,51 @@ impl<D: Discipline> SyncQueue<D> {
     }
 
     /// Looks at the discipline under the lock. `look` must not use this queue.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Discipline, Fifo, InFlightLimit, SyncQueue};
+    ///
+    /// let queue = SyncQueue::new(InFlightLimit::new(Fifo::new(), 1));
+    /// queue.push_batch([(().into(), "first"), (().into(), "second")])?;
+    /// let _first = queue.pop()?;
+    /// assert!(queue.inspect(|order| order.is_throttled()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn inspect<R>(&self, look: impl FnOnce(&D) -> R) -> R {
         self.0.flush();
         self.0.read(|state| look(&state.discipline))
     }
 
-    /// Takes out the item that `ticket` names, if it is still queued.
+    /// Takes out the item that `ticket` names, if it is still queued. [`Ticket`] has an example.
     #[inline]
     pub fn remove(&self, ticket: Ticket) -> Option<D::Item> {
         self.update(|discipline| discipline.remove(ticket))
     }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.0.read(|state| state.closed)
     }
 
-    crate::push_family!(key: D::Key; D::Item => Option<Ticket>);
-    crate::batch_family!((D::Key, D::Item));
-    crate::pop_family!(D::Item => D::Output);
+    crate::queue_methods! {
+        push(key: D::Key; D::Item) -> Option<Ticket>,
+        push_batch((D::Key, D::Item)),
+        pop -> D::Output,
+        push_doc: "It returns a [`Ticket`] if the discipline gives them.",
+        refusals: "The discipline may [refuse](Discipline::admit) it for a reason of its own.",
+        example: [
+            bounded,
+            "{Fifo, SyncQueue}",
+            "let queue = SyncQueue::bounded(Fifo::new(), 2);",
+            "(), ",
+            "[((), 'a'), ((), 'b')]",
+            ""
+        ],
+    }
 
     #[inline]
-    fn put_async(&self, key: D::Key, item: D::Item) -> OfferFuture<'_, Self> {
+    fn put_async(&self, key: D::Key, item: D::Item) -> PushFuture<'_, Self> {
         offer_with(self, (key, item), Wait::DEFAULT, |queue, entry, wait| {
             queue.put_at(None, entry, wait)
         })
@@ -249,6 +296,10 @@ impl<D: Discipline> Backend<D::Key, D::Item, D::Output> for SyncQueue<D> {
             discipline.discard_timers(keep, cx);
             cx.wants_retry
         })
+    }
+
+    fn max_in_flight(&self) -> Option<usize> {
+        self.0.max_in_flight
     }
 
     fn resume_key(&self, key: &D::Key) -> Option<D::Key> {

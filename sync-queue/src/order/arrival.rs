@@ -2,21 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::internal::deque::{purge, release_spare};
 use crate::{Context, Discipline, Pop, Ticket};
-
-/// Swaps the live items to the front, so that a panic in `is_dead` loses none.
-fn purge<T>(items: &mut VecDeque<T>, is_dead: &dyn Fn(&T) -> bool) -> Vec<T> {
-    let mut live = 0;
-    for index in 0..items.len() {
-        if !is_dead(&items[index]) {
-            items.swap(live, index);
-            live += 1;
-        }
-    }
-    let dead = items.drain(live..).collect();
-    items.shrink_to(2 * live.max(256));
-    dead
-}
 
 macro_rules! by_arrival {
     ($(#[$doc:meta])* $name:ident, $push:ident) => {
@@ -25,7 +12,7 @@ macro_rules! by_arrival {
         pub struct $name<T>(VecDeque<T>);
 
         impl<T> $name<T> {
-            /// Creates an empty discipline.
+            /// Creates an empty discipline. The type has an example.
             pub const fn new() -> Self {
                 Self(VecDeque::new())
             }
@@ -50,10 +37,7 @@ macro_rules! by_arrival {
 
             #[inline]
             fn pop(&mut self, _: &mut Context<'_, T>) -> Pop<T> {
-                // Gives the memory of a burst back.
-                if self.0.capacity() / 4 > self.0.len().max(256) {
-                    self.0.shrink_to(2 * self.0.len());
-                }
+                release_spare(&mut self.0);
                 self.0.pop_front().into()
             }
 
@@ -74,6 +58,15 @@ macro_rules! by_arrival {
 
 by_arrival! {
     /// First in, first out. Between threads, [`FifoQueue`](crate::FifoQueue) does this faster.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{Fifo, SyncQueue};
+    ///
+    /// let queue = SyncQueue::new(Fifo::new());
+    /// queue.push_batch([((), "old"), ((), "new")])?;
+    /// assert_eq!(queue.pop()?, "old");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     Fifo, push_back
 }
 

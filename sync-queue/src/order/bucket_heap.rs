@@ -49,6 +49,20 @@ pub enum Place {
     NewBucket(usize),
 }
 
+/// As `partition_point`, for a slice whose first item is known to pass. It makes three comparisons a
+/// step, which the processor overlaps, where each step of a binary search waits for the last.
+#[inline]
+fn count_leading<T>(mut items: &[T], passes: impl Fn(&T) -> bool) -> usize {
+    let mut skipped = 0;
+    while items.len() >= 4 {
+        let quarter = items.len() / 4;
+        let passed = (1..4).filter(|part| passes(&items[part * quarter])).count();
+        skipped += passed * quarter;
+        items = &items[passed * quarter..][..items.len() - 3 * quarter];
+    }
+    skipped + 1 + items[1..].iter().filter(|item| passes(item)).count()
+}
+
 impl<E> Default for BucketHeap<E> {
     fn default() -> Self {
         Self { head: VecDeque::new(), buckets: Vec::new(), len: 0, cursor: 0 }
@@ -83,7 +97,8 @@ impl<E: Ord> BucketHeap<E> {
             let later = match &self.buckets[..] {
                 [first, ..] if !precedes(&first.least) => 0,
                 [.., last] if last.sorted && precedes(&last.least) => self.buckets.len(),
-                buckets => buckets.partition_point(|bucket| precedes(&bucket.least)),
+                [] => 0,
+                buckets => count_leading(buckets, |bucket| precedes(&bucket.least)),
             };
             let Some(index) = later.checked_sub(1) else {
                 if let Some(index) = self.locate_in_head(&precedes) {
@@ -341,7 +356,16 @@ fn partition<E: Ord>(entries: &mut [E]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::{BucketHeap, partition};
+    use super::{BucketHeap, count_leading, partition};
+
+    #[test]
+    fn the_search_finds_every_boundary_in_every_length() {
+        let items: Vec<usize> = (0..150).collect();
+        for (len, boundary) in (1..=items.len()).flat_map(|len| (1..=len).map(move |at| (len, at)))
+        {
+            assert_eq!(count_leading(&items[..len], |&item| item < boundary), boundary, "of {len}");
+        }
+    }
 
     #[test]
     fn a_split_is_never_lopsided_even_if_the_sample_is() {

@@ -8,19 +8,29 @@ use crate::{Context, Discipline, Pop, Reason, Ticket};
 
 /// Greatest key first, and equal keys in arrival order: the discipline of
 /// [`PriorityQueue`](crate::PriorityQueue). A pop gives the key with the item.
+///
+/// ```
+/// use shiftwork_sync_queue::{Context, Discipline, Pop, Priority};
+///
+/// let (mut order, mut cx) = (Priority::new(), Context::new());
+/// order.push(1, "report", &mut cx);
+/// order.push(5, "mail", &mut cx);
+/// assert_eq!(order.peek(), Some((&5, &"mail")));
+/// assert_eq!(order.pop(&mut cx), Pop::Ready((5, "mail")));
+/// ```
 pub struct Priority<K, T> {
     entries: BucketHeap<Entry<K, T>>,
     arrivals: u64,
 }
 
 impl<K: Ord, T> Priority<K, T> {
-    /// Creates an empty discipline.
+    /// Creates an empty discipline. The type has an example.
     pub fn new() -> Self {
         Self { entries: BucketHeap::default(), arrivals: 0 }
     }
 
     /// The key and the item that leave next. It takes `&mut self` because sorting is put off until
-    /// it is needed.
+    /// it is needed. The type has an example.
     pub fn peek(&mut self) -> Option<(&K, &T)> {
         self.entries.first(|_| true).map(|entry| (&entry.key, &entry.item))
     }
@@ -150,7 +160,7 @@ impl<K: Ord, T> PartialOrd for Entry<K, T> {
     fn lt(&self, other: &Self) -> bool {
         match other.key.cmp(&self.key) {
             Ordering::Equal => {
-                std::hint::cold_path();
+                crate::internal::cold_path();
                 self.arrival < other.arrival
             }
             o => o.is_lt(),

@@ -21,7 +21,7 @@ const STEPS: usize = if cfg!(miri) { 200 } else { 20_000 };
 /// - `discipline` holds no item.
 /// - `key` gives the key of an item that is pushed at a given time.
 /// - `finish` gets the item out of what a pop gave, and does whatever else a consumer owes the
-///   discipline.
+///   discipline, such as a call of [`Discipline::finish`] for an [`InFlight`](crate::InFlight).
 ///
 /// # Panics
 ///

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::each_once::assert_each_once;
 use super::subject::{Checkable, Subject};
-use crate::future::{OfferFuture, offer_with};
+use crate::future::{PushFuture, offer_with};
 use crate::internal::polled::Polled;
 use crate::internal::watchdog::{count_for, lag};
-use crate::{Backend, PopError, Queue, Reason, Refused, TakeFuture, Ticket, Wait};
+use crate::{Backend, PopError, PopFuture, Queue, Reason, Refused, Ticket, Wait};
 
 /// The subject as a queue, whose offers make their key anew and so need not clone it.
 struct Awaited<'a, Q: Queue>(&'a Subject<'a, Q>);
@@ -29,14 +29,14 @@ impl<Q: Checkable> Queue for Awaited<'_, Q> {
 }
 
 impl<Q: Checkable> Awaited<'_, Q> {
-    fn push(&self, item: usize) -> OfferFuture<'_, Self> {
+    fn push(&self, item: usize) -> PushFuture<'_, Self> {
         offer_with(self, (self.0.key(item), item), Wait::DEFAULT, |this, (key, item), wait| {
             this.0.offer(item, wait).map_err(|refused| refused.map(|item| (key, item)))
         })
     }
 }
 
-fn consumer<Q: Queue>(queue: &Q) -> Polled<TakeFuture<'_, Q>> {
+fn consumer<Q: Queue>(queue: &Q) -> Polled<PopFuture<'_, Q>> {
     Polled::pending(queue.take_async(Wait::DEFAULT))
 }
 

@@ -35,7 +35,7 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
     key: impl Fn(usize) -> Q::Key + Send + Sync + 'static,
     finish: impl Fn(&Q, Q::Output) -> usize + Send + Sync + 'static,
 ) {
-    let promises: [(&str, Check<Q>); _] = [
+    let promises: &[(&str, Check<Q>)] = &[
         ("an empty queue gives nothing, and says so only after the wait", single_thread::empty),
         ("an item that is ready is given once, whatever the wait", single_thread::ready),
         ("a full queue gives the item back, and only after the wait", single_thread::full),
@@ -65,7 +65,7 @@ pub fn check_queue<Q: Queue<Item = usize> + Send + Sync + 'static>(
         ("a future that is registering misses no wake-up", futures::racing),
     ];
     let (key, finish) = (Arc::new(key), Arc::new(finish));
-    for (promise, check) in promises {
+    for &(promise, check) in promises {
         let (queue, key, finish) = (make(), key.clone(), finish.clone());
         check_promise(promise, move |watchdog| {
             check(&Subject { queue, key: &*key, finish: &*finish, watchdog })

@@ -199,7 +199,7 @@ impl<'a> Prepared<'a> {
         limit.map_or_else(sync::park, sync::park_timeout);
         let mut list = self.event.list.lock();
         let was_woken = list.threads.remove(&id).is_none();
-        // Not `-= usize::from(was_woken)`, a form that rustc 1.95 can optimise away.
+        // Not `-= usize::from(was_woken)`, which rustc 1.95 can miscompile (rust-lang/rust#158206).
         if was_woken {
             list.woken -= 1;
         }

@@ -26,8 +26,8 @@ enum Kind {
 }
 
 impl Wait {
-    /// Whatever the callee does unless told: a queue waits without limit, and an executor for the
-    /// `max_wait` that it was built with.
+    /// Whatever the callee does unless told: an executor or a `DeadlineQueue` waits for room for the
+    /// `max_wait` that it was built with, and any other wait has no limit.
     pub const DEFAULT: Self = Self(Kind::Default);
 
     /// No wait at all.
@@ -35,14 +35,32 @@ impl Wait {
 
     /// For work that passed a bound once already, such as a timer that has fallen due. It never
     /// waits, and Shiftwork's queues and executors take it even when they are full.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, Queue, Wait};
+    ///
+    /// let queue = FifoQueue::bounded(1);
+    /// queue.push("backlog")?;
+    /// queue.offer((), "timer", Wait::ADMITTED)?;
+    /// assert_eq!(queue.len(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub const ADMITTED: Self = Self(Kind::Admitted);
 
     /// A wait of at most `limit`. A limit too large to add to the present time is no limit.
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::{FifoQueue, PopError, Queue, Wait};
+    /// use std::time::Duration;
+    ///
+    /// let wait = Wait::at_most(Duration::from_millis(1));
+    /// assert_eq!(FifoQueue::<u8>::unbounded().take(wait), Err(PopError::TimedOut));
+    /// ```
     pub const fn at_most(limit: Duration) -> Self {
         Self(Kind::AtMost(limit))
     }
 
-    /// How long to wait, given the callee's own default.
+    /// How long to wait, given the callee's own default. The type has an example.
     #[inline]
     pub const fn limit(self, default: Duration) -> Duration {
         match self.0 {
@@ -53,6 +71,12 @@ impl Wait {
     }
 
     /// Whether this is [`Wait::ADMITTED`].
+    ///
+    /// ```
+    /// use shiftwork_sync_queue::Wait;
+    ///
+    /// assert!(Wait::ADMITTED.is_admitted() && !Wait::NONE.is_admitted());
+    /// ```
     #[inline]
     pub const fn is_admitted(self) -> bool {
         matches!(self.0, Kind::Admitted)

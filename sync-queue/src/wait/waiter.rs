@@ -42,9 +42,9 @@ impl<'a> Waiter<'a> {
     /// cheap if neither has changed. A queue that is lent the waiter may replace or cancel the
     /// alarm, so a timeout of your own needs a second `Waiter`.
     ///
-    /// All alarms share one thread, which starts on first need and ends when it is unused. It runs
-    /// nothing but wakers, and a panic in one goes no further. If the system refuses that thread,
-    /// `waker` is woken at once: the future then polls busily, and each call tries again.
+    /// All alarms share one thread, `shiftwork-alarm`, which starts on first need and ends when it is
+    /// unused. It runs nothing but wakers, and a panic in one goes no further. If the system refuses
+    /// that thread, `waker` is woken at once: the future then polls busily, and each call tries again.
     ///
     /// ```
     /// use shiftwork_sync_queue::Waiter;

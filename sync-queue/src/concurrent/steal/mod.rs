@@ -22,7 +22,7 @@ use super::store::Store;
 use crate::future::offer_with;
 use crate::internal::sync::{MODEL, Ordering, fence};
 use crate::{
-    Backend, DiscardHook, OfferFuture, ParkHooks, Queue, Reason, Refused, Ticket, Wait, Waiter,
+    Backend, DiscardHook, ParkHooks, PushFuture, Queue, Reason, Refused, Ticket, Wait, Waiter,
 };
 
 /// Past this a worker's items go to a lane, since a deque copies them all as it grows.
@@ -38,7 +38,8 @@ const OLDEST_INTERVAL: Duration = if MODEL { Duration::MAX } else { Duration::fr
 ///
 /// Each worker of an executor keeps the items that it submits itself, and idle workers steal them.
 /// That goes through its [`Backend`]. To any other thread it is a plain MPMC queue. A push never
-/// waits, but a producer that is about 256 KB of items ahead now and then yields its core.
+/// waits, but a producer that is about 256 KB of items ahead now and then yields its core. It gives
+/// no [tickets](Ticket).
 ///
 /// ```
 /// use shiftwork_sync_queue::{Queue, StealQueue};
@@ -57,26 +58,40 @@ const OLDEST_INTERVAL: Duration = if MODEL { Duration::MAX } else { Duration::fr
 /// assert_eq!(stolen, Ok("older"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "Injector")]
+#[doc(alias("Injector", "work stealing"))]
 pub struct StealQueue<T>(Blocking<Stealing<T>>);
 
 impl<T> StealQueue<T> {
-    /// Creates an empty queue.
+    /// Creates an empty queue. The type has an example.
     #[must_use]
     pub fn new() -> Self {
         Self(Blocking::new(Stealing::new()))
     }
 
-    crate::push_family!(; T => ());
-    crate::pop_family!(T => T);
+    crate::queue_methods! {
+        push(; T) -> (),
+        push_batch(T),
+        pop -> T,
+        push_doc: "This queue is never full, and gives no [ticket](crate::Ticket).",
+        refusals: "",
+        example: [
+            unbounded,
+            "StealQueue",
+            "let queue = StealQueue::new();",
+            "",
+            "['a', 'b']",
+            ""
+        ],
+    }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.0.store.is_closed()
     }
 
     #[inline]
-    fn put_async(&self, item: T) -> OfferFuture<'_, Self, ()> {
+    fn put_async(&self, item: T) -> PushFuture<'_, Self, ()> {
         offer_with(self, ((), item), Wait::DEFAULT, |queue, ((), item), wait| {
             queue.put(item, wait).map_err(|refused| refused.map(|item| ((), item)))
         })
@@ -85,6 +100,10 @@ impl<T> StealQueue<T> {
     #[inline]
     fn put(&self, item: T, wait: Wait) -> Result<(), Refused<T>> {
         self.0.offer((), item, wait).map(drop)
+    }
+
+    fn put_all(&self, items: Vec<T>, wait: Wait) -> Result<(), Refused<Vec<T>>> {
+        self.0.put_items(items, wait)
     }
 
     /// What `worker` has at hand, if that is the calling thread.

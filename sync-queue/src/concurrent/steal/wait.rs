@@ -20,6 +20,8 @@ impl<T> StealQueue<T> {
     /// [`Closed`](PopError::Closed) once the queue is closed and empty, and
     /// [`TimedOut`](PopError::TimedOut) at the hooks' [deadline](ParkHooks::deadline).
     ///
+    /// # Example
+    ///
     /// ```
     /// use shiftwork_sync_queue::{PopError, StealQueue};
     /// use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
