@@ -3,6 +3,17 @@
 use std::time::{Duration, Instant};
 
 /// When something is due. The default is now, and a time in the past is due now too.
+///
+/// ```
+/// use shiftwork_timed_queue::{DelayQueue, Due};
+/// use std::time::Duration;
+///
+/// let queue = DelayQueue::unbounded();
+/// queue.push(Due::After(Duration::from_secs(3600)), "in an hour")?;
+/// queue.push(Due::At(queue.now()), "now")?;
+/// assert_eq!([queue.try_pop().ok(), queue.try_pop().ok()], [Some("now"), None]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Due {
     /// This long after the push. A duration too large to add means never.

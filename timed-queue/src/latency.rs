@@ -4,6 +4,22 @@ use std::time::Duration;
 
 /// A summary of the durations measured since the start. Each figure is within 4% of the truth, and
 /// zero if nothing was measured.
+///
+/// ```
+/// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late, ManualClock};
+/// use std::time::Duration;
+///
+/// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+/// let queue = DeadlineQueue::builder(Late::Run).build()?.with_clock(clock.clone());
+/// queue.push(Deadline::default(), "job")?;
+/// clock.advance(second);
+/// queue.pop()?.1.finish();
+///
+/// let waits = queue.stats().waiting_time;
+/// assert_eq!(waits.samples, 1);
+/// assert!(waits.p50.abs_diff(second) <= second / 25);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Latency {

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
+mod controlled_delay;
 mod deadline;
 mod deferred;
 mod delay;
@@ -19,6 +21,7 @@ mod source;
 mod tick;
 mod timeline;
 
+pub use controlled_delay::ControlledDelay;
 pub use deadline::{
     Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, EarliestDeadline,
     Importance, Late, Receipt,
@@ -37,9 +40,9 @@ pub use shiftwork_sync_queue::PopStream;
 pub use shiftwork_sync_queue::testkit;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
-    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, InFlight, Iter, KeepTimers,
-    OfferFuture, ParkHooks, Pop, PopError, Queue, Reason, Refused, SyncQueue, SystemClock,
-    TakeFuture, Ticket, Wait, Waiter, WhenFull, prelude,
+    Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, InFlight, InFlightKey,
+    InFlightLimit, Iter, KeepTimers, ParkHooks, Pop, PopError, PopFuture, PushFuture, Queue,
+    Reason, Refused, SyncQueue, SystemClock, Ticket, Wait, Waiter, WhenFull, prelude,
 };
 
 /// What the other Shiftwork crates share with this one. None of it is promised.

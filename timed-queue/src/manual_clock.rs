@@ -26,6 +26,7 @@ const END: Duration = Duration::from_secs(250 * 365 * 86_400);
 /// assert_eq!(queue.try_pop()?, "an hour on");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("MockClock", "pause"))]
 #[derive(Clone, Debug)]
 pub struct ManualClock {
     start: Instant,
@@ -39,25 +40,35 @@ struct State {
 }
 
 impl ManualClock {
-    /// Creates a clock that stands at the present time.
+    /// Creates a clock that stands at the present time. The type has an example.
     #[must_use]
     pub fn new() -> Self {
         Self { start: Instant::now(), state: Arc::default() }
     }
 
-    /// The clock's time.
+    /// The clock's time. [`advance`](Self::advance) has an example.
     #[must_use]
     pub fn now(&self) -> Instant {
         self.start + self.elapsed()
     }
 
-    /// How far it has been advanced in all.
+    /// How far it has been advanced in all. [`advance`](Self::advance) has an example.
     #[must_use]
     pub fn elapsed(&self) -> Duration {
         self.state.lock().elapsed
     }
 
     /// Moves the clock on, to 250 years at most, and wakes whatever is then due.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::ManualClock;
+    /// use std::time::Duration;
+    ///
+    /// let (clock, hour) = (ManualClock::new(), Duration::from_secs(3600));
+    /// let start = clock.now();
+    /// clock.clone().advance(hour);
+    /// assert_eq!((clock.now(), clock.elapsed()), (start + hour, hour));
+    /// ```
     pub fn advance(&self, step: Duration) {
         let mut state = self.state.lock();
         state.elapsed = state.elapsed.saturating_add(step).min(END);

@@ -40,6 +40,7 @@ impl<T> Pages<T> {
 
     /// The key that the next [`insert`](Self::insert) gives.
     #[inline]
+    #[expect(clippy::missing_panics_doc, reason = "an open page has a vacant slot")]
     pub fn vacant_key(&self) -> u32 {
         let Some(&index) = self.open.last() else { return key(self.pages.len(), 0) };
         key(index, self.pages[index].vacant_slot().expect("an open page has a vacant slot"))

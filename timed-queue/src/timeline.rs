@@ -250,18 +250,25 @@ impl<T> Timeline<T> {
         !self.aside.is_empty()
     }
 
-    /// Takes the next item that was set aside, unless it has been removed since.
-    pub(crate) fn pop_aside(&mut self) -> Option<T> {
+    /// Names the next item that was set aside, for the caller to remove. It may be gone already.
+    pub(crate) fn next_aside(&mut self) -> Option<Ticket> {
         let batch = self.aside.front_mut()?;
         let mark = batch.pop_front()?;
         if batch.is_empty() {
             self.aside.pop_front();
         }
-        self.remove(mark.ticket())
+        Some(mark.ticket())
     }
 
     pub(crate) fn has_page(&self, page: usize) -> bool {
         self.entries.page(page).is_some()
+    }
+
+    /// The time and the item that `ticket` names.
+    #[inline]
+    pub(crate) fn get(&self, ticket: Ticket) -> Option<(Tick, &T)> {
+        let (key, tick) = self.entries.find(ticket)?;
+        Some((tick, self.entries.get(key)?))
     }
 
     pub(crate) fn get_mut(&mut self, ticket: Ticket) -> Option<&mut T> {
@@ -286,8 +293,8 @@ impl<T> Timeline<T> {
     /// Takes out the items that were set aside, and then those up to `last`, earliest first.
     pub(crate) fn drain(&mut self, last: Tick) -> impl Iterator<Item = T> {
         std::iter::from_fn(move || {
-            while self.has_aside() {
-                if let Some(item) = self.pop_aside() {
+            while let Some(ticket) = self.next_aside() {
+                if let Some(item) = self.remove(ticket) {
                     return Some(item);
                 }
             }

@@ -2,9 +2,12 @@
 
 mod builder;
 mod estimate;
+mod job;
 mod order;
+mod plan;
 mod queue;
 mod receipt;
+mod run_times;
 mod stats;
 mod terms;
 

@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
+use shiftwork_sync_queue::internal::ignore_panic;
 use shiftwork_sync_queue::internal::sync::{AtomicU64, Mutex, Ordering};
 
-use super::estimate::Estimate;
+use super::estimate::{Estimate, Lesson};
 use crate::tick::{Origin, Tick};
 use crate::{AnyClock, Clock, Importance, InFlight, Ticket};
 
@@ -26,20 +27,34 @@ pub(super) struct DeadlineMetrics {
 impl DeadlineMetrics {
     pub(super) fn new(clock: AnyClock, origin: Origin) -> Self {
         let [on_time, late, abandoned, expired] = [0; 4].map(AtomicU64::new);
-        Self {
-            clock,
-            origin,
-            on_time,
-            late,
-            abandoned,
-            expired,
-            estimate: Mutex::new(Estimate::new()),
-        }
+        Self { clock, origin, on_time, late, abandoned, expired, estimate: Mutex::default() }
+    }
+
+    /// How many counted receipts have ended, in any way.
+    pub(super) fn ended(&self) -> u64 {
+        let counters = [&self.on_time, &self.late, &self.abandoned, &self.expired];
+        counters.iter().map(|counter| counter.load(Ordering::Relaxed)).sum()
     }
 }
 
 /// Comes out of a [`DeadlineQueue`](crate::DeadlineQueue) with each job. [`finish`](Self::finish)
 /// it when the job is done; dropping it instead counts the job as abandoned.
+///
+/// ```
+/// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late};
+/// use std::time::Duration;
+///
+/// let queue = DeadlineQueue::builder(Late::Run).build()?;
+/// let time = queue.now() + Duration::from_secs(3600);
+/// let ticket = queue.push(Deadline::by(time).importance(Importance::High), "checkout")?;
+///
+/// let (_job, receipt) = queue.pop()?;
+/// assert_eq!(receipt.ticket(), ticket);
+/// assert_eq!((receipt.deadline(), receipt.importance()), (Some(time), Importance::High));
+/// drop(receipt);
+/// assert_eq!(queue.stats().abandoned, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "finish the receipt when the job is done"]
 pub struct Receipt {
     /// `None` once finished.
@@ -50,8 +65,8 @@ pub struct Receipt {
     pub(super) deadline: Tick,
     /// False for a later poll of a future, whose first receipt stands for it.
     pub(super) is_counted: bool,
-    /// When the job was popped, if the queue learns from its run time.
-    pub(super) started: Option<Tick>,
+    /// When the job was popped, and what its run time teaches, if the queue learns.
+    pub(super) started: Option<(Tick, Lesson)>,
     /// The last time at which the job may start.
     pub(super) last_start: Tick,
     /// The job's place under a limit in flight.
@@ -59,19 +74,19 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// The job's id: the ticket that its push returned.
+    /// The job's id: the ticket that its push returned. The type has an example.
     #[must_use]
     pub fn ticket(&self) -> Ticket {
         self.ticket
     }
 
-    /// When the job must be done, if ever.
+    /// When the job must be done, if ever. The type has an example.
     #[must_use]
     pub fn deadline(&self) -> Option<Instant> {
         self.origin.time(self.deadline)
     }
 
-    /// How much the job matters.
+    /// How much the job matters. The type has an example.
     #[must_use]
     pub fn importance(&self) -> Importance {
         self.importance
@@ -102,7 +117,20 @@ impl Receipt {
 
     /// Counts the job as dropped for being late. [`expiry`](Self::expiry) has an example.
     pub fn expire(mut self) {
-        self.metrics.take().inspect(|metrics| self.count(&metrics.expired));
+        self.cut_short(|metrics| &metrics.expired);
+    }
+
+    /// Counts a job that did not finish. It would have taken at least as long as it has.
+    fn cut_short(&mut self, counter: impl FnOnce(&DeadlineMetrics) -> &AtomicU64) {
+        let Some(metrics) = self.metrics.take() else { return };
+        self.count(counter(&metrics));
+        if let Some((started, lesson)) = self.started {
+            // It reads a user's clock, perhaps in a destructor.
+            ignore_panic(|| {
+                let run = metrics.origin.tick(metrics.clock.now()).saturating_sub(started);
+                metrics.estimate.lock().record_unfinished(lesson, run);
+            });
+        }
     }
 
     #[inline]
@@ -113,12 +141,28 @@ impl Receipt {
     }
 
     /// Counts the job as done now, by the queue's clock, and says whether that is on time.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late, ManualClock};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let queue = DeadlineQueue::builder(Late::Run).build()?.with_clock(clock.clone());
+    /// queue.push_batch([(Deadline::within(second), "quick"), (Deadline::within(second), "slow")])?;
+    /// assert!(queue.pop()?.1.finish());
+    ///
+    /// let (_slow, receipt) = queue.pop()?;
+    /// clock.advance(2 * second);
+    /// assert!(!receipt.finish());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn finish(self) -> bool {
         self.count_done(|metrics| metrics.clock.now())
     }
 
     /// Counts the job as done at `time`, and says whether that is on time.
+    /// It is for virtual time: [`EarliestDeadline`](crate::EarliestDeadline) has an example.
     pub fn finish_at(self, time: Instant) -> bool {
         self.count_done(|_| time)
     }
@@ -129,8 +173,8 @@ impl Receipt {
         let now = metrics.origin.tick(time(&metrics));
         let on_time = now <= self.deadline;
         self.count(if on_time { &metrics.on_time } else { &metrics.late });
-        if let Some(started) = self.started {
-            metrics.estimate.lock().record(now.saturating_sub(started));
+        if let Some((started, lesson)) = self.started {
+            metrics.estimate.lock().record(lesson, now.saturating_sub(started).max(0));
         }
         on_time
     }
@@ -139,8 +183,8 @@ impl Receipt {
 impl Drop for Receipt {
     #[inline]
     fn drop(&mut self) {
-        if let Some(metrics) = &self.metrics {
-            self.count(&metrics.abandoned);
+        if self.metrics.is_some() {
+            self.cut_short(|metrics| &metrics.abandoned);
         }
     }
 }

@@ -4,15 +4,29 @@ use crate::source::Source;
 use crate::{Importance, Latency};
 
 /// The counts of a deadline queue since it was made.
+///
+/// ```
+/// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late};
+///
+/// let queue = DeadlineQueue::builder(Late::Run).build()?;
+/// queue.push_batch([(Deadline::default(), "first"), (Deadline::default(), "second")])?;
+/// assert_eq!(queue.stats().on_time_ratio(), None);
+/// queue.pop()?.1.finish();
+///
+/// let stats = queue.stats();
+/// assert_eq!((stats.admitted, stats.on_time, stats.depth(Importance::Medium)), (2, 1, 1));
+/// assert_eq!(stats.on_time_ratio(), Some(1.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeadlineStats {
     pub(super) depths: [usize; 3],
     /// Jobs that went in.
     pub admitted: u64,
-    /// Jobs refused for their importance.
+    /// Jobs refused for their importance, or by triage.
     pub shed: u64,
-    /// Jobs that went in and were then dropped as expired or hopeless.
+    /// Jobs that went in and were then dropped: as expired, as hopeless or by triage.
     pub expired: u64,
     /// Jobs that were removed or drained.
     pub removed: u64,
@@ -28,13 +42,13 @@ pub struct DeadlineStats {
 }
 
 impl DeadlineStats {
-    /// How many jobs of this importance are queued.
+    /// How many jobs of this importance are queued. The type has an example.
     #[must_use]
     pub fn depth(&self, importance: Importance) -> usize {
         self.depths[importance as usize]
     }
 
-    /// The share of finished jobs that were on time, if any has finished.
+    /// The share of finished jobs that were on time, if any has finished. The type has an example.
     #[must_use]
     pub fn on_time_ratio(&self) -> Option<f64> {
         let finished = self.on_time + self.late;
@@ -52,6 +66,34 @@ impl DeadlineStats {
     /// | `shiftwork_deadline_jobs_total` | `outcome`: shed, expired, removed, on_time, late, abandoned |
     /// | `shiftwork_deadline_depth` | `importance`: low, medium, high |
     /// | `shiftwork_deadline_waiting_seconds` | `quantile`: 0.5, 0.99 |
+    ///
+    /// ```
+    /// # use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, Recorder, SharedString, Unit};
+    /// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late};
+    /// # use std::sync::{Arc, atomic::{AtomicU64, Ordering}};
+    ///
+    /// # #[derive(Default)]
+    /// # struct Admitted(Arc<AtomicU64>);
+    /// # impl Recorder for Admitted {
+    /// #     fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    /// #     fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    /// #     fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    /// #     fn register_counter(&self, key: &Key, _: &Metadata) -> Counter {
+    /// #         let is_wanted = key.name() == "shiftwork_deadline_admitted_total";
+    /// #         if is_wanted { Counter::from_arc(self.0.clone()) } else { Counter::noop() }
+    /// #     }
+    /// #     fn register_gauge(&self, _: &Key, _: &Metadata) -> Gauge { Gauge::noop() }
+    /// #     fn register_histogram(&self, _: &Key, _: &Metadata) -> Histogram { Histogram::noop() }
+    /// # }
+    /// let queue = DeadlineQueue::builder(Late::Run).build()?;
+    /// queue.push(Deadline::default(), "report")?;
+    ///
+    /// // A recorder that keeps only `shiftwork_deadline_admitted_total`.
+    /// let recorder = Admitted::default();
+    /// metrics::with_local_recorder(&recorder, || queue.stats().publish("reports"));
+    /// assert_eq!(recorder.0.load(Ordering::Relaxed), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[cfg(feature = "metrics")]
     pub fn publish(&self, name: &str) {
         let publisher = crate::publish::Publisher { name, source: self.source };

@@ -37,7 +37,7 @@ pub struct Delay<T> {
 }
 
 impl<T> Delay<T> {
-    /// Creates an empty list of timers.
+    /// Creates an empty list of timers. The type has an example.
     #[must_use]
     pub fn new() -> Self {
         Self {

@@ -4,11 +4,11 @@ use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::offer_with;
-use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
+use shiftwork_sync_queue::{delegate_queue, queue_methods, queue_traits};
 
 use super::order::Delay;
 use crate::{
-    AnyClock, Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, OfferFuture, ParkHooks,
+    AnyClock, Backend, Clock, DiscardHook, Discipline, Due, KeepTimers, ParkHooks, PushFuture,
     Queue, Reason, Refused, SyncQueue, Ticket, Wait, Waiter,
 };
 
@@ -16,6 +16,7 @@ use crate::{
 ///
 /// Closing it does not hurry its items: they still come out at their time, unless
 /// [`drain`](Self::drain) takes them. A delay counts from the call, even if that waits for room.
+/// Every push gives a [`Ticket`].
 ///
 /// ```
 /// use shiftwork_timed_queue::DelayQueue;
@@ -31,10 +32,11 @@ use crate::{
 /// assert_eq!(queue.remove(timeout), None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("timer", "timer wheel"))]
 pub struct DelayQueue<T>(SyncQueue<Delay<T>>);
 
 impl<T> DelayQueue<T> {
-    /// Creates a queue that is never full. It gives memory back as it empties.
+    /// Creates a queue that is never full. It gives memory back as it empties. The type has an example.
     #[must_use]
     pub fn unbounded() -> Self {
         Self(SyncQueue::default())
@@ -45,41 +47,116 @@ impl<T> DelayQueue<T> {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{DelayQueue, Due, Reason};
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::bounded(1);
+    /// queue.push_after(Duration::from_secs(3600), "not due")?;
+    /// assert_eq!(queue.try_push(Due::default(), "due").unwrap_err().reason(), Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     #[track_caller]
     pub fn bounded(capacity: usize) -> Self {
         Self(SyncQueue::bounded(Delay::new(), capacity))
     }
 
-    /// Takes the time from `clock`. Timeouts stay in real time.
+    /// Takes the time from `clock`. Timeouts stay in real time. [`push_after`](Self::push_after) has
+    /// an example.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
         Self(self.0.with_clock(clock))
     }
 
-    /// The time on the queue's clock.
+    /// The time on the queue's clock. [`push_at`](Self::push_at) has an example.
     #[inline]
     pub fn now(&self) -> Instant {
         self.0.clock().now()
     }
 
     /// Adds an item that is due after `delay`, waiting for room if the queue is full.
+    ///
+    /// # Errors
+    ///
+    /// As [`push`](Self::push).
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{DelayQueue, ManualClock, PopError};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, minute) = (ManualClock::new(), Duration::from_secs(60));
+    /// let queue = DelayQueue::unbounded().with_clock(clock.clone());
+    /// queue.push_after(minute, "retry")?;
+    /// assert_eq!(queue.try_pop(), Err(PopError::Empty));
+    /// clock.advance(minute);
+    /// assert_eq!(queue.try_pop(), Ok("retry"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "insert")]
     #[inline]
     pub fn push_after(&self, delay: Duration, item: T) -> Result<Ticket, Refused<T>> {
         self.push(Due::After(delay), item)
     }
 
     /// Adds an item that is due at `time`, waiting for room if the queue is full.
+    ///
+    /// # Errors
+    ///
+    /// As [`push`](Self::push).
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::unbounded();
+    /// let time = queue.now() + Duration::from_millis(2);
+    /// queue.push_at(time, "ring")?;
+    /// assert_eq!(queue.pop()?, "ring");
+    /// assert!(queue.now() >= time);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "insert_at")]
     #[inline]
     pub fn push_at(&self, time: Instant, item: T) -> Result<Ticket, Refused<T>> {
         self.push(Due::At(time), item)
     }
 
-    push_family!(due: Due; T => Ticket);
-    batch_family!((Due, T));
-    pop_family!(T => T);
+    queue_methods! {
+        push(due: Due; T) -> Ticket,
+        push_batch((Due, T)),
+        pop -> T,
+        push_doc: "The ticket [removes](Self::remove) it again.",
+        refusals: "",
+        example: [
+            bounded,
+            "{DelayQueue, Due}",
+            "let (queue, now) = (DelayQueue::bounded(2), Due::After(Duration::ZERO));",
+            "now, ",
+            "[(now, 'a'), (now, 'b')]",
+            ""
+        ],
+    }
 
     /// Takes out the item that `ticket` names, if it is still queued.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::unbounded();
+    /// let timeout = queue.push_after(Duration::from_secs(30), "timeout")?;
+    /// assert_eq!([queue.remove(timeout), queue.remove(timeout)], [Some("timeout"), None]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias("cancel", "try_remove"))]
     #[inline]
     pub fn remove(&self, ticket: Ticket) -> Option<T> {
         self.0.remove(ticket)
@@ -87,6 +164,19 @@ impl<T> DelayQueue<T> {
 
     /// Moves an item to another time, given as a `Duration` or an `Instant`, and says whether it was
     /// still queued. It keeps its ticket, and its place by arrival among equal times.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::DelayQueue;
+    /// use std::time::Duration;
+    ///
+    /// let queue = DelayQueue::unbounded();
+    /// let idle = queue.push_after(Duration::from_secs(30), "hang up")?;
+    /// let later = queue.now() + Duration::from_secs(60);
+    /// assert!(queue.reschedule(idle, later));
+    /// assert_eq!(queue.next_due(), Some(later));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias("reset", "reset_at"))]
     pub fn reschedule(&self, ticket: Ticket, due: impl Into<Due>) -> bool {
         self.reschedule_with(ticket, due, |_| ())
     }
@@ -111,12 +201,10 @@ impl<T> DelayQueue<T> {
         &self,
         ticket: Ticket,
         due: impl Into<Due>,
-        mut update: impl FnMut(&mut T),
+        update: impl FnOnce(&mut T),
     ) -> bool {
         let time = due.into().time(|| self.now());
-        self.0.update_with(|timers, cx| {
-            timers.reschedule(ticket, time, cx).map(&mut update).is_some()
-        })
+        self.0.update_with(|timers, cx| timers.reschedule(ticket, time, cx).map(update).is_some())
     }
 
     /// Removes the items for which `keep` returns false, due or not. The rest keep their times and
@@ -159,13 +247,14 @@ impl<T> DelayQueue<T> {
         self.0.update(Delay::not_before)
     }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.0.is_closed()
     }
 
     #[inline]
-    fn put_async(&self, due: Due, item: T) -> OfferFuture<'_, Self, Ticket> {
+    fn put_async(&self, due: Due, item: T) -> PushFuture<'_, Self, Ticket> {
         let due = due.pinned(|| self.now());
         offer_with(self, (due, item), Wait::DEFAULT, |queue, (due, item), wait| {
             queue.put(due, item, wait).map_err(|refused| refused.map(|item| (due, item)))
@@ -204,6 +293,24 @@ impl<T> Queue for DelayQueue<T> {
     }
 }
 
+/// What an executor learns of the timers:
+///
+/// ```
+/// use shiftwork_timed_queue::{DelayQueue, Due, KeepTimers, ManualClock, Queue};
+/// use std::time::Duration;
+///
+/// let (clock, minute) = (ManualClock::new(), Duration::from_secs(60));
+/// let queue = DelayQueue::unbounded().with_clock(clock.clone());
+/// let (backend, due) = (queue.backend().unwrap(), clock.now() + minute);
+/// assert_eq!(backend.delay(&Due::At(due)), minute);
+/// assert_eq!(backend.key_as_of(Due::After(minute), clock.now()), Due::At(due));
+///
+/// queue.push_at(due, "timer")?;
+/// assert_eq!((backend.has_due(), backend.not_before()), (false, Some(due)));
+/// while backend.begin_shutdown(KeepTimers::Due) {}
+/// assert!(queue.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 impl<T> Backend<Due, T> for DelayQueue<T> {
     #[inline]
     fn next(&self, worker: usize, hooks: &dyn ParkHooks) -> Option<T> {
@@ -239,7 +346,7 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
         self.0.begin_shutdown(keep)
     }
 
-    fn pin(&self, due: Due, since: Instant) -> Due {
+    fn key_as_of(&self, due: Due, since: Instant) -> Due {
         due.pinned(|| since)
     }
 

@@ -11,7 +11,16 @@ use super::queue::KeyedQueue;
 use super::rate::Rate;
 use crate::{DeadlineError, SyncQueue};
 
-/// The settings of a [`KeyedQueue`], from [`KeyedQueue::builder`], which has an example.
+/// The settings of a [`KeyedQueue`], from [`KeyedQueue::builder`].
+///
+/// ```
+/// use shiftwork_timed_queue::KeyedQueue;
+///
+/// let queue = KeyedQueue::builder().bounded(1000).queued_per_key(10).running_per_key(1).build()?;
+/// let refused = queue.push_batch((0..12).map(|item| ("acme", item))).unwrap_err();
+/// assert_eq!(refused.into_inner(), [("acme", 10), ("acme", 11)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct KeyedQueueBuilder<K, T> {
     settings: Settings,
@@ -70,9 +79,23 @@ impl<K: Eq + Hash, T> KeyedQueueBuilder<K, T> {
         self
     }
 
-    /// Gives out at most `starts` items of each key in a `period` of the queue's clock, evenly
-    /// spaced. The rest stay queued. [`burst_per_key`](Self::burst_per_key) has an example.
-    #[doc(alias = "throttle")]
+    /// Sets a rate limit: at most `starts` items of each key leave in a `period` of the queue's
+    /// clock, evenly spaced. The rest stay queued, even once the queue is closed.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{KeyedQueue, ManualClock};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let queue = KeyedQueue::builder().rate_per_key(2, second).build()?.with_clock(clock.clone());
+    /// queue.push_batch([("acme", 1), ("acme", 2), ("zenith", 3)])?;
+    /// assert_eq!([queue.try_pop()?.0, queue.try_pop()?.0], [1, 3]);
+    /// assert!(queue.try_pop().is_err());
+    /// clock.advance(second / 2);
+    /// assert_eq!(queue.try_pop()?.0, 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias("throttle", "rate_limit"))]
     pub fn rate_per_key(mut self, starts: u32, period: Duration) -> Self {
         self.settings.rate_per_key = Some((starts, period));
         self
@@ -133,6 +156,10 @@ impl<K: Eq + Hash, T> KeyedQueueBuilder<K, T> {
     }
 
     /// Creates the queue. [`KeyedError`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is zero, or there is a burst and no rate.
     pub fn build(self) -> Result<KeyedQueue<K, T>, KeyedError> {
         let Settings { capacity, max_in_flight, running_per_key, queued_per_key, .. } =
             self.settings;

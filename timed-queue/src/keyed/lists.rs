@@ -33,6 +33,7 @@ struct Node<T> {
     item: T,
     serial: u64,
     key: KeyId,
+    /// Stale in the first node of a list.
     previous: u32,
     next: u32,
 }
@@ -67,7 +68,14 @@ impl<T> Lists<T> {
 
     #[inline]
     pub(super) fn pop(&mut self, list: &mut List) -> Option<T> {
-        self.unlink(list.first, list)
+        let Node { item, next, .. } = self.nodes.remove(list.first)?;
+        // Only a hint: a write to it would wait for a cache miss, under the queue's lock.
+        self.nodes.prefetch(&[next]);
+        (list.first, list.len) = (next, list.len - 1);
+        if next == END {
+            list.last = END;
+        }
+        Some(item)
     }
 
     /// The key of the item that `ticket` names, if that is still here.
@@ -78,16 +86,12 @@ impl<T> Lists<T> {
 
     /// `list` is that of the ticket's [key](Self::key_of).
     pub(super) fn remove(&mut self, ticket: Ticket, list: &mut List) -> Option<T> {
-        self.unlink(ticket.parts().1, list)
-    }
-
-    #[inline]
-    fn unlink(&mut self, slot: u32, list: &mut List) -> Option<T> {
-        let Node { item, previous, next, .. } = self.nodes.remove(slot)?;
-        match self.nodes.get_mut(previous) {
-            Some(node) => node.next = next,
-            None => list.first = next,
+        let (_, slot) = ticket.parts();
+        if slot == list.first {
+            return self.pop(list);
         }
+        let Node { item, previous, next, .. } = self.nodes.remove(slot)?;
+        self.nodes.get_mut(previous).expect("only the first node has none before it").next = next;
         match self.nodes.get_mut(next) {
             Some(node) => node.previous = previous,
             None => list.last = previous,

@@ -6,25 +6,29 @@ use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use shiftwork_sync_queue::internal::offer_with;
-use shiftwork_sync_queue::{batch_family, delegate_queue, pop_family, push_family, queue_traits};
+use shiftwork_sync_queue::{delegate_queue, queue_methods, queue_traits};
 
 use super::key::{ItemKey, hash_of};
 use super::order::Keyed;
 use crate::{
-    AnyClock, Backend, Clock, DiscardHook, InFlight, KeepTimers, OfferFuture, ParkHooks, Queue,
+    AnyClock, Backend, Clock, DiscardHook, InFlight, KeepTimers, ParkHooks, PushFuture, Queue,
     Reason, Refused, SyncQueue, Ticket, Wait, Waiter,
 };
 
 /// A fair queue: it keeps each key's items in order, shares time between the keys by weight, and
 /// can limit how many items of a key run, are queued, and start in a period.
 ///
-/// An item *runs* from its pop until its [`InFlight`] is dropped and the queue is next used. The
-/// key that has run for the least time goes next, so slow items buy no more than quick ones. A key
-/// with nothing queued or running is idle: it neither saves up time nor owes any.
+/// A push gives a [`Ticket`], and a pop gives the item with an [`InFlight`]. The item *runs* until
+/// that is dropped and the queue is next used. **Bind it to a name while you work**:
+/// `let (item, _) = queue.pop()?` drops it at once, and lets the key's next item out.
 ///
-/// Operations take amortised O(log keys). An idle key is forgotten unless it has a weight, or once
-/// its rate has recovered: by a later pop, or by a thread that is waiting in one. Keys are hashed as
-/// in a `HashMap`. They are compared and dropped under the queue's lock, so neither may use the queue.
+/// The key that has run for the least time goes next, so slow items buy no more than quick ones. A
+/// key with nothing queued or running is idle: it neither saves up time nor owes any. Unless it has
+/// a weight, it is forgotten once its rate limit has recovered, by a later pop or by a thread that is
+/// waiting in one.
+///
+/// Operations take amortised O(log keys). Keys are hashed as in a `HashMap`. They are compared and
+/// dropped under the queue's lock, so neither may use the queue.
 ///
 /// ```
 /// use shiftwork_timed_queue::KeyedQueue;
@@ -39,7 +43,7 @@ use crate::{
 /// assert_eq!(queue.pop()?.0, "delete");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "FairQueue")]
+#[doc(alias("FairQueue", "RateLimiter"))]
 pub struct KeyedQueue<K: Eq + Hash, T> {
     pub(super) items: SyncQueue<Keyed<K, T>>,
     pub(super) max_in_flight: Option<usize>,
@@ -53,9 +57,37 @@ impl<K: Eq + Hash, T> KeyedQueue<K, T> {
         Self { items: self.items.with_clock(clock), ..self }
     }
 
-    push_family!(key: K; T => Ticket);
-    batch_family!((K, T));
-    pop_family!(T => (T, InFlight));
+    /// The time on the queue's clock.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{KeyedQueue, ManualClock};
+    ///
+    /// let clock = ManualClock::new();
+    /// let queue = KeyedQueue::<u32, ()>::builder().build()?.with_clock(clock.clone());
+    /// assert_eq!(queue.now(), clock.now());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn now(&self) -> Instant {
+        self.items.clock().now()
+    }
+
+    queue_methods! {
+        push(key: K; T) -> Ticket,
+        push_batch((K, T)),
+        pop -> (T, InFlight),
+        push_doc: "The ticket [removes](Self::remove) it again.",
+        refusals: "A key at its [limit](crate::KeyedQueueBuilder::queued_per_key) gives \
+            [`KeyFull`](Reason::KeyFull).",
+        example: [
+            bounded,
+            "KeyedQueue",
+            "let (queue, tenant) = (KeyedQueue::builder().bounded(2).build()?, 7);",
+            "tenant, ",
+            "[(tenant, 'a'), (tenant, 'b')]",
+            ".0"
+        ],
+    }
 
     /// Gives `key` that many times the share of a key with the default weight, 1. The queue
     /// remembers a key for as long as it has any other weight.
@@ -63,6 +95,8 @@ impl<K: Eq + Hash, T> KeyedQueue<K, T> {
     /// # Panics
     ///
     /// If `weight` is zero.
+    ///
+    /// # Example
     ///
     /// ```
     /// use shiftwork_timed_queue::{KeyedQueue, ManualClock};
@@ -115,13 +149,14 @@ impl<K: Eq + Hash, T> KeyedQueue<K, T> {
         self.items.remove(ticket)
     }
 
-    /// Whether the queue has been closed. It may still hold items.
+    /// Whether the queue has been closed. It may still hold items. [`close`](Self::close) has an
+    /// example.
     pub fn is_closed(&self) -> bool {
         self.items.is_closed()
     }
 
     #[inline]
-    fn put_async(&self, key: K, item: T) -> OfferFuture<'_, Self, Ticket> {
+    fn put_async(&self, key: K, item: T) -> PushFuture<'_, Self, Ticket> {
         offer_with(self, (key.into(), item), Wait::DEFAULT, Self::put_entry)
     }
 

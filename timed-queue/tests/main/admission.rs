@@ -21,6 +21,7 @@ fn settings_that_cannot_work_are_errors_that_name_the_option() {
     assert_eq!(bounded(0).build().unwrap_err(), DeadlineError::ZeroCapacity);
     let error = bounded(5).shed_at(Low, 6).build().unwrap_err();
     assert_eq!(error.to_string(), "`shed_at` has a depth of 6, above the capacity of 5");
+    assert_eq!(bounded(5).workers(0).build().unwrap_err(), DeadlineError::ZeroWorkers);
     assert!(bounded(5).shed_at(Low, 5).build().is_ok());
 }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use shiftwork_sync_queue::testkit::{check_discipline, check_queue};
 use shiftwork_timed_queue::{
-    Deadline, DeadlineQueue, Delay, DelayQueue, Due, EarliestDeadline, Importance, ItemKey,
-    KeyedQueue, Late, ManualClock,
+    ControlledDelay, Deadline, DeadlineQueue, Delay, DelayQueue, Due, EarliestDeadline, Importance,
+    InFlightLimit, ItemKey, KeyedQueue, Late, ManualClock, SyncQueue,
 };
 
 use crate::HOUR;
 
-const POLICIES: [Late; 3] = [Late::Run, Late::DropExpired, Late::DropHopeless];
+const POLICIES: [Late; 4] = [Late::Run, Late::DropExpired, Late::DropHopeless, Late::Triage];
 
 /// Spread over a second, with some of no length and some without end.
 fn span(item: usize) -> Duration {
@@ -36,7 +36,7 @@ fn deadline_queue_keeps_the_contract() {
     let key = |item| Deadline::within(span(item).saturating_add(HOUR));
     let unbounded = || DeadlineQueue::builder(Late::Run).build().unwrap();
     check_queue(unbounded, key, |_, (item, _)| item);
-    for (late, capacity) in POLICIES.into_iter().zip([1, 5, usize::MAX]) {
+    for (late, capacity) in POLICIES.into_iter().zip([1, 5, usize::MAX, 50]) {
         let make =
             || DeadlineQueue::builder(late).bounded(capacity, Duration::MAX).build().unwrap();
         check_queue(make, key, |_, (item, receipt)| {
@@ -44,6 +44,17 @@ fn deadline_queue_keeps_the_contract() {
             item
         });
     }
+}
+
+#[test]
+fn controlled_delay_keeps_the_contract_of_a_queue() {
+    let order = || ControlledDelay::new(HOUR, Duration::ZERO);
+    check_queue(|| SyncQueue::bounded(order(), 5), |_| (), |_, item| item);
+    check_queue(
+        || SyncQueue::new(InFlightLimit::new(order(), 100)),
+        |_| ().into(),
+        |_, (item, _)| item,
+    );
 }
 
 #[test]
@@ -59,12 +70,21 @@ fn keyed_queue_keeps_the_contract() {
 #[test]
 fn disciplines_keep_the_contract() {
     check_discipline(Delay::new(), |item, _| Due::After(span(item)), |_, item| item);
+    for interval in [Duration::ZERO, span(7), HOUR] {
+        let order = || ControlledDelay::new(interval / 4, interval);
+        check_discipline(order(), |_, _| (), |_, item| item);
+        check_discipline(
+            InFlightLimit::new(order(), usize::MAX),
+            |_, _| ().into(),
+            |_, (item, _)| item,
+        );
+    }
     for late in POLICIES {
         let jobs = EarliestDeadline::new(late).shed_at(Importance::Low, 20);
         let key = |item, _| match (Deadline::within(span(item)), item % 3) {
             (terms, 0) => terms.importance(Importance::Low),
             (terms, 1) => terms.cost(span(item / 3)),
-            (terms, _) => terms,
+            (terms, _) => terms.class(item as u32 % 5),
         };
         check_discipline(jobs, key, |_, (item, _)| item);
     }

@@ -6,11 +6,7 @@ use std::time::Duration;
 use shiftwork_sync_queue::internal::watchdog::watched;
 use shiftwork_timed_queue::{Deadline, DeadlineQueue, Importance, Late, PopError, Reason};
 
-use crate::{HOUR, NANOSECOND, SECOND, on_manual_clock};
-
-fn pop_all<T>(queue: &DeadlineQueue<T>) -> Vec<T> {
-    std::iter::from_fn(|| queue.try_pop().ok()).map(|(job, _)| job).collect()
-}
+use crate::{HOUR, NANOSECOND, SECOND, on_manual_clock, pop_all, teach};
 
 #[test]
 fn each_policy_drops_what_it_says_and_reports_it() {
@@ -76,12 +72,7 @@ fn a_closed_queue_of_expired_jobs_ends() {
 #[test]
 fn a_learned_run_time_drops_hopeless_jobs_but_never_the_last() {
     let (queue, clock) = on_manual_clock(DeadlineQueue::builder(Late::DropHopeless));
-    for _ in 0..200 {
-        queue.push(Deadline::within(HOUR), "lesson").unwrap();
-        let (_, receipt) = queue.try_pop().unwrap();
-        clock.advance(10 * SECOND);
-        receipt.finish();
-    }
+    teach(&queue, &clock, 0, 10 * SECOND, 200);
     queue.push(Deadline::within(SECOND), "hopeless").unwrap();
     queue.push(Deadline::within(SECOND).cost(SECOND / 2), "known to be short").unwrap();
     queue.push(Deadline::within(HOUR), "easy").unwrap();
@@ -93,8 +84,9 @@ fn a_learned_run_time_drops_hopeless_jobs_but_never_the_last() {
 
 #[test]
 fn one_slow_run_costs_no_later_job_its_turn() {
-    for slow_round in [0, 1, 3, 7, 40] {
-        let (queue, clock) = on_manual_clock(DeadlineQueue::builder(Late::DropHopeless));
+    let rounds = [0, 1, 3, 7, 40].into_iter();
+    for (slow_round, late) in rounds.flat_map(|n| [(n, Late::DropHopeless), (n, Late::Triage)]) {
+        let (queue, clock) = on_manual_clock(DeadlineQueue::builder(late));
         for round in 0..60 {
             let (jobs, millis) = if round == slow_round { (1, 2000) } else { (4, 5) };
             let terms = Deadline::within(Duration::from_millis(100));

@@ -1,12 +1,17 @@
 //! The discipline of deadlines.
 
+mod dropping;
+mod triage;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
 
 use shiftwork_sync_queue::internal::sync::Ordering;
 
+use self::dropping::Judged;
+use super::job::{Demand, Job};
+use super::plan::{Place, Plan};
 use super::receipt::DeadlineMetrics;
 use crate::latency::Histogram;
 use crate::source::Source;
@@ -48,22 +53,24 @@ pub struct EarliestDeadline<T> {
     shed_at: [usize; 3],
     /// How many more jobs may be in flight, if there is a limit.
     pub(super) free_slots: Option<usize>,
+    /// Kept only by the policies that go by how long jobs run.
+    demand: Demand,
+    /// Kept only under triage. It leaves out the jobs that have no deadline.
+    plan: Plan,
+    /// How many workers there are, if it has been told.
+    workers: Option<usize>,
+    /// Counted only for want of that.
+    most_in_flight: usize,
+    /// How many jobs have been given out.
+    started: u64,
     stats: DeadlineStats,
     waits: Histogram,
     /// Made by the first pop, which shows whose clock the receipts go by.
     metrics: Option<Arc<DeadlineMetrics>>,
 }
 
-struct Job<T> {
-    item: T,
-    arrival: Tick,
-    /// Negative if there is no hint.
-    cost: Tick,
-    importance: Importance,
-}
-
 impl<T> EarliestDeadline<T> {
-    /// Creates an empty discipline that treats late work as `late` says.
+    /// Creates an empty discipline that treats late work as `late` says. The type has an example.
     #[must_use]
     pub fn new(late: Late) -> Self {
         Self {
@@ -73,6 +80,11 @@ impl<T> EarliestDeadline<T> {
             late,
             shed_at: [usize::MAX; 3],
             free_slots: None,
+            demand: Demand::default(),
+            plan: Plan::default(),
+            workers: None,
+            most_in_flight: 0,
+            started: 0,
             stats: DeadlineStats { source: Source::unique(), ..DeadlineStats::default() },
             waits: Histogram::default(),
             metrics: None,
@@ -80,6 +92,16 @@ impl<T> EarliestDeadline<T> {
     }
 
     /// Refuses jobs of this importance and lower while `depth` jobs or more are queued.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{Deadline, EarliestDeadline, Importance, Late, Reason, SyncQueue};
+    ///
+    /// let queue = SyncQueue::new(EarliestDeadline::new(Late::Run).shed_at(Importance::Medium, 1));
+    /// queue.push(Deadline::default(), "first")?;
+    /// assert_eq!(queue.push(Deadline::default(), "second").unwrap_err().reason(), Reason::Shed);
+    /// assert_eq!(queue.inspect(EarliestDeadline::stats).shed, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn shed_at(mut self, importance: Importance, depth: usize) -> Self {
         for limit in &mut self.shed_at[..=importance as usize] {
@@ -88,7 +110,31 @@ impl<T> EarliestDeadline<T> {
         self
     }
 
-    /// The counts so far.
+    /// Says how many jobs run at once: see
+    /// [`DeadlineQueueBuilder::workers`](crate::DeadlineQueueBuilder::workers). Zero counts as one.
+    ///
+    /// ```
+    /// use shiftwork_timed_queue::{Context, Deadline, Discipline, EarliestDeadline, Late};
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let (mut cx, second) = (Context::at(Instant::now()), Duration::from_secs(1));
+    /// let mut jobs = EarliestDeadline::new(Late::Triage).workers(3);
+    /// (0..9).for_each(|job| _ = jobs.push(Deadline::within(second).cost(second), job, &mut cx));
+    /// assert_eq!(jobs.drain(), [0, 1, 2]);
+    /// ```
+    #[must_use]
+    pub fn workers(mut self, count: usize) -> Self {
+        self.set_workers(count);
+        self
+    }
+
+    pub(super) fn set_workers(&mut self, count: usize) {
+        if self.workers.replace(count) != Some(count) {
+            self.revise_all();
+        }
+    }
+
+    /// The counts so far. [`shed_at`](Self::shed_at) has an example.
     #[must_use]
     pub fn stats(&self) -> DeadlineStats {
         let mut stats = DeadlineStats { waiting_time: self.waits.latency(), ..self.stats };
@@ -107,108 +153,60 @@ impl<T> EarliestDeadline<T> {
         time.map_or(NEVER, |time| self.origin.tick(time))
     }
 
-    /// Whether a job is dropped for what is known of it, with no estimate.
+    /// How many jobs run at once. Futures that are suspended may make that more than the workers.
+    fn concurrency(&self) -> usize {
+        self.workers.unwrap_or(self.most_in_flight).max(self.in_flight()).max(1)
+    }
+
+    fn in_flight(&self) -> usize {
+        let ended = self.metrics.as_ref().map_or(0, |metrics| metrics.ended());
+        self.started.saturating_sub(ended) as usize
+    }
+
+    /// Takes a job that has left the timeline out of the totals and the plan.
     #[inline]
-    fn is_lost(&self, left: Tick, cost: Tick) -> bool {
-        match self.late {
-            Late::Run => false,
-            Late::DropExpired => left < 0,
-            Late::DropHopeless => left < cost.max(0),
+    fn forget(&mut self, place: Place, job: &Job<T>) {
+        self.stats.depths[job.importance as usize] -= 1;
+        if self.late.uses_costs() {
+            self.demand.remove(place.deadline, job);
+        }
+        if self.late == Late::Triage {
+            self.plan.remove(place);
         }
     }
 
-    /// Whether the job with the earliest deadline is to be dropped.
+    /// Takes the job whose deadline the timeline has just given as the first.
     #[inline]
-    fn first_is_lost(&mut self, deadline: Tick, now: Tick) -> bool {
-        let left = time_left(deadline, now);
-        if self.late != Late::DropHopeless {
-            return self.is_lost(left, 0);
-        }
-        let cost = self.timeline.peek_first().map_or(0, |(_, job)| job.cost);
-        let behind = self.backlog() - 1;
-        let gives_way =
-            |metrics: &Arc<DeadlineMetrics>| metrics.estimate.lock().is_hopeless(left, behind);
-        self.is_lost(left, cost)
-            || (cost < 0 && behind > 0 && self.metrics.as_ref().is_some_and(gives_way))
+    fn take_first(&mut self, deadline: Tick) -> (Ticket, Job<T>) {
+        let (ticket, _) = self.timeline.peek_first().expect("the first job was just seen");
+        let job = self.timeline.pop_first().expect("the first job was just seen");
+        self.forget(Place { deadline, ticket }, &job);
+        (ticket, job)
     }
 
-    /// Drops one job: one that was set aside, or else the first if it `is_lost`. False if there is none.
-    fn drop_one(
-        &mut self,
-        cx: &mut Context<'_, T>,
-        is_lost: impl FnOnce(&mut Self, Tick) -> bool,
-    ) -> bool {
-        let job = if self.timeline.has_aside() {
-            self.timeline.pop_aside()
-        } else if self.timeline.first().is_some_and(|deadline| is_lost(self, deadline)) {
-            self.timeline.pop_first()
-        } else {
-            return false;
-        };
-        if let Some(job) = job {
-            self.stats.depths[job.importance as usize] -= 1;
-            self.stats.expired += 1;
-            cx.discard(job.item, Reason::TooLate);
-        }
-        true
-    }
-
-    /// Drops expired jobs, if the policy allows, until fewer than `depth` are queued. It drops one
-    /// whatever the budget, and returns true if it stopped for want of more.
-    fn expire_below(&mut self, depth: usize, cx: &mut Context<'_, T>) -> bool {
-        let (now, before) = (self.origin.tick(cx.now()), self.backlog());
-        while self.late != Late::Run && self.backlog() >= depth {
-            if self.backlog() < before && cx.discard_budget() == Some(0) {
-                return true;
-            }
-            if !self.drop_one(cx, |_, deadline| deadline < now) {
-                break;
-            }
-        }
-        false
-    }
-
-    /// See [`Backend::expire`](crate::Backend::expire).
-    pub(super) fn expire(&mut self, cx: &mut Context<'_, T>) -> Option<Instant> {
-        if self.expire_below(0, cx) { Some(cx.now()) } else { self.origin.time(self.next_expiry()) }
-    }
-
-    fn next_expiry(&mut self) -> Tick {
-        let first = self.timeline.first().filter(|_| self.late != Late::Run);
-        first.map_or(NEVER, |first| first.saturating_add(1))
-    }
-
-    /// Gets the lost jobs out of the way of the first live one: drops them as far as the budget
-    /// goes, and otherwise sets them aside. False if the queue should unlock and ask again.
-    #[cold]
-    fn skip_lost(&mut self, now: Tick, cx: &mut Context<'_, T>) -> bool {
-        let is_lost = |this: &mut Self, deadline| this.first_is_lost(deadline, now);
-        if cx.discard_budget() != Some(0) {
-            while cx.discard_budget() != Some(0) && self.drop_one(cx, is_lost) {}
-            return cx.discard_budget().is_none();
-        }
-        self.timeline.set_aside_before(now);
-        (0..STRIDE).any(|_| {
-            let is_live = self.timeline.first().is_none_or(|deadline| !is_lost(self, deadline));
-            if !is_live {
-                self.timeline.set_first_aside();
-            }
-            is_live
-        })
+    fn take(&mut self, ticket: Ticket) -> Option<T> {
+        let (deadline, _) = self.timeline.get(ticket)?;
+        let job = self.timeline.remove(ticket)?;
+        self.forget(Place { deadline, ticket }, &job);
+        Some(job.item)
     }
 
     /// Gives out the job with the earliest deadline, which is live.
     #[inline]
     fn start_first(&mut self, deadline: Tick, now: Tick, cx: &mut Context<'_, T>) -> (T, Receipt) {
-        let (ticket, _) = self.timeline.peek_first().expect("the first job was just seen");
-        let job = self.timeline.pop_first().expect("the first job was just seen");
-        self.stats.depths[job.importance as usize] -= 1;
+        let (ticket, job) = self.take_first(deadline);
+        self.started += 1;
         self.waits.record(u64::try_from(now.saturating_sub(job.arrival)).unwrap_or(0));
         let mut receipt = self.uncounted_receipt(ticket, deadline, job.importance, cx);
         receipt.is_counted = true;
-        receipt.started = (self.late == Late::DropHopeless && job.cost < 0).then_some(now);
-        if self.late == Late::DropHopeless && deadline != NEVER {
-            receipt.last_start = deadline.saturating_sub(job.cost.max(0));
+        if self.late.uses_costs() {
+            receipt.started = Some((now, job.lesson()));
+            if deadline != NEVER {
+                receipt.last_start = deadline.saturating_sub(job.cost.max(0));
+            }
+            if self.workers.is_none() {
+                self.most_in_flight = self.most_in_flight.max(self.in_flight());
+            }
         }
         if let Some(free) = &mut self.free_slots {
             *free -= 1;
@@ -270,9 +268,13 @@ impl<T> Discipline for EarliestDeadline<T> {
     #[inline]
     fn admit(&mut self, terms: &Deadline, cx: &mut Context<'_, T>) -> Result<(), Reason> {
         if self.late != Late::Run {
-            let left = time_left(self.deadline(terms, cx), self.origin.tick(cx.now()));
-            if self.is_lost(left, terms.cost.map_or(0, ticks)) {
+            let (deadline, now) = (self.deadline(terms, cx), self.origin.tick(cx.now()));
+            if self.is_lost(time_left(deadline, now), terms.cost.map_or(0, ticks)) {
                 return Err(Reason::TooLate);
+            }
+            if self.late == Late::Triage && self.is_shed_by_triage(terms, deadline, now, cx) {
+                self.stats.shed += 1;
+                return Err(Reason::Shed);
             }
         }
         let depth = self.shed_at[terms.importance as usize];
@@ -297,16 +299,23 @@ impl<T> Discipline for EarliestDeadline<T> {
     #[inline]
     fn push(&mut self, terms: Deadline, item: T, cx: &mut Context<'_, T>) -> Option<Ticket> {
         let (deadline, arrival) = (self.deadline(&terms, cx), self.origin.tick(cx.now()));
-        let Deadline { importance, cost, .. } = terms;
-        let job = Job { item, arrival, cost: cost.map_or(-1, ticks), importance };
+        let job = Job::new(item, &terms, arrival);
         if terms.is_resumed {
             let ticket = Ticket::unique();
             self.resumed.insert((deadline, ticket), job);
             return Some(ticket);
         }
         self.stats.admitted += 1;
-        self.stats.depths[importance as usize] += 1;
-        Some(self.timeline.insert(deadline, job))
+        self.stats.depths[job.importance as usize] += 1;
+        if self.late.uses_costs() {
+            self.demand.add(deadline, &job);
+        }
+        let ticket = self.timeline.insert(deadline, job);
+        if self.late == Late::Triage {
+            self.replan(ticket);
+            self.triage(arrival, cx);
+        }
+        Some(ticket)
     }
 
     #[inline]
@@ -324,8 +333,14 @@ impl<T> Discipline for EarliestDeadline<T> {
             return Pop::Blocked;
         }
         let now = self.origin.tick(cx.now());
+        if self.late == Late::Triage && !self.triage_before_start(now, cx) {
+            cx.retry();
+            return Pop::Blocked;
+        }
         let mut first = self.timeline.first();
-        if self.timeline.has_aside() || first.is_some_and(|first| self.first_is_lost(first, now)) {
+        if self.timeline.has_aside()
+            || first.is_some_and(|first| self.first_is_lost(first, now, Judged::AtStart))
+        {
             if !self.skip_lost(now, cx) {
                 cx.retry();
                 return Pop::Blocked;
@@ -367,16 +382,13 @@ impl<T> Discipline for EarliestDeadline<T> {
 
     fn drain(&mut self) -> Vec<T> {
         self.stats.removed += self.backlog() as u64;
-        self.stats.depths = [0; 3];
+        (self.stats.depths, self.demand, self.plan) = Default::default();
         let resumed = std::mem::take(&mut self.resumed).into_values();
         self.timeline.drain(NEVER).chain(resumed).map(|job| job.item).collect()
     }
 
     fn remove(&mut self, ticket: Ticket) -> Option<T> {
-        let job = self.timeline.remove(ticket)?;
-        self.stats.removed += 1;
-        self.stats.depths[job.importance as usize] -= 1;
-        Some(job.item)
+        self.take(ticket).inspect(|_| self.stats.removed += 1)
     }
 }
 
