@@ -24,13 +24,17 @@ use crate::span::SuspendedSpans;
 use crate::{block, context};
 
 /// Whether the calling task's handle has cancelled it. Outside a task it is false.
+/// The [module](self) has an example.
 #[must_use]
+#[doc(alias("isInterrupted", "CancellationToken"))]
 pub fn is_cancelled() -> bool {
     context::is_cancelled()
 }
 
 /// Whether an executor that is running the calling task has begun to shut down: its own, or one
 /// that its own wraps. Outside a task it is false.
+///
+/// [`isolated`] has an example.
 #[must_use]
 pub fn is_shutting_down() -> bool {
     context::is_shutting_down()

@@ -1,5 +1,7 @@
 //! The methods that the newtypes of every executor have, written once.
 
+mod options;
+
 /// Gives a newtype the methods of the [`Scheduler`](crate::Scheduler), [`Handle`](crate::Handle) or
 /// [`SchedulerBuilder`](crate::SchedulerBuilder) that it hides. It only forwards to their public
 /// methods, so an executor that need not hide its queue's type has no use for it.
@@ -24,6 +26,7 @@
 /// | `tasks` | `on_panic`, `time_every_task` |
 /// | `clock` | `clock`, which sets a field of that name to an [`AnyClock`](crate::AnyClock) |
 /// | `deadlines` | `bounded`, `shed_at` and `default_deadline`, of a [`DeadlineQueueBuilder`](crate::DeadlineQueueBuilder) in the field `queue` |
+/// | `controlled_delay` | `bounded`, and a private `queue(max_in_flight)` that makes the queue from the fields `target`, `interval`, `capacity` and `clock` |
 /// | `keys` | `running_per_key`, `queued_per_key`, `rate_per_key` and `burst_per_key`, of a [`KeyedQueueBuilder`](crate::KeyedQueueBuilder) in the field `queue` |
 ///
 /// ```
@@ -53,41 +56,57 @@ macro_rules! delegate {
     (handle: $Handle:ident$(<$K:ident: $Bound:path>)?) => {
         impl$(<$K: $Bound>)? $Handle$(<$K>)? {
             /// The counts so far.
+            ///
+            /// [Example](shiftwork_scheduler::Stats).
             #[must_use]
+            #[doc(alias = "metrics")]
             pub fn stats(&self) -> $crate::Stats {
                 self.0.stats()
             }
 
             /// How many queued tasks fill the executor, if it is bounded.
+            ///
+            /// [Example](shiftwork_scheduler::SchedulerBuilder::bounded).
             #[must_use]
             pub fn capacity(&self) -> Option<usize> {
                 self.0.capacity()
             }
 
             /// Whether work from outside is refused: a shutdown has begun, or the host has closed.
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::close).
             #[must_use]
+            #[doc(alias = "isShutdown")]
             pub fn is_closed(&self) -> bool {
                 self.0.is_closed()
             }
 
             #[doc = $crate::delegate!(@doc closed)]
+            ///
+            /// [Example](shiftwork_scheduler::Handle::closed).
+            #[doc(alias = "awaitTermination")]
             pub fn closed(&self) -> impl ::std::future::Future<Output = ()> + Send {
                 self.0.closed()
             }
 
             /// Waits until nothing runs and nothing is queued and due. It does not wait for a
-            /// suspended future.
+            /// suspended future. [Example](shiftwork_scheduler::Handle::wait_idle).
             ///
             /// # Panics
             ///
             /// If called from one of the executor's own tasks, which would wait for itself.
             #[track_caller]
+            #[doc(alias = "awaitQuiescence")]
             pub fn wait_idle(&self) {
                 self.0.wait_idle();
             }
 
             /// As [`wait_idle`](Self::wait_idle) for at most `timeout` of real time. Says whether
-            /// the executor is idle.
+            /// the executor is idle. [Example](shiftwork_scheduler::Handle::wait_idle_timeout).
+            ///
+            /// # Panics
+            ///
+            /// As `wait_idle` does.
             #[must_use]
             #[track_caller]
             pub fn wait_idle_timeout(&self, timeout: ::std::time::Duration) -> bool {
@@ -96,13 +115,22 @@ macro_rules! delegate {
 
             /// As [`wait_idle`](Self::wait_idle), and also waits for suspended futures and for the
             /// timers that are not yet due. It does not wait for periodic tasks.
+            /// [Example](shiftwork_scheduler::Handle::wait_empty).
+            ///
+            /// # Panics
+            ///
+            /// As `wait_idle` does.
             #[track_caller]
             pub fn wait_empty(&self) {
                 self.0.wait_empty();
             }
 
             /// As [`wait_empty`](Self::wait_empty) for at most `timeout` of real time. Says whether
-            /// the executor is empty.
+            /// the executor is empty. [Example](shiftwork_scheduler::Handle::wait_empty_timeout).
+            ///
+            /// # Panics
+            ///
+            /// As `wait_idle` does.
             #[must_use]
             #[track_caller]
             pub fn wait_empty_timeout(&self, timeout: ::std::time::Duration) -> bool {
@@ -121,11 +149,19 @@ macro_rules! delegate {
             /// How many worker threads it keeps, as it was built or last told. Its stats say how many
             /// it has now.
             #[must_use]
+            #[doc(alias("current_num_threads", "num_workers", "getCorePoolSize"))]
             pub fn workers(&self) -> usize {
                 self.scheduler.workers()
             }
 
             #[doc = $crate::delegate!(@doc set_workers)]
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::set_workers).
+            ///
+            /// # Errors
+            ///
+            /// If `workers` is out of range, the pool has shut down, or the system refuses a thread.
+            #[doc(alias("set_num_threads", "setCorePoolSize", "resize"))]
             pub fn set_workers(&self, workers: usize) -> ::std::result::Result<(), $crate::ResizeError> {
                 self.scheduler.set_workers(workers)
             }
@@ -136,16 +172,25 @@ macro_rules! delegate {
     (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty) => {
         impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             #[doc = $crate::delegate!(@doc graceful)]
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::shutdown).
+            #[doc(alias = "graceful shutdown")]
             pub fn shutdown(&self) {
                 self.scheduler.shutdown();
             }
 
             #[doc = $crate::delegate!(@doc timed)]
+            ///
+            /// [Example](shiftwork_scheduler::Unfinished).
+            #[doc(alias = "awaitTermination")]
             pub fn shutdown_timeout(&self, timeout: ::std::time::Duration) -> $crate::Unfinished {
                 self.scheduler.shutdown_timeout(timeout)
             }
 
             #[doc = $crate::delegate!(@doc detach)]
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::detach).
+            #[doc(alias = "shutdown_background")]
             pub fn detach(&self) {
                 self.scheduler.detach();
             }
@@ -156,17 +201,24 @@ macro_rules! delegate {
     (owner: $Owner:ident$(<$K:ident: $Bound:path>)? => $Handle:ty, own_shutdown) => {
         impl$(<$K: $Bound>)? $Owner$(<$K>)? {
             /// A cheap, cloneable, `'static` way in. One that outlives this owner gets refusals.
+            ///
+            /// [Example](shiftwork_scheduler::Handle).
             #[must_use]
             pub fn handle(&self) -> $Handle {
                 self.handle.clone()
             }
 
             #[doc = $crate::delegate!(@doc close)]
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::close).
             pub fn close(&self) {
                 self.scheduler.close();
             }
 
             #[doc = $crate::delegate!(@doc now)]
+            ///
+            /// [Example](shiftwork_scheduler::Scheduler::shutdown_now).
+            #[doc(alias = "shutdownNow")]
             pub fn shutdown_now(&self) -> Vec<$crate::Task> {
                 self.scheduler.shutdown_now()
             }
@@ -252,148 +304,13 @@ macro_rules! delegate {
         }
     };
     (builder: $($group:ident),+) => {
-        $($crate::delegate!(@option $group);)+
+        $($crate::delegate_option!($group);)+
     };
-    (@option workers) => {
-        /// How many worker threads to start. The default is one for each available core.
-        pub fn workers(mut self, count: usize) -> Self {
-            self.builder = self.builder.workers(count);
-            self
-        }
-
-        #[doc = $crate::delegate!(@doc max_workers)]
-        pub fn max_workers(mut self, count: usize) -> Self {
-            self.builder = self.builder.max_workers(count);
-            self
-        }
-
-        #[doc = $crate::delegate!(@doc keep_alive)]
-        pub fn keep_alive(mut self, idle: ::std::time::Duration) -> Self {
-            self.builder = self.builder.keep_alive(idle);
-            self
-        }
-    };
-    (@option threads) => {
-        $crate::delegate!(@option thread_hooks);
-
-        /// The size of each thread's stack. The default is that of `std::thread`.
-        pub fn stack_size(mut self, bytes: usize) -> Self {
-            self.builder = self.builder.stack_size(bytes);
-            self
-        }
-    };
-    (@option thread_hooks) => {
-        /// Names the threads `{name}-0`, `{name}-1` and so on. The default is `shiftwork`.
-        pub fn name(mut self, name: impl Into<String>) -> Self {
-            self.builder = self.builder.name(name);
-            self
-        }
-
-        /// Calls `hook` on each thread before its first task, with the thread's index. If it
-        /// panics, the build fails. On a thread that is added later, `on_panic` hears of it and the
-        /// thread ends.
-        pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
-            self.builder = self.builder.on_thread_start(hook);
-            self
-        }
-
-        /// Calls `hook` on each thread after its last task, with the thread's index.
-        pub fn on_thread_stop(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
-            self.builder = self.builder.on_thread_stop(hook);
-            self
-        }
-    };
-    (@option bounded) => {
-        /// Makes the executor full at `capacity` queued tasks; running ones do not count. A submit
-        /// then waits for room for at most `max_wait` of real time. The executor's own tasks and
-        /// fibers never wait: they are refused at once. Without this it is never full.
-        pub fn bounded(mut self, capacity: usize, max_wait: ::std::time::Duration) -> Self {
-            self.builder = self.builder.bounded(capacity, max_wait);
-            self
-        }
-    };
-    (@option tasks) => {
-        /// Calls `handler` for each task that panics, on the thread that ran it. The process's
-        /// panic hook has run by then, and the task's handle gets the panic too.
-        pub fn on_panic(mut self, handler: impl Fn(&$crate::Panic) + Send + Sync + 'static) -> Self {
-            self.builder = self.builder.on_panic(handler);
-            self
-        }
-
-        /// Whether the stats time every task, at three clock readings each, or one in 64. The
-        /// default is false.
-        pub fn time_every_task(mut self, every: bool) -> Self {
-            self.builder = self.builder.time_every_task(every);
-            self
-        }
-    };
-    (@option wait_for_timers) => {
-        /// Whether a shutdown waits for the timers that are not yet due, or discards them. The
-        /// default is false. Periodic tasks and timers that are never due are not waited for.
-        pub fn wait_for_timers(mut self, wait: bool) -> Self {
-            self.builder = self.builder.wait_for_timers(wait);
-            self
-        }
-    };
-    (@option clock) => {
-        /// Takes the time from `clock` and not from the system. Timeouts stay in real time.
-        pub fn clock(mut self, clock: impl $crate::Clock) -> Self {
-            self.clock = clock.into_any();
-            self
-        }
-    };
-    (@option deadlines) => {
-        /// Makes the executor full at `capacity` queued jobs; running ones do not count. A submit
-        /// then waits for room for at most `max_wait` of real time, and never past its deadline.
-        /// The executor's own tasks and fibers never wait. Without this it is never full.
-        pub fn bounded(mut self, capacity: usize, max_wait: ::std::time::Duration) -> Self {
-            // On the queue, because only the queue can make room by dropping expired jobs.
-            self.queue = self.queue.bounded(capacity, max_wait);
-            self
-        }
-
-        /// Refuses jobs of this importance and lower, without a wait, while `depth` jobs or more
-        /// are queued. A depth above the capacity fails the build.
-        pub fn shed_at(mut self, importance: $crate::Importance, depth: usize) -> Self {
-            self.queue = self.queue.shed_at(importance, depth);
-            self
-        }
-
-        /// The time allowed to a job that names no deadline. Unless told, such a job has none, and
-        /// goes after all that have.
-        pub fn default_deadline(mut self, limit: ::std::time::Duration) -> Self {
-            self.queue = self.queue.default_deadline(limit);
-            self
-        }
-    };
-    (@option keys) => {
-        /// How many tasks of one key may run at once. With 1, each key's tasks run one at a time
-        /// and in order. The default is no limit.
-        pub fn running_per_key(mut self, tasks: usize) -> Self {
-            self.queue = self.queue.running_per_key(tasks);
-            self
-        }
-
-        /// Refuses a task as `KeyFull` while its key has `tasks` queued. It does not wait for them
-        /// to start. The default is no limit.
-        pub fn queued_per_key(mut self, tasks: usize) -> Self {
-            self.queue = self.queue.queued_per_key(tasks);
-            self
-        }
-
-        /// Starts at most `starts` tasks of each key in a `period` of the executor's clock, evenly
-        /// spaced. The rest stay queued, and hold no worker. The default is no limit.
-        pub fn rate_per_key(mut self, starts: u32, period: ::std::time::Duration) -> Self {
-            self.queue = self.queue.rate_per_key(starts, period);
-            self
-        }
-
-        /// Lets a key that has stayed below its rate start this many tasks at once: the size of its
-        /// token bucket. The default is 1.
-        pub fn burst_per_key(mut self, starts: u32) -> Self {
-            self.queue = self.queue.burst_per_key(starts);
-            self
-        }
+    (@doc name) => {
+        "Names the workers `{name}-0`, `{name}-1` and so on, and the executor's other threads \
+         `{name}-expiry`, `{name}-shutdown` and `{name}-drop`. The default is `shiftwork`.\n\n\
+         A worker that is added later takes a number that is free. Linux shows the first 15 bytes of \
+         a name."
     };
     (@doc max_workers) => {
         "Makes the pool elastic: whenever something is queued and no worker is free, it adds a \
@@ -413,8 +330,9 @@ macro_rules! delegate {
          elastic pool, once it has been idle for `keep_alive`."
     };
     (@doc graceful) => {
-        "Refuses work from outside, finishes the backlog, the tasks that it spawns and the futures \
-         that have started, and joins the threads. Dropping the executor does the same.\n\n\
+        "Shuts down gracefully: refuses work from outside, finishes the backlog, the tasks that it \
+         spawns and the futures that have started, and joins the threads. Dropping the executor does \
+         the same.\n\n\
          Periodic tasks stop, and timers not yet due are discarded unless the builder asked to wait \
          for them. It may be called again, and from any thread. Called from one of the executor's \
          own tasks, or from a thread that those tasks need, it begins all this but does not wait."
@@ -438,7 +356,8 @@ macro_rules! delegate {
     };
     (@doc timed) => {
         "As [`shutdown`](Self::shutdown) for at most `timeout` of real time. Then it gives back what \
-         never started, and drops the suspended futures. A later drop does not wait for what is still running; a later shutdown does."
+         never started, and drops the suspended futures. A later drop does not wait for what is \
+         still running; a later shutdown does."
     };
     (@doc now) => {
         "Refuses all work and gives back the backlog, without waiting for what is running. The tasks \

@@ -34,14 +34,23 @@ use crate::{JoinHandle, Refused, Submission, Task, Wait};
 /// assert_eq!(executor.spawn(|| 6 * 7)?.join()?, 42);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "ExecutorService")]
 pub trait Executor: Send + Sync {
-    /// Takes a task, waiting for room as `wait` allows.
+    /// Takes a task, waiting for room as `wait` allows. The trait has an example.
+    ///
+    /// # Errors
+    ///
+    /// If the task is [refused](ExecutorExt#refusals).
     fn submit(&self, task: Task, wait: Wait) -> Result<(), Refused<Task>>;
 
     /// Takes a task that has been admitted once already. It never waits, and Shiftwork's executors
     /// take it even when they are full. The default is a submit with [`Wait::ADMITTED`].
     ///
     /// [`Cause`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// If the task is refused for another reason, as by an executor that has shut down.
     fn resubmit(&self, task: Task, cause: Cause) -> Result<(), Refused<Task>> {
         let _ = cause;
         self.submit(task, Wait::ADMITTED)
@@ -63,6 +72,17 @@ pub trait Executor: Send + Sync {
 
     /// Whether this executor may need the calling thread in order to run its tasks, as when the
     /// caller is one of its workers. An adaptor over it does not then wait in a shutdown.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let handle = pool.handle();
+    /// assert!(!pool.needs_this_thread());
+    /// assert!(pool.spawn(move || handle.needs_this_thread())?.join()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     fn needs_this_thread(&self) -> bool {
         false
     }
@@ -96,6 +116,7 @@ pub trait Executor: Send + Sync {
     /// assert!(pool.is_terminated());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(alias = "isTerminated")]
     fn is_terminated(&self) -> bool {
         false
     }
@@ -159,21 +180,94 @@ impl<E: Executor + ?Sized> Executor for Arc<E> {
 /// | as long as told | [`execute_timeout`](Self::execute_timeout) | [`spawn_timeout`](Self::spawn_timeout) |
 /// | `max_wait`, as a future | [`execute_async`](Self::execute_async) | [`spawn_async`](Self::spawn_async) |
 ///
+/// # Refusals
+///
 /// A refusal gives the work back as a [`Task`], to run on the spot or to submit elsewhere.
+///
+/// | [`Reason`](crate::Reason) | when |
+/// |---|---|
+/// | `Full`, `TimedOut` | a bounded executor has no room: with no wait, or after one |
+/// | `Closed` | a shutdown has begun, or the executor that an adaptor wraps has closed |
+/// | `Shed`, `TooLate` | an executor with deadlines is shedding load, or the deadline cannot be met |
+/// | `KeyFull` | the task's key has its `queued_per_key` |
+/// | `NoSuchLane` | the task's key names a lane that the queue does not have |
+/// | `OutOfResources` | an elastic pool has no worker, and the system refuses a thread |
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+///
+/// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+/// pool.shutdown();
+/// let (reply, replies) = std::sync::mpsc::channel();
+/// let refused = pool.execute(move || reply.send("run by the caller").unwrap()).unwrap_err();
+/// assert_eq!(refused.reason(), Reason::Closed);
+/// refused.into_inner().run();
+/// assert_eq!(replies.try_recv()?, "run by the caller");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias("RejectedExecutionHandler", "CallerRunsPolicy"))]
 pub trait ExecutorExt: Executor {
     /// Runs `work` on the executor. A closure of up to 40 bytes costs no allocation.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let (reply, replies) = std::sync::mpsc::channel();
+    /// pool.execute(move || reply.send(6 * 7).unwrap())?;
+    /// assert_eq!(replies.recv()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the task is [refused](ExecutorExt#refusals).
     #[inline]
     fn execute(&self, work: impl FnOnce() + Send + 'static) -> Result<(), Refused<Task>> {
         self.submit(Task::new(work), Wait::DEFAULT)
     }
 
     /// Runs `work` on the executor, if there is room now.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let queue = FifoQueue::<Task>::unbounded();
+    /// let executor = Scheduler::builder(queue).bounded(1, Duration::MAX).build_threadless()?;
+    /// executor.try_execute(|| ())?;
+    /// assert_eq!(executor.try_execute(|| ()).unwrap_err().reason(), Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `Full` if there is none, or another [refusal](ExecutorExt#refusals).
     #[inline]
     fn try_execute(&self, work: impl FnOnce() + Send + 'static) -> Result<(), Refused<Task>> {
         self.submit(Task::new(work), Wait::NONE)
     }
 
     /// Runs `work` on the executor, waiting for room for at most `timeout` of real time.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let (queue, moment) = (FifoQueue::<Task>::unbounded(), Duration::from_millis(1));
+    /// let executor = Scheduler::builder(queue).bounded(1, Duration::MAX).build_threadless()?;
+    /// executor.execute_timeout(|| (), moment)?;
+    /// assert_eq!(executor.execute_timeout(|| (), moment).unwrap_err().reason(), Reason::TimedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `TimedOut` if no room comes, or another [refusal](ExecutorExt#refusals).
     fn execute_timeout(
         &self,
         work: impl FnOnce() + Send + 'static,
@@ -186,7 +280,22 @@ pub trait ExecutorExt: Executor {
     ///
     /// If `work` returns a future, as `|| async { .. }` does, that future is the result and nothing
     /// polls it. Use [`spawn_future`](crate::SpawnFutureExt::spawn_future) to run one.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let answer = pool.spawn(|| 6 * 7)?;
+    /// assert_eq!(answer.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the task is [refused](ExecutorExt#refusals).
     #[inline]
+    #[doc(alias("spawn_blocking", "supplyAsync"))]
     fn spawn<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
@@ -195,6 +304,24 @@ pub trait ExecutorExt: Executor {
     }
 
     /// As [`spawn`](Self::spawn), if there is room now.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let queue = FifoQueue::<Task>::unbounded();
+    /// let executor = Scheduler::builder(queue).bounded(1, Duration::MAX).build_threadless()?;
+    /// let first = executor.try_spawn(|| 1)?;
+    /// assert_eq!(executor.try_spawn(|| 2).unwrap_err().reason(), Reason::Full);
+    /// first.cancel();
+    /// assert!(executor.try_spawn(|| 3).is_ok());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`try_execute`](Self::try_execute).
     #[inline]
     fn try_spawn<T: Send + 'static>(
         &self,
@@ -204,6 +331,22 @@ pub trait ExecutorExt: Executor {
     }
 
     /// As [`spawn`](Self::spawn), waiting for room for at most `timeout` of real time.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let queue = FifoQueue::<Task>::unbounded();
+    /// let pool = Scheduler::builder(queue).bounded(1, Duration::ZERO).build_running()?;
+    /// let [first, second] = [1, 2].map(|n| pool.spawn_timeout(move || n, Duration::from_secs(60)));
+    /// assert_eq!(first?.join()? + second?.join()?, 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`execute_timeout`](Self::execute_timeout).
     fn spawn_timeout<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
@@ -235,6 +378,10 @@ pub trait ExecutorExt: Executor {
     /// assert_eq!((pool.stats().completed, pool.stats().refused), (100, 0));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the task is [refused](ExecutorExt#refusals).
     fn execute_async(
         &self,
         work: impl FnOnce() + Send + 'static,
@@ -256,6 +403,11 @@ pub trait ExecutorExt: Executor {
     /// assert_eq!(answer?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the task is [refused](ExecutorExt#refusals).
+    #[doc(alias = "spawn_blocking")]
     fn spawn_async<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

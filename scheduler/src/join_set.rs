@@ -172,6 +172,7 @@ impl<T> JoinSet<T> {
     /// assert_eq!(set.join_next(), Some(Ok("slow")));
     /// assert_eq!(set.join_next(), None);
     /// ```
+    #[expect(clippy::missing_panics_doc, reason = "the wait has no deadline")]
     pub fn join_next(&mut self) -> Option<Result<T, JoinError>> {
         loop {
             if let Poll::Ready(next) = self.take_or_listen(None) {
@@ -185,6 +186,22 @@ impl<T> JoinSet<T> {
             return self.fail_to_wait(JoinError::Deadlock);
         }
         self.wait(None).expect("a wait with no deadline does not time out")
+    }
+
+    /// Calls [`join_next`](Self::join_next) until it gives `None`, and returns the results.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{JoinError, JoinSet, Task};
+    ///
+    /// let [(first, a), (second, b)] = [1, 2].map(|n| Task::with_handle(move || n));
+    /// let set = JoinSet::from_iter([a, b]);
+    /// second.run();
+    /// first.cancel();
+    /// assert_eq!(set.join_all(), [Ok(2), Err(JoinError::Cancelled)]);
+    /// ```
+    #[doc(alias = "invokeAll")]
+    pub fn join_all(mut self) -> Vec<Result<T, JoinError>> {
+        std::iter::from_fn(|| self.join_next()).collect()
     }
 
     /// As [`join_next`](Self::join_next), but waits for at most `timeout` of real time. It never
@@ -420,7 +437,8 @@ impl<T> fmt::Debug for JoinSet<T> {
     }
 }
 
-/// No task of a [`JoinSet`] ended within the timeout. They are all still in the set.
+/// Neither a task of a [`JoinSet`] nor a [`Periodic`](crate::Periodic) ended within the timeout. They
+/// go on, and can be joined again.
 ///
 /// ```
 /// use shiftwork_scheduler::{JoinSet, JoinTimeoutError, Task};
@@ -436,7 +454,7 @@ pub struct JoinTimeoutError;
 
 impl fmt::Display for JoinTimeoutError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("no task of the set ended within the timeout")
+        f.write_str("no task ended within the timeout")
     }
 }
 

@@ -104,7 +104,19 @@ impl<K: TaskKey> fmt::Debug for KeyedHandle<K> {
     }
 }
 
-/// A [`KeyedHandle`] with the key of its tasks filled in. The handle has an example.
+/// A [`KeyedHandle`] with the key of its tasks filled in.
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{KeyedHandle, KeyedQueue, Reason, Scheduler};
+///
+/// let queue = KeyedQueue::builder().queued_per_key(1).build()?;
+/// let scheduler = Scheduler::builder(queue).build_threadless()?;
+/// let acme = KeyedHandle::new(scheduler.handle()).key("acme");
+/// acme.execute(|| ())?;
+/// assert_eq!(acme.execute(|| ()).unwrap_err().reason(), Reason::KeyFull);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct KeyedView<K: TaskKey>(View<KeyedQueue<K, Task>>);

@@ -1,7 +1,13 @@
 #![doc = include_str!("../README.md")]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
+
+// So that the links which `delegate!` writes resolve in this crate too.
+#[cfg(doc)]
+extern crate self as shiftwork_scheduler;
 
 mod block;
 mod context;
+mod controlled_delay;
 mod core;
 pub mod current;
 mod deadlines;
@@ -30,6 +36,7 @@ mod timers;
 pub use self::core::{
     BuildError, Handle, OnJoin, ResizeError, Scheduler, SchedulerBuilder, Unfinished, View,
 };
+pub use controlled_delay::ControlledDelayHandle;
 pub use deadlines::{DeadlineHandle, DeadlineView};
 pub use executor::{Cause, Executor, ExecutorExt};
 pub use join::{JoinError, JoinHandle};
@@ -44,15 +51,15 @@ pub use shiftwork_sync_queue::PopStream;
 #[doc(no_inline)]
 pub use shiftwork_sync_queue::{
     Alarm, AnyClock, Backend, Clock, Context, DiscardHook, Discipline, Fifo, FifoQueue, InFlight,
-    Iter, KeepTimers, LaneError, LaneQueue, Lifo, OfferFuture, ParkHooks, Pop, PopError, Priority,
-    PriorityQueue, Queue, Reason, Refused, StealQueue, SyncQueue, SystemClock, TakeFuture, Ticket,
-    Wait, Waiter, WhenFull,
+    InFlightKey, InFlightLimit, Iter, KeepTimers, LaneError, LaneQueue, Lifo, ParkHooks, Pop,
+    PopError, PopFuture, Priority, PriorityQueue, PushFuture, Queue, Reason, Refused, StealQueue,
+    SyncQueue, SystemClock, Ticket, Wait, Waiter, WhenFull,
 };
 #[doc(no_inline)]
 pub use shiftwork_timed_queue::{
-    Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats, Delay, DelayQueue,
-    Due, EarliestDeadline, Importance, ItemKey, KeyedError, KeyedQueue, KeyedQueueBuilder, Late,
-    Latency, ManualClock, Receipt, Settle,
+    ControlledDelay, Deadline, DeadlineError, DeadlineQueue, DeadlineQueueBuilder, DeadlineStats,
+    Delay, DelayQueue, Due, EarliestDeadline, Importance, ItemKey, KeyedError, KeyedQueue,
+    KeyedQueueBuilder, Late, Latency, ManualClock, Receipt, Settle,
 };
 pub use spawn_future::SpawnFutureExt;
 pub use stats::Stats;

@@ -3,6 +3,14 @@
 use crate::{Panic, Reason};
 
 /// How a task ended. Every task ends in exactly one of these ways.
+///
+/// ```
+/// use shiftwork_scheduler::{Outcome, Reason, Task};
+///
+/// assert_eq!(Task::new(|| ()).run(), Outcome::Completed);
+/// assert!(matches!(Task::new(|| panic!("no disk")).run(), Outcome::Panicked(_)));
+/// assert_eq!(Task::new(|| ()).discard(Reason::Shed), Outcome::Discarded(Reason::Shed));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {

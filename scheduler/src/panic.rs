@@ -59,13 +59,33 @@ impl Panic {
     }
 
     /// The value that was thrown. If a clone has taken that, it is the message as a `String`.
+    ///
+    /// ```
+    /// let panic = shiftwork_scheduler::Panic::catch(|| std::panic::panic_any(404_u16)).unwrap_err();
+    /// assert_eq!(panic.message(), None);
+    /// assert_eq!(panic.into_payload().downcast_ref(), Some(&404_u16));
+    /// ```
     #[must_use]
+    #[doc(alias = "into_panic")]
     pub fn into_payload(self) -> Box<dyn Any + Send> {
         let payload = self.0.payload.lock().unwrap_or_else(PoisonError::into_inner).take();
         payload.unwrap_or_else(|| Box::new(self.message().unwrap_or_default().to_owned()))
     }
 
     /// Carries the panic on in the calling thread.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::Panic;
+    ///
+    /// let inner = Panic::catch(|| panic!("no disk")).unwrap_err();
+    /// let outer = Panic::catch(|| inner.resume()).unwrap_err();
+    /// assert_eq!(outer.message(), Some("no disk"));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Always, with the same payload. The panic hook does not run again.
+    #[doc(alias = "resume_unwind")]
     pub fn resume(self) -> ! {
         resume_unwind(self.into_payload())
     }

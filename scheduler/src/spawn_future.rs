@@ -52,10 +52,12 @@ pub trait SpawnFutureExt: Executor {
     fn handle_for_future(&self) -> Self::Handle;
 
     /// Runs `future` on the executor, and gives a handle to its output. It blocks for room for at
-    /// most the executor's `max_wait`, and costs one allocation.
+    /// most the executor's `max_wait`. [`SpawnFutureExt`] has an example.
     ///
-    /// A refusal gives back the first poll as a [`Task`]. Wherever that is run, wakes still come to
-    /// this executor. [`SpawnFutureExt`] has an example.
+    /// # Errors
+    ///
+    /// A [refusal](crate::ExecutorExt#refusals) gives back the first poll as a [`Task`]. Wherever
+    /// that is run, wakes still come to this executor.
     #[inline]
     fn spawn_future<F>(&self, future: F) -> Result<JoinHandle<F::Output>, Refused<Task>>
     where
@@ -78,6 +80,10 @@ pub trait SpawnFutureExt: Executor {
     /// assert_eq!(executor.try_spawn_future(async {}).unwrap_err().reason(), Reason::Full);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As `spawn_future`, and `Full` if there is no room.
     #[inline]
     fn try_spawn_future<F>(&self, future: F) -> Result<JoinHandle<F::Output>, Refused<Task>>
     where
@@ -104,6 +110,10 @@ pub trait SpawnFutureExt: Executor {
     /// assert_eq!(answer?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As `spawn_future`.
     fn spawn_future_async<F>(
         &self,
         future: F,

@@ -29,24 +29,42 @@ pub(crate) fn refusal_index(reason: Reason) -> usize {
 ///
 /// A task is counted just after its handle resolves, so wait for the executor to be idle before
 /// expecting exact figures.
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+///
+/// let executor = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_threadless()?;
+/// executor.execute(|| ())?;
+/// executor.execute(|| ())?;
+/// executor.spawn(|| ())?.cancel();
+/// executor.run_queued(1);
+/// let stats = executor.stats();
+/// assert_eq!((stats.accepted, stats.completed, stats.queued, stats.cancelled), (3, 1, 1, 1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, Eq)]
 #[non_exhaustive]
+#[doc(alias = "RuntimeMetrics")]
 pub struct Stats {
     /// Tasks that went in.
     pub accepted: u64,
     /// Tasks that were given back. See [`refused_for`](Self::refused_for).
     pub refused: u64,
     /// Tasks that wait for their turn or their time.
+    #[doc(alias = "queued_count")]
     pub queued: u64,
-    /// Tasks that a worker has, or that an adaptor has forwarded.
+    /// Tasks that a worker has or that an adaptor has forwarded, and suspended futures.
+    #[doc(alias("active_count", "getActiveCount"))]
     pub running: u64,
     /// Tasks that ran and returned.
     pub completed: u64,
     /// Tasks that ran and panicked.
+    #[doc(alias = "panic_count")]
     pub panicked: u64,
-    /// Tasks cancelled before they started.
+    /// Tasks cancelled before they started, and futures cancelled before they were ready.
     pub cancelled: u64,
-    /// Tasks discarded before they started, or handed back by a shutdown.
+    /// Tasks and futures that were discarded, or handed back by a shutdown.
     pub discarded: u64,
     /// Real time from a task's submit, or a timer's due time, until a worker took it. One task in 64
     /// is timed, unless the builder asked for all. Items that are not tasks have no waiting time.
@@ -77,6 +95,17 @@ impl PartialEq for Stats {
 
 impl Stats {
     /// How many tasks were refused for this reason.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    ///
+    /// let executor = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_threadless()?;
+    /// executor.shutdown();
+    /// assert!(executor.execute(|| ()).is_err());
+    /// assert_eq!([Reason::Closed, Reason::Full].map(|why| executor.stats().refused_for(why)), [1, 0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn refused_for(&self, reason: Reason) -> u64 {
         self.refusals[refusal_index(reason)]
@@ -96,6 +125,7 @@ impl Stats {
     /// | `shiftwork_workers` | `state`: live, idle, peak |
     /// | `shiftwork_waiting_seconds`, `shiftwork_running_seconds` | `quantile`: 0.5, 0.99 |
     #[cfg(feature = "metrics")]
+    #[doc(alias = "prometheus")]
     pub fn publish(&self, name: &str) {
         let publisher = shiftwork_timed_queue::internal::Publisher { name, source: self.source };
         let help = "Tasks that the executor accepted.";

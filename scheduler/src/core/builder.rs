@@ -22,6 +22,24 @@ use crate::{Executor, Outcome, Panic, Queue, Runnable, Task, delegate};
 /// | [`build_hosted`](Self::build_hosted) | another executor, with no thread of its own | `SerialExecutor` |
 /// | [`build_threadless`](Self::build_threadless) | the caller | `ManualExecutor` |
 /// | [`build`](Self::build) | workers, with your logic, for items of any type | |
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+///
+/// let (started, log) = std::sync::mpsc::channel();
+/// let stopped = started.clone();
+/// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded())
+///     .workers(1)
+///     .name("disk")
+///     .on_thread_start(move |index| started.send(("start", index)).unwrap())
+///     .on_thread_stop(move |index| stopped.send(("stop", index)).unwrap())
+///     .build_running()?;
+/// assert_eq!(pool.spawn(std::thread::current)?.join()?.name(), Some("disk-0"));
+/// pool.shutdown();
+/// assert!(log.try_iter().eq([("start", 0), ("stop", 0)]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct SchedulerBuilder<Q> {
@@ -111,7 +129,7 @@ impl<Q> SchedulerBuilder<Q> {
         self.with(|config| config.keep_alive = Some(idle))
     }
 
-    /// Names the threads `{name}-0`, `{name}-1` and so on. The default is `shiftwork`.
+    #[doc = delegate!(@doc name)]
     pub fn name(self, name: impl Into<String>) -> Self {
         self.with(|config| config.name = Some(name.into()))
     }
@@ -134,7 +152,20 @@ impl<Q> SchedulerBuilder<Q> {
 
     /// Applies backpressure at `capacity` queued items; running ones do not count. A submit then
     /// waits for room for at most `max_wait` of real time. The executor's own tasks and fibers never
-    /// wait: they are refused at once. Without this it is never full.
+    /// block for it: they are refused at once. Without this it is never full.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    ///
+    /// let (queue, max_wait) = (FifoQueue::<Task>::unbounded(), std::time::Duration::from_millis(1));
+    /// let executor = Scheduler::builder(queue).bounded(1, max_wait).build_threadless()?;
+    /// assert_eq!(executor.capacity(), Some(1));
+    /// executor.execute(|| ())?;
+    /// assert_eq!(executor.execute(|| ()).unwrap_err().reason(), Reason::TimedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "backpressure")]
     pub fn bounded(self, capacity: usize, max_wait: Duration) -> Self {
         self.with(|config| config.bound = Some((capacity, max_wait)))
     }
@@ -142,11 +173,35 @@ impl<Q> SchedulerBuilder<Q> {
     /// How long a submit waits for room in a queue that has a bound of its own, as one whose
     /// discipline makes room must. The default is not at all, or a `DeadlineQueue`'s own `max_wait`.
     /// [`bounded`](Self::bounded) overrides it.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+    ///
+    /// let builder = Scheduler::builder(FifoQueue::<Task>::bounded(1));
+    /// let executor = builder.max_wait(std::time::Duration::from_millis(1)).build_threadless()?;
+    /// executor.execute(|| ())?;
+    /// assert_eq!(executor.execute(|| ()).unwrap_err().reason(), Reason::TimedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn max_wait(self, max_wait: Duration) -> Self {
         self.with(|config| config.max_wait = Some(max_wait))
     }
 
     /// Calls `handler` for each item whose run panics, on the thread that ran it.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let (report, reports) = std::sync::mpsc::channel();
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded())
+    ///     .on_panic(move |panic| report.send(panic.to_string()).unwrap())
+    ///     .build_running()?;
+    /// pool.execute(|| panic!("no disk"))?;
+    /// assert_eq!(reports.recv()?, "panicked: no disk");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn on_panic(self, handler: impl Fn(&Panic) + Send + Sync + 'static) -> Self {
         self.with(|config| config.on_panic = Some(Arc::new(handler)))
     }
@@ -167,9 +222,9 @@ impl<Q> SchedulerBuilder<Q> {
         self.with(|config| config.on_join = on_join)
     }
 
-    /// How late the system may wake a worker that waits for a timer. On Linux the default is 50 µs,
-    /// and elsewhere this does nothing. It holds only while the worker is parked, so tasks, and the
-    /// threads and processes that they start, keep the usual slack.
+    /// The timer slack: how late the system may wake a worker that waits for a timer. On Linux the
+    /// default is 50 µs, and elsewhere this does nothing. It holds only while the worker is parked,
+    /// so tasks, and the threads and processes that they start, keep the usual slack.
     ///
     /// ```
     /// use shiftwork_scheduler::prelude::*;
@@ -194,6 +249,12 @@ impl<Q: Queue + Send + Sync + 'static> SchedulerBuilder<Q> {
     /// make state that stays there. It returns what that worker does with each item. That logic
     /// returns an [`Outcome`] for the stats, as [`Task::run`](crate::Task::run) does, or `()` for
     /// completed. If it panics, the item counts as panicked and the worker goes on.
+    ///
+    /// [`Scheduler`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or a worker fails to start.
     pub fn build<L, R>(
         self,
         make_logic: impl Fn(usize) -> L + Send + Sync + 'static,
@@ -269,6 +330,10 @@ where
     /// assert_eq!(pool.key("urgent").spawn(|| 6 * 7)?.join()?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build).
     pub fn build_running(self) -> Result<Scheduler<Q>, BuildError> {
         self.create_for_tasks(true, None)?.start(true, |_| {
             #[inline(always)]
@@ -292,6 +357,10 @@ where
     /// assert_eq!((timers.stats().completed, pool.stats().accepted), (1, 1));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build).
     pub fn build_forwarding(
         self,
         host: impl Executor + 'static,
@@ -327,6 +396,10 @@ where
     /// assert_eq!(thread_per_task.stats().completed, 1);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build).
     pub fn build_dispatching<D: FnMut(Task)>(
         self,
         make_dispatch: impl Fn(usize) -> D + Send + Sync + 'static,
@@ -359,6 +432,10 @@ where
     /// assert_eq!(answer.join()?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range.
     pub fn build_hosted(self, host: impl Executor + 'static) -> Result<Scheduler<Q>, BuildError> {
         self.create_for_tasks(false, Some(Arc::new(host)))
     }
@@ -377,6 +454,10 @@ where
     /// assert_eq!(answer.join()?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range.
     pub fn build_threadless(self) -> Result<Scheduler<Q>, BuildError> {
         let mut scheduler = self.create_for_tasks(false, None)?;
         scheduler.run_backlog = Some(Shared::run_backlog);

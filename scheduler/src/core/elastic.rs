@@ -125,16 +125,17 @@ impl<Q: Queue> Shared<Q> {
     }
 
     pub(super) fn set_workers(&self, workers: usize) -> Result<(), ResizeError> {
-        let (least, most) = (usize::from(!self.size.is_elastic()), self.workers.count());
+        let (min, max) = (usize::from(!self.size.is_elastic()), self.workers.count());
         let can_launch = self.launch.lock().unwrap_or_else(PoisonError::into_inner).is_some();
         if self.is_closed() {
             return Err(ResizeError::Closed);
         } else if !can_launch {
             return Err(ResizeError::NotResizable);
-        } else if !(least..=most).contains(&workers) {
-            return Err(ResizeError::OutOfRange { workers, least, most });
+        } else if !(min..=max).contains(&workers) {
+            return Err(ResizeError::OutOfRange { workers, min, max });
         }
         self.size.set(workers);
+        self.queue.backend().inspect(|backend| backend.set_workers(self.size.most()));
         self.workers.unpark_all();
         self.replenish(&None).map_err(ResizeError::Spawn)
     }

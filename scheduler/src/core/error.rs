@@ -8,8 +8,16 @@ use crate::{DeadlineError, KeyedError, Panic};
 pub(super) const MAX_WORKERS: usize = 1 << 16;
 
 /// Why an executor could not be built. Any threads that had started have been stopped.
+///
+/// ```
+/// use shiftwork_scheduler::{BuildError, FifoQueue, Scheduler, Task};
+///
+/// let built = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(0).build_running();
+/// assert!(matches!(built, Err(BuildError::Workers(0))));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(alias = "ThreadPoolBuildError")]
 pub enum BuildError {
     /// `workers` was given this number, which is more than 65,536, or zero with no `max_workers`.
     Workers(usize),
@@ -81,7 +89,7 @@ impl Error for BuildError {}
 /// use shiftwork_scheduler::{FifoQueue, ResizeError, Scheduler, Task};
 ///
 /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(2).build_running()?;
-/// assert!(matches!(pool.set_workers(3), Err(ResizeError::OutOfRange { most: 2, .. })));
+/// assert!(matches!(pool.set_workers(3), Err(ResizeError::OutOfRange { max: 2, .. })));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -93,9 +101,9 @@ pub enum ResizeError {
         /// The number that was asked for.
         workers: usize,
         /// Zero if the builder was given `max_workers`, and otherwise one.
-        least: usize,
+        min: usize,
         /// The builder's `max_workers`, or else its `workers`.
-        most: usize,
+        max: usize,
     },
     /// The executor has no threads, or has logic of your own and was built with no `max_workers`.
     NotResizable,
@@ -108,9 +116,9 @@ pub enum ResizeError {
 impl fmt::Display for ResizeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::OutOfRange { workers, least, most } => write!(
+            Self::OutOfRange { workers, min, max } => write!(
                 f,
-                "this executor was built for {least} to {most} workers, not {workers}: see `max_workers`"
+                "this executor was built for {min} to {max} workers, not {workers}: see `max_workers`"
             ),
             Self::NotResizable => f.write_str(
                 "this executor needs threads of its own and `max_workers` to be resized",

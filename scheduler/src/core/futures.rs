@@ -47,7 +47,7 @@ impl<Q: Queue> Shared<Q> {
         let now =
             || backend.resume_key(&key).map(|_| since.unwrap_or_else(|| backend.clock().now()));
         let Some(since) = self.catch_and_report(now) else { return key };
-        let key = backend.pin(key, since);
+        let key = backend.key_as_of(key, since);
         let expiry = self.catch_and_report(|| backend.expiry(&key));
         future.set_terms(Terms { executor: self.id(), since, expiry });
         key
@@ -183,7 +183,9 @@ impl<Q: Queue<Item = Task> + Send + Sync + 'static> Handle<Q> {
         let offered = match shared.queue.backend() {
             Some(backend) => {
                 if backend.resume_key(&key).is_some() {
-                    key = terms().into_iter().fold(key, |key, terms| backend.pin(key, terms.since));
+                    key = terms()
+                        .into_iter()
+                        .fold(key, |key, terms| backend.key_as_of(key, terms.since));
                     key = backend.resume_key(&key).unwrap_or(key);
                 }
                 if let (Some(index), Cause::Resumed) = (worker, cause) {

@@ -21,6 +21,18 @@ use crate::{
 ///
 /// Over a queue of [`Task`]s it is an [`Executor`], with the default key or with the one given to
 /// [`key`](Self::key). Items of any other type go in by [`push`](Self::push).
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, Reason, Scheduler, Task};
+///
+/// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+/// let handle = pool.handle();
+/// assert_eq!(handle.spawn(|| 42)?.join()?, 42);
+/// drop(pool);
+/// assert_eq!(handle.execute(|| ()).unwrap_err().reason(), Reason::Closed);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Handle<Q: Queue>(Arc<SharedRef<Q>>);
 
 impl<Q: Queue> Handle<Q> {
@@ -69,6 +81,17 @@ impl<Q: Queue> Handle<Q> {
     }
 
     /// Takes back the item that `ticket` names if it is still queued, and counts it as cancelled.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, Due, Scheduler};
+    /// use std::time::Duration;
+    ///
+    /// let alarms = Scheduler::builder(DelayQueue::unbounded()).build(|_| |text| println!("{text}"))?;
+    /// let ticket = alarms.push(Due::After(Duration::from_secs(3600)), "wake up")?.unwrap();
+    /// assert_eq!(alarms.remove(ticket), Some("wake up"));
+    /// assert_eq!((alarms.remove(ticket), alarms.stats().cancelled), (None, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn remove(&self, ticket: Ticket) -> Option<Q::Item> {
         let mut item = self.queue().remove(ticket)?;
         self.shared().count_removed(&mut item, &Outcome::Cancelled, Cell::detach);
@@ -76,7 +99,7 @@ impl<Q: Queue> Handle<Q> {
         Some(item)
     }
 
-    /// The counts so far.
+    /// The counts so far. [`Stats`] has an example.
     #[must_use]
     pub fn stats(&self) -> Stats {
         self.shared().metrics.stats(&self.shared().size)
@@ -123,6 +146,17 @@ impl<Q: Queue> Handle<Q> {
 
     /// Waits until nothing runs and nothing is queued and due. It does not wait for a suspended future.
     ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// (0..100).try_for_each(|_| pool.execute(|| ()))?;
+    /// pool.wait_idle();
+    /// assert_eq!(pool.stats().completed, 100);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Panics
     ///
     /// If called from one of the executor's own tasks, which would wait for itself.
@@ -132,6 +166,24 @@ impl<Q: Queue> Handle<Q> {
     }
 
     /// As [`wait_idle`](Self::wait_idle) for at most `timeout` of real time. Says whether it is idle.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    /// use std::time::Duration;
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let (resume, paused) = std::sync::mpsc::channel::<()>();
+    /// pool.execute(move || _ = paused.recv())?;
+    /// assert!(!pool.wait_idle_timeout(Duration::from_millis(1)));
+    /// drop(resume);
+    /// assert!(pool.wait_idle_timeout(Duration::from_secs(60)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As `wait_idle` does.
     #[must_use]
     #[track_caller]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
@@ -140,12 +192,44 @@ impl<Q: Queue> Handle<Q> {
 
     /// As [`wait_idle`](Self::wait_idle), and also waits for suspended futures and for the items
     /// that are not yet due.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{DelayQueue, Due, Scheduler};
+    /// use std::time::Duration;
+    ///
+    /// let timers = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let timer = timers.key(Due::After(Duration::from_millis(2))).spawn(|| ())?;
+    /// timers.wait_empty();
+    /// assert!(timer.is_finished());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As `wait_idle` does.
     #[track_caller]
     pub fn wait_empty(&self) {
         let _ = self.wait_empty_timeout(Duration::MAX);
     }
 
     /// As [`wait_empty`](Self::wait_empty) for at most `timeout` of real time. Says whether it is empty.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{DelayQueue, Due, Scheduler};
+    /// use std::time::Duration;
+    ///
+    /// let timers = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// timers.key(Due::After(Duration::from_secs(3600))).execute(|| ())?;
+    /// timers.wait_idle();
+    /// assert!(!timers.wait_empty_timeout(Duration::from_millis(1)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As `wait_idle` does.
     #[must_use]
     #[track_caller]
     pub fn wait_empty_timeout(&self, timeout: Duration) -> bool {

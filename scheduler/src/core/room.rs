@@ -88,7 +88,7 @@ where
         let since = *submission.since.get_or_insert_with(|| {
             backend.map_or_else(Instant::now, |backend| backend.clock().now())
         });
-        let key = backend.into_iter().fold(key(), |key, backend| backend.pin(key, since));
+        let key = backend.into_iter().fold(key(), |key, backend| backend.key_as_of(key, since));
         let has_room = match shared.poll_room(&key, &mut submission.room, waker) {
             Poll::Ready(Err(reason)) => {
                 return Poll::Ready(Err(shared.give_back(submission, reason)));

@@ -63,6 +63,26 @@ pub struct Scheduler<Q: Queue> {
 }
 
 /// What a shutdown had not finished when its time ran out.
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+/// use std::sync::{Arc, Barrier};
+/// use std::time::Duration;
+///
+/// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).workers(1).build_running()?;
+/// let barrier = Arc::new(Barrier::new(2));
+/// let in_task = Arc::clone(&barrier);
+/// pool.execute(move || _ = (in_task.wait(), in_task.wait()))?;
+/// pool.execute(|| println!("stuck behind it"))?;
+/// barrier.wait(); // The first task has started.
+///
+/// let unfinished = pool.shutdown_timeout(Duration::from_millis(1));
+/// assert_eq!((unfinished.still_running, unfinished.never_started.len()), (1, 1));
+/// barrier.wait(); // It may end.
+/// assert!(pool.shutdown_timeout(Duration::from_secs(60)).is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[non_exhaustive]
 #[must_use = "dropping this discards the tasks that never started"]
 pub struct Unfinished<T = Task> {
@@ -118,7 +138,7 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
     /// ```
     pub fn detach(&self) {
         _ = self.release_host.set(|handle, host| {
-            drop(thread::Builder::new().spawn(move || {
+            drop(handle.shared().config.thread("drop").spawn(move || {
                 let lifecycle = &handle.shared().lifecycle;
                 lifecycle.watch(None, || lifecycle.is_over());
                 drop(host);
@@ -128,7 +148,8 @@ impl<Q: Queue + Send + Sync + 'static> Scheduler<Q> {
 }
 
 impl<Q: Queue> Scheduler<Q> {
-    /// A cloneable, `'static` way in, which does not keep the threads running.
+    /// A cloneable, `'static` way in, which does not keep the threads running. [`Handle`] has an
+    /// example.
     #[must_use]
     pub fn handle(&self) -> Handle<Q> {
         self.handle.clone()
@@ -147,37 +168,88 @@ impl<Q: Queue> Scheduler<Q> {
     /// assert_eq!((pool.workers(), pool.spawn(|| 42)?.join()?), (1, 42));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `workers` is out of range, the executor cannot be resized or has shut down, or the system
+    /// refuses a thread.
     pub fn set_workers(&self, workers: usize) -> Result<(), ResizeError> {
         self.shared().set_workers(workers)
     }
 
     #[doc = delegate!(@doc graceful)]
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let handle = pool.handle();
+    /// pool.execute(move || handle.execute(|| println!("a child")).unwrap())?;
+    /// pool.shutdown();
+    /// assert_eq!(pool.stats().completed, 2);
+    /// assert!(pool.execute(|| ()).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "graceful shutdown")]
     pub fn shutdown(&self) {
         self.finish_within(Duration::MAX);
     }
 
     #[doc = delegate!(@doc close)]
     ///
-    /// [`Handle::closed`] has an example.
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// let (reply, replied) = std::sync::mpsc::channel();
+    /// let slow = pool.spawn(move || replied.recv())?;
+    /// pool.close();
+    /// assert!(pool.is_closed() && !slow.is_finished());
+    /// reply.send(42)?;
+    /// assert_eq!(slow.join()?, Ok(42));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn close(&self) {
         self.shared().begin_shutdown(Some(Instant::now()));
     }
 
     #[doc = delegate!(@doc timed)]
+    ///
+    /// [`Unfinished`] has an example.
     pub fn shutdown_timeout(&self, timeout: Duration) -> Unfinished<Q::Item> {
         if self.finish_within(timeout) {
             return Unfinished { never_started: Vec::new(), still_running: 0 };
         }
+        // Counted first too, since closing the queue may end them, as it cancels a fiber's task.
+        // Suspended futures are dropped, and so are not left running.
+        let futures = self.shared().suspended.len();
+        let overdue = (self.stats().running as usize).saturating_sub(futures);
         let never_started = if self.may_wait() {
             self.has_timed_out.store(true, Ordering::Relaxed);
             self.shutdown_now()
         } else {
             Vec::new()
         };
-        Unfinished { never_started, still_running: self.stats().running as usize }
+        Unfinished { never_started, still_running: overdue.max(self.stats().running as usize) }
     }
 
     #[doc = delegate!(@doc now)]
+    ///
+    /// ```
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, JoinError, Reason, Scheduler, Task};
+    ///
+    /// let executor = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_threadless()?;
+    /// let (wanted, unwanted) = (executor.spawn(|| 1)?, executor.spawn(|| 2)?);
+    /// let mut backlog = executor.shutdown_now();
+    /// backlog.remove(0).run();
+    /// drop(backlog);
+    /// assert_eq!(wanted.join(), Ok(1));
+    /// assert_eq!(unwanted.join(), Err(JoinError::Discarded(Reason::Shutdown)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shutdown_now(&self) -> Vec<Q::Item> {
         self.shared().shutdown_now()
     }
@@ -223,7 +295,7 @@ impl<Q: Queue> Drop for Scheduler<Q> {
             self.shutdown();
         } else if let Some(host) = self.host.take() {
             // It may be a pool, whose drop waits for the very tasks that are overdue.
-            drop(thread::Builder::new().spawn(|| drop(host)));
+            drop(self.shared().config.thread("drop").spawn(|| drop(host)));
         }
     }
 }

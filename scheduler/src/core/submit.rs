@@ -229,20 +229,32 @@ impl<Q: Queue> Shared<Q> {
 }
 
 impl<Q: Queue> Handle<Q> {
-    /// Queues an item, waiting for room for the builder's `max_wait`. A queue that can
-    /// [`remove`](Self::remove) gives the item's ticket.
+    /// Queues an item, waiting for room for the builder's `max_wait`. The delay, deadline and keyed
+    /// queues give a ticket for [`remove`](Self::remove), which has an example.
+    ///
+    /// # Errors
+    ///
+    /// A [refusal](crate::ExecutorExt#refusals) gives the item back.
     #[inline]
     pub fn push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
         self.submit_item(key, item, Wait::DEFAULT)
     }
 
-    /// Queues an item if there is room now.
+    /// As [`push`](Self::push), if there is room now.
+    ///
+    /// # Errors
+    ///
+    /// As `push`, and `Full` if there is no room.
     #[inline]
     pub fn try_push(&self, key: Q::Key, item: Q::Item) -> Result<Option<Ticket>, Refused<Q::Item>> {
         self.submit_item(key, item, Wait::NONE)
     }
 
-    /// Queues an item, waiting for room for at most `timeout` of real time.
+    /// As [`push`](Self::push), waiting for room for at most `timeout` of real time.
+    ///
+    /// # Errors
+    ///
+    /// As `push`, and `TimedOut` if no room comes.
     pub fn push_timeout(
         &self,
         key: Q::Key,

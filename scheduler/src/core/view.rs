@@ -9,6 +9,18 @@ use super::submit::Admission;
 use crate::{Cause, Executor, Queue, Refused, Submission, Task, Wait};
 
 /// An [`Executor`] that queues every task with one key, from [`Handle::key`].
+///
+/// ```
+/// use shiftwork_scheduler::prelude::*;
+/// use shiftwork_scheduler::{PriorityQueue, Scheduler};
+///
+/// let executor = Scheduler::builder(PriorityQueue::unbounded()).build_threadless()?;
+/// let (routine, urgent) = (executor.key(1), executor.key(9));
+/// let (first, second) = (routine.spawn(|| ())?, urgent.spawn(|| ())?);
+/// executor.run_queued(1);
+/// assert!(second.is_finished() && !first.is_finished());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct View<Q: Queue> {
     handle: Handle<Q>,
@@ -50,7 +62,7 @@ where
 }
 
 impl<Q: Queue> Handle<Q> {
-    /// An [`Executor`] that queues each task with `key`.
+    /// An [`Executor`] that queues each task with `key`. [`View`] has an example.
     ///
     /// What the queue gives to a worker must show its task through `AsRef<Task>`, as a `Task` and
     /// any `(Task, _)` do. That is how the stats and a cancel keep track of it.

@@ -6,8 +6,18 @@ use std::fmt;
 use crate::{Outcome, Panic, Reason};
 
 /// Why a task gave no value.
+///
+/// ```
+/// use shiftwork_scheduler::{JoinError, Task};
+///
+/// let (task, handle) = Task::with_handle(|| panic!("no disk"));
+/// task.run();
+/// let Err(JoinError::Panicked(panic)) = handle.join() else { unreachable!() };
+/// assert_eq!(panic.message(), Some("no disk"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("ExecutionException", "CancellationException"))]
 pub enum JoinError {
     /// It panicked.
     Panicked(Panic),

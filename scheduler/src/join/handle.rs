@@ -21,14 +21,13 @@ use crate::{JoinError, context};
 /// called. It is not tied to any runtime.
 ///
 /// ```
-/// use shiftwork_scheduler::{JoinError, Task};
-/// use std::time::Duration;
+/// use shiftwork_scheduler::Task;
 ///
-/// let (_queued, answer) = Task::with_handle(|| 42);
-/// let answer = answer.join_timeout(Duration::from_millis(1)).unwrap_err();
-/// assert!(answer.cancel());
-/// assert_eq!(answer.join(), Err(JoinError::Cancelled));
+/// let (task, answer) = Task::with_handle(|| 42);
+/// std::thread::spawn(|| task.run());
+/// futures_lite::future::block_on(async { assert_eq!(answer.await, Ok(42)) });
 /// ```
+#[doc(alias("CompletableFuture", "AbortHandle"))]
 pub struct JoinHandle<T>(Reader<T>);
 
 impl<T> JoinHandle<T> {
@@ -41,7 +40,20 @@ impl<T> JoinHandle<T> {
     ///
     /// A `ThreadPool` worker that joins an unstarted task of its own pool runs the task itself.
     /// No other work is ever run while waiting, and no future: on a worker, `.await` the handle of one.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::Task;
+    ///
+    /// let (task, answer) = Task::with_handle(|| 6 * 7);
+    /// std::thread::spawn(|| task.run());
+    /// assert_eq!(answer.join(), Ok(42));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the task panicked, was cancelled or was discarded, or the caller cannot wait for it.
     #[inline]
+    #[expect(clippy::missing_panics_doc, reason = "the wait has no deadline")]
     pub fn join(mut self) -> Result<T, JoinError> {
         if !self.is_finished() && self.would_deadlock() {
             return Err(JoinError::Deadlock);
@@ -74,6 +86,10 @@ impl<T> JoinHandle<T> {
     /// assert!(joined.contains(&Err(JoinError::Deadlock)) && joined.contains(&Ok(7)));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As `join`.
     pub fn join_unless_stuck(mut self) -> Result<T, JoinError> {
         if self.is_finished() {
             return self.join();
@@ -91,8 +107,21 @@ impl<T> JoinHandle<T> {
             || self.0.cell().help() == Advice::Deadlock
     }
 
-    /// Waits for at most `timeout` of real time, and gives the handle back if the task has not ended.
-    /// It never runs the task itself.
+    /// As [`join`](Self::join) for at most `timeout` of real time. It never runs the task itself.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::Task;
+    /// use std::time::Duration;
+    ///
+    /// let (task, answer) = Task::with_handle(|| 42);
+    /// let answer = answer.join_timeout(Duration::from_millis(1)).unwrap_err();
+    /// task.run();
+    /// assert_eq!(answer.join_timeout(Duration::ZERO).unwrap(), Ok(42));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The handle is given back if the task has not ended by then.
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         self.wait(deadline_after(timeout)).ok_or(self)
     }
@@ -123,20 +152,46 @@ impl<T> JoinHandle<T> {
     /// A task that has started runs on, but [`current::is_cancelled`](crate::current::is_cancelled)
     /// is true in it from now on. A [future](crate::SpawnFutureExt) that has started is dropped: by
     /// this call if it is suspended, and otherwise when it next is. The result is still false.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{JoinError, Task};
+    ///
+    /// let (_queued, answer) = Task::with_handle(|| 42);
+    /// assert!(answer.cancel() && !answer.cancel());
+    /// assert_eq!(answer.join(), Err(JoinError::Cancelled));
+    /// ```
+    #[doc(alias = "abort")]
     pub fn cancel(&self) -> bool {
         self.0.cell().cancel()
     }
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the task.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{Outcome, Task};
+    ///
+    /// let (task, answer) = Task::with_handle(|| 42);
+    /// drop(answer.cancel_on_drop());
+    /// assert_eq!(task.run(), Outcome::Cancelled);
+    /// ```
     #[must_use = "dropping the handle now cancels the task"]
+    #[doc(alias = "AbortOnDropHandle")]
     pub fn cancel_on_drop(self) -> Self {
         self.0.set_cancel_on_drop();
         self
     }
 
     /// Whether the task has ended, so that a join would not wait.
+    ///
+    /// ```
+    /// let (task, answer) = shiftwork_scheduler::Task::with_handle(|| 42);
+    /// assert!(!answer.is_finished());
+    /// task.run();
+    /// assert!(answer.is_finished());
+    /// ```
     #[must_use]
     #[inline]
+    #[doc(alias = "isDone")]
     pub fn is_finished(&self) -> bool {
         self.0.cell().is_done()
     }

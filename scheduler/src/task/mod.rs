@@ -45,6 +45,7 @@ const LARGEST_IN_CELL: usize = 512;
 /// assert_eq!(answer.join(), Err(JoinError::Discarded(Reason::Dropped)));
 /// ```
 #[must_use = "a task that is dropped never runs"]
+#[doc(alias("FutureTask", "job"))]
 pub struct Task(RawTask);
 
 /// The body of a task that nobody listens to.
@@ -66,6 +67,12 @@ impl<F: FnOnce() + Send + 'static> Body for Plain<F> {
 
 impl Task {
     /// Creates a task with no handle.
+    ///
+    /// ```
+    /// let (reply, replies) = std::sync::mpsc::channel();
+    /// shiftwork_scheduler::Task::new(move || reply.send(42).unwrap()).run();
+    /// assert_eq!(replies.try_recv(), Ok(42));
+    /// ```
     #[inline]
     pub fn new(work: impl FnOnce() + Send + 'static) -> Self {
         match Span::current() {
@@ -96,7 +103,7 @@ impl Task {
         }
     }
 
-    /// Creates a task, and the handle that gets its result.
+    /// Creates a task, and the handle that gets its result. The type has an example.
     #[inline]
     pub fn with_handle<T: Send + 'static>(
         work: impl FnOnce() -> T + Send + 'static,
@@ -122,6 +129,7 @@ impl Task {
     /// Runs the closure, unless the task was cancelled. It never unwinds: a panic is an outcome.
     ///
     /// Run from inside another task, it sees neither that task's cancel nor its `tracing` span.
+    /// [`Outcome`] has an example.
     #[inline]
     pub fn run(self) -> Outcome {
         if context::has_cancel_flag() || Span::is_running() {
@@ -158,6 +166,14 @@ impl Task {
     }
 
     /// Drops the closure, and tells the handle why. The outcome is `Cancelled` if that came first.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{JoinError, Reason, Task};
+    ///
+    /// let (task, handle) = Task::with_handle(|| 42);
+    /// task.discard(Reason::Shed);
+    /// assert_eq!(handle.join(), Err(JoinError::Discarded(Reason::Shed)));
+    /// ```
     pub fn discard(self, reason: Reason) -> Outcome {
         self.0.discard(reason)
     }

@@ -58,7 +58,7 @@ use crate::Executor;
 /// ```
 #[track_caller]
 pub fn check_executor<E: Executor + 'static>(make: impl Fn() -> E) {
-    let promises: [(&str, Check); _] = [
+    let promises: &[(&str, Check)] = &[
         ("an accepted task runs exactly once", checks::once),
         ("a handle gets its task's value, and a panic costs no worker", checks::outcomes),
         ("a task runs or is cancelled, never both", checks::cancels),
@@ -78,7 +78,7 @@ pub fn check_executor<E: Executor + 'static>(make: impl Fn() -> E) {
         ),
         ("an async submit blocks no thread, and is woken by room", futures::async_submits),
     ];
-    for (promise, check) in promises {
+    for &(promise, check) in promises {
         let executor = Arc::new(make());
         check_promise(promise, move |watchdog| check(Subject { executor, watchdog }));
     }

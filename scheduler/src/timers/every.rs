@@ -10,7 +10,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 
 use super::series::{Rules, Schedule, Series, Timers, Work};
 use crate::span::Span;
-use crate::{Due, Handle, JoinError, Refused, Task};
+use crate::{Due, Handle, JoinError, JoinTimeoutError, Refused, Task};
 
 /// The settings of a periodic task, from [`TimerHandle::every`](crate::TimerHandle::every).
 ///
@@ -18,6 +18,24 @@ use crate::{Due, Handle, JoinError, Refused, Task};
 /// grid however long each takes, ticks that were missed are skipped, and a panic is reported and the
 /// series goes on. Runs never overlap. A series holds one place under a bound, but only its
 /// first run can be refused.
+///
+/// ```
+/// use shiftwork_scheduler::{DelayQueue, ManualClock, Scheduler, TimerHandle};
+/// use std::time::Duration;
+///
+/// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+/// let queue = DelayQueue::unbounded().with_clock(clock.clone());
+/// let scheduler = Scheduler::builder(queue).build_running()?;
+/// let timers = TimerHandle::new(scheduler.handle());
+///
+/// let (tick, ticks) = std::sync::mpsc::channel();
+/// let every = timers.every(10 * second).first_after(second).catch_up();
+/// every.start(move || tick.send(()).unwrap())?;
+/// clock.advance(25 * second);
+/// timers.wait_idle();
+/// assert_eq!(ticks.try_iter().count(), 3); // Those due at 1, 11 and 21 seconds.
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing runs until `start` is called"]
 pub struct Every {
@@ -45,24 +63,58 @@ impl Every {
     }
 
     /// Counts each period from the end of the run before, in place of a grid.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, ManualClock, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let queue = DelayQueue::unbounded().with_clock(clock.clone());
+    /// let scheduler = Scheduler::builder(queue).build_running()?;
+    /// let (timers, start) = (TimerHandle::new(scheduler.handle()), scheduler.queue().now());
+    ///
+    /// let every = timers.every(10 * second).first_after(Duration::ZERO).fixed_delay();
+    /// every.start(move || clock.advance(3 * second))?; // Each run takes three seconds.
+    /// timers.wait_idle();
+    /// assert_eq!(scheduler.queue().next_due(), Some(start + 13 * second));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias("scheduleWithFixedDelay", "execute_with_fixed_delay"))]
     pub fn fixed_delay(mut self) -> Self {
         self.rules.schedule = Schedule::FixedDelay;
         self
     }
 
     /// Keeps to the grid and makes up for every missed tick, one run straight after another.
+    #[doc(alias = "MissedTickBehavior")]
     pub fn catch_up(mut self) -> Self {
         self.rules.schedule = Schedule::CatchUp;
         self
     }
 
     /// Ends the series at its first panic.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, JoinError, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let every = TimerHandle::new(scheduler.handle()).every(Duration::from_millis(1));
+    /// let flush = every.stop_on_panic().start(|| panic!("no disk"))?;
+    /// assert!(matches!(flush.join(), Err(JoinError::Panicked(_))));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn stop_on_panic(mut self) -> Self {
         self.rules.stop_on_panic = true;
         self
     }
 
-    /// Starts the series. It goes on until it is cancelled or its executor shuts down.
+    /// Starts the series. It goes on until it is cancelled or its executor shuts down. The type has
+    /// an example.
+    ///
+    /// # Errors
+    ///
+    /// If the period is zero, or the executor refuses the first run.
     pub fn start(self, mut work: impl FnMut() + Send + 'static) -> Result<Periodic, PeriodicError> {
         self.start_until(move || {
             work();
@@ -71,6 +123,26 @@ impl Every {
     }
 
     /// Starts a series that also ends when `work` returns [`ControlFlow::Break`].
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
+    /// use std::ops::ControlFlow;
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let mut replies = ["busy", "busy", "ready"].into_iter();
+    /// let every = TimerHandle::new(scheduler.handle()).every(Duration::from_millis(1));
+    /// let poll = every.start_until(move || match replies.next() {
+    ///     Some("busy") => ControlFlow::Continue(()),
+    ///     _ => ControlFlow::Break(()),
+    /// })?;
+    /// assert_eq!(poll.join(), Ok(()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`start`](Self::start).
     pub fn start_until(
         self,
         mut work: impl FnMut() -> ControlFlow<()> + Send + 'static,
@@ -99,6 +171,11 @@ impl Every {
     /// assert_eq!((retries.join(), timers.stats().completed), (Ok(()), 3));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`start`](Self::start).
+    #[doc(alias("execute_at_dynamic_rate", "execute_with_dynamic_delay", "backoff"))]
     pub fn start_dynamic(
         mut self,
         mut work: impl FnMut() -> Option<Duration> + Send + 'static,
@@ -130,6 +207,21 @@ impl Every {
 
 /// A periodic task. Dropping this leaves it running, unless
 /// [`cancel_on_drop`](Self::cancel_on_drop) was called.
+///
+/// ```
+/// use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
+/// use std::time::Duration;
+///
+/// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+/// let hourly = TimerHandle::new(scheduler.handle()).every(Duration::from_secs(3600));
+/// let backup = hourly.clone().start(|| println!("backup"))?;
+/// assert!(backup.cancel() && backup.is_stopped());
+///
+/// drop(hourly.start(|| println!("report"))?.cancel_on_drop());
+/// assert_eq!(scheduler.stats().queued, 0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias("Interval", "ScheduledFuture"))]
 pub struct Periodic {
     series: Arc<Series>,
     cancel_on_drop: bool,
@@ -138,7 +230,7 @@ pub struct Periodic {
 impl Periodic {
     /// Ends the series, and says whether this call did. No run starts afterwards. The closure is
     /// dropped now, or when a run that is going on ends; that run can
-    /// [see the cancel](crate::current::is_cancelled).
+    /// [see the cancel](crate::current::is_cancelled). The type has an example.
     pub fn cancel(&self) -> bool {
         self.series.cancel()
     }
@@ -147,7 +239,7 @@ impl Periodic {
     /// In a fiber, only that fiber waits. It may be called again, and from several threads.
     ///
     /// ```
-    /// use shiftwork_scheduler::{DelayQueue, JoinError, Scheduler, TimerHandle};
+    /// use shiftwork_scheduler::{DelayQueue, JoinError, JoinTimeoutError, Scheduler, TimerHandle};
     /// use std::sync::Arc;
     /// use std::time::Duration;
     ///
@@ -157,7 +249,7 @@ impl Periodic {
     /// let shared = Arc::clone(&file);
     /// let flush = timers.every(Duration::from_millis(1)).start(move || println!("{shared}"))?;
     ///
-    /// assert_eq!(flush.join_timeout(Duration::from_millis(5)), None);
+    /// assert_eq!(flush.join_timeout(Duration::from_millis(5)), Err(JoinTimeoutError));
     /// flush.cancel();
     /// assert_eq!(flush.join(), Err(JoinError::Cancelled));
     /// assert_eq!(Arc::into_inner(file), Some("journal"));
@@ -171,15 +263,21 @@ impl Periodic {
     ///
     /// [`JoinError::Deadlock`] comes at once, and leaves the series alone. The caller is then the
     /// series' own run or its closure's destructor, or holds the only worker that could run it.
+    #[expect(clippy::missing_panics_doc, reason = "the wait has no deadline")]
     pub fn join(&self) -> Result<(), JoinError> {
         self.series.join(None).expect("a wait with no deadline does not time out")
     }
 
-    /// As [`join`](Self::join), which has an example, for at most `timeout` of real time. `None` if
-    /// the series has not ended by then.
-    #[must_use]
-    pub fn join_timeout(&self, timeout: Duration) -> Option<Result<(), JoinError>> {
-        self.series.join(deadline_after(timeout))
+    /// As [`join`](Self::join), which has an example, for at most `timeout` of real time.
+    ///
+    /// # Errors
+    ///
+    /// [`JoinTimeoutError`] if the series has not ended by then. It goes on.
+    pub fn join_timeout(
+        &self,
+        timeout: Duration,
+    ) -> Result<Result<(), JoinError>, JoinTimeoutError> {
+        self.series.join(deadline_after(timeout)).ok_or(JoinTimeoutError)
     }
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the series.
@@ -211,6 +309,16 @@ impl fmt::Debug for Periodic {
 }
 
 /// Why a periodic task did not start.
+///
+/// ```
+/// use shiftwork_scheduler::{DelayQueue, PeriodicError, Scheduler, TimerHandle};
+/// use std::time::Duration;
+///
+/// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+/// let started = TimerHandle::new(scheduler.handle()).every(Duration::ZERO).start(|| ());
+/// assert!(matches!(started, Err(PeriodicError::ZeroPeriod)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum PeriodicError {

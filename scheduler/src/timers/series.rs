@@ -41,7 +41,10 @@ impl Rules {
             Schedule::CatchUp => due.checked_add(delay),
             Schedule::FixedDelay => now.checked_add(delay),
             Schedule::SkipMissed => {
-                let past_grid = Duration::from_nanos_u128(late.as_nanos() % self.period.as_nanos());
+                const SECOND: u128 = 1_000_000_000;
+                // No more than `late`, so the seconds fit.
+                let nanos = late.as_nanos() % self.period.as_nanos();
+                let past_grid = Duration::new((nanos / SECOND) as u64, (nanos % SECOND) as u32);
                 due.checked_add(late - past_grid)?.checked_add(self.period)
             }
         }

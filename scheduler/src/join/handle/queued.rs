@@ -25,7 +25,8 @@ impl<T> JoinHandle<T> {
     }
 
     /// The ticket that the task is queued under, if it has not started and its executor's queue
-    /// gives tickets. A ticket means nothing to any other queue, or once its task has left.
+    /// gives tickets, as the delay, deadline and keyed queues do. A ticket means nothing to any other
+    /// queue, or once its task has left.
     ///
     /// ```
     /// use shiftwork_scheduler::prelude::*;
