@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use shiftwork_pool::{ManualClock, PeriodicError, ScheduledPool, TimerHandle};
 
-const HOUR: Duration = Duration::from_hours(1);
-const DAY: Duration = Duration::from_hours(24);
+const HOUR: Duration = Duration::from_secs(60 * 60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 type Snapshots = Arc<Mutex<Vec<Instant>>>;
 

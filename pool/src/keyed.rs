@@ -7,7 +7,7 @@ use shiftwork_scheduler::{
 use crate::{BuildError, KeyedHandle, Task, TaskKey};
 
 /// A pool that starts each key's tasks in order, and shares its workers' time between the busy keys
-/// by weight. It can limit how many tasks of a key run, are queued, and start in a period.
+/// by weight. Each key can have a rate limit, and limits on its running and its queued tasks.
 ///
 /// A task holds one of its key's turns until it ends, in whatever way. So does a future, which is
 /// charged for that time even while it is suspended. **A task that waits for a later task of its own
@@ -31,6 +31,7 @@ use crate::{BuildError, KeyedHandle, Task, TaskKey};
 /// assert!(entries.try_iter().eq(["open", "deposit", "close"]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("rate limit", "fair queuing", "tenant"))]
 pub struct KeyedPool<K: TaskKey> {
     scheduler: Scheduler<KeyedQueue<K, Task>>,
     handle: KeyedHandle<K>,
@@ -39,6 +40,23 @@ pub struct KeyedPool<K: TaskKey> {
 delegate!(owner: KeyedPool<K: TaskKey> => KeyedHandle<K>, workers);
 
 impl<K: TaskKey> KeyedPool<K> {
+    /// Starts a pool of `workers` threads, with fair shares and no limits.
+    ///
+    /// ```
+    /// use shiftwork_pool::KeyedPool;
+    /// use shiftwork_pool::prelude::*;
+    ///
+    /// let tenants = KeyedPool::new(2)?;
+    /// assert_eq!(tenants.key("acme").spawn(|| "report")?.join()?, "report");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`ThreadPool::new`](crate::ThreadPool::new).
+    pub fn new(workers: usize) -> Result<Self, BuildError> {
+        Self::builder().workers(workers).build()
+    }
     /// The settings of a pool with no limits and a worker for each core.
     pub fn builder() -> KeyedPoolBuilder<K> {
         KeyedPoolBuilder {
@@ -49,7 +67,21 @@ impl<K: TaskKey> KeyedPool<K> {
     }
 }
 
-/// The settings of a [`KeyedPool`], which has an example.
+/// The settings of a [`KeyedPool`].
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+/// use shiftwork_pool::{KeyedPool, ManualClock};
+/// use std::time::Duration;
+///
+/// let (clock, hour) = (ManualClock::new(), Duration::from_secs(3600));
+/// let mail = KeyedPool::builder().rate_per_key(1, hour).burst_per_key(2).clock(clock.clone()).build()?;
+/// let [first, second, third] = [1, 2, 3].map(|n| mail.key("acme").spawn(move || n).unwrap());
+/// assert_eq!((first.join()?, second.join()?, mail.queued("acme")), (1, 2, 1));
+/// clock.advance(hour);
+/// assert_eq!(third.join()?, 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct KeyedPoolBuilder<K> {
@@ -62,6 +94,10 @@ impl<K: TaskKey> KeyedPoolBuilder<K> {
     delegate!(builder: workers, threads, bounded, tasks, clock, keys);
 
     /// Starts the workers.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, there is a burst with no rate, or a worker fails to start.
     pub fn build(self) -> Result<KeyedPool<K>, BuildError> {
         let queue = self.queue.build()?.with_clock(self.clock);
         let scheduler = self.builder.queue(queue).build_running()?;

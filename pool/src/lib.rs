@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
+mod controlled_delay;
 mod deadline;
 mod fifo;
 mod fork;
@@ -11,6 +13,7 @@ mod scope;
 mod thread;
 mod wait;
 
+pub use controlled_delay::{ControlledDelayPool, ControlledDelayPoolBuilder};
 pub use deadline::{DeadlinePool, DeadlinePoolBuilder};
 pub use fifo::{FifoPool, FifoPoolBuilder, FifoPoolHandle};
 pub use keyed::{KeyedPool, KeyedPoolBuilder};
@@ -26,12 +29,12 @@ pub use shiftwork_scheduler::testkit;
 
 #[doc(no_inline)]
 pub use shiftwork_scheduler::{
-    Alarm, BuildError, Cause, Clock, DeadlineError, DeadlineHandle, DeadlineStats, DeadlineView,
-    Due, Every, Executor, ExecutorExt, Importance, JoinError, JoinHandle, JoinSet,
-    JoinTimeoutError, KeyedError, KeyedHandle, KeyedView, Late, Latency, ManualClock, Outcome,
-    Panic, Periodic, PeriodicError, Reason, Refused, ResizeError, RunOn, Settle, SpawnFutureExt,
-    Stats, Submission, SystemClock, Task, TaskKey, TimerHandle, TimerView, Unfinished, Wait,
-    current,
+    Alarm, BuildError, Cause, Clock, ControlledDelayHandle, DeadlineError, DeadlineHandle,
+    DeadlineStats, DeadlineView, Due, Every, Executor, ExecutorExt, Importance, JoinError,
+    JoinHandle, JoinSet, JoinTimeoutError, KeyedError, KeyedHandle, KeyedView, Late, Latency,
+    ManualClock, Outcome, Panic, Periodic, PeriodicError, Reason, Refused, ResizeError, RunOn,
+    Settle, SpawnFutureExt, Stats, Submission, SystemClock, Task, TaskKey, TimerHandle, TimerView,
+    Unfinished, Wait, current,
 };
 
 /// The traits, for `use shiftwork_pool::prelude::*`.

@@ -30,6 +30,7 @@ use crate::{BuildError, Task, TimerHandle};
 /// assert!(beat.cancel());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("ScheduledThreadPool", "ScheduledThreadPoolExecutor", "timer"))]
 pub struct ScheduledPool {
     scheduler: Scheduler<DelayQueue<Task>>,
     handle: TimerHandle,
@@ -38,6 +39,24 @@ pub struct ScheduledPool {
 delegate!(owner: ScheduledPool => TimerHandle, workers);
 
 impl ScheduledPool {
+    /// Starts an unbounded pool of `workers` threads, on the system's clock.
+    ///
+    /// ```
+    /// use shiftwork_pool::ScheduledPool;
+    /// use shiftwork_pool::prelude::*;
+    /// use std::time::Duration;
+    ///
+    /// let timers = ScheduledPool::new(1)?;
+    /// assert_eq!(timers.after(Duration::from_millis(1)).spawn(|| "rang")?.join()?, "rang");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`ThreadPool::new`](crate::ThreadPool::new).
+    pub fn new(workers: usize) -> Result<Self, BuildError> {
+        Self::builder().workers(workers).build()
+    }
     /// The settings of an unbounded pool with a worker for each core, on the system's clock.
     pub fn builder() -> ScheduledPoolBuilder {
         ScheduledPoolBuilder { builder: SchedulerBuilder::new(), clock: AnyClock::default() }
@@ -45,6 +64,18 @@ impl ScheduledPool {
 }
 
 /// The settings of a [`ScheduledPool`].
+///
+/// ```
+/// use shiftwork_pool::ScheduledPool;
+/// use shiftwork_pool::prelude::*;
+/// use std::time::Duration;
+///
+/// let timers = ScheduledPool::builder().workers(1).wait_for_timers(true).build()?;
+/// let flush = timers.after(Duration::from_millis(2)).spawn(|| "flushed")?;
+/// timers.shutdown();
+/// assert_eq!(flush.join()?, "flushed");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ScheduledPoolBuilder {
@@ -56,6 +87,10 @@ impl ScheduledPoolBuilder {
     delegate!(builder: workers, threads, bounded, tasks, clock, wait_for_timers);
 
     /// Starts the workers.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or a worker fails to start.
     pub fn build(self) -> Result<ScheduledPool, BuildError> {
         let queue = DelayQueue::unbounded().with_clock(self.clock);
         let scheduler = self.builder.queue(queue).timer_slack(Duration::ZERO).build_running()?;

@@ -53,11 +53,16 @@ fn the_server_answers_sheds_cancels_and_drains() {
     let listener =
         runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).unwrap();
     let client = Client(listener.local_addr().unwrap());
-    let server = thread::spawn(move || runtime.block_on(super::serve(listener, 1)).unwrap());
+    let limits = super::Limits { running: 1, admitted: 1 };
+    let server =
+        thread::spawn(move || runtime.block_on(super::serve(listener, 1, limits)).unwrap());
 
     // The SHA-256 of "correct horse".
     expect(client.send(QUICK), 200, "4104d36f8da2c254349f85836793ebe0");
-    expect(client.send("/stretch-blocking?deadline_ms=60000&rounds=0"), 200, "4104d36f");
+    for way in ["blocking", "triage", "limit", "shed"] {
+        expect(client.send(&format!("/stretch-{way}?deadline_ms=60000&rounds=0")), 200, "4104d36f");
+        expect(client.send(&format!("/stretch-{way}?deadline_ms=0")), 503, "");
+    }
     expect(client.send("/stretch?importance=utmost"), 400, "importance");
     expect(client.send("/stretch?deadline_ms=5&rounds=99999999999999"), 503, "deadline");
 

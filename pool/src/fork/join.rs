@@ -23,10 +23,6 @@ impl ThreadPoolHandle {
     /// so it cannot count on that task's cancel or `tracing` span. It may submit and join tasks as a
     /// task of this pool would, and like one it must not call `wait_idle`.
     ///
-    /// # Panics
-    ///
-    /// If either closure panics, once both have ended. If both do, with the panic of `a`.
-    ///
     /// ```
     /// use shiftwork_pool::{ThreadPool, ThreadPoolHandle};
     ///
@@ -64,8 +60,12 @@ impl ThreadPoolHandle {
     /// # let pool = shiftwork_pool::ThreadPool::builder().build().unwrap();
     /// pool.join(|| (), || std::rc::Rc::new(1));
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If either closure panics, once both have ended. If both do, with the panic of `a`.
     #[inline(always)]
-    #[doc(alias = "fork")]
+    #[doc(alias("fork", "RecursiveTask"))]
     pub fn join<A, B, RA, RB>(&self, a: A, b: B) -> (RA, RB)
     where
         A: FnOnce() -> RA + Send,

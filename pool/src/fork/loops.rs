@@ -31,10 +31,6 @@ impl ThreadPoolHandle {
     /// A loop that this thread last finished alone within 30 µs wakes no worker until it has taken
     /// that long, which it checks between calls.
     ///
-    /// # Panics
-    ///
-    /// If `body` panics, once the calls under way have ended. Indices may then be left out.
-    ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
     /// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -45,7 +41,11 @@ impl ThreadPoolHandle {
     /// assert_eq!(by_last_digit[6].load(Relaxed), 200);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[doc(alias = "parallel_for", alias = "into_par_iter")]
+    ///
+    /// # Panics
+    ///
+    /// If `body` panics, once the calls under way have ended. Indices may then be left out.
+    #[doc(alias("parallel_for", "par_iter", "into_par_iter"))]
     pub fn for_each(&self, indices: Range<usize>, body: impl Fn(usize) + Sync) {
         self.run_loop(indices, move |block, _| block.for_each(&body), |(), ()| ());
     }
@@ -66,17 +66,16 @@ impl ThreadPoolHandle {
     /// # let pool = shiftwork_pool::ThreadPool::builder().build().unwrap();
     /// pool.for_each_mut(&mut [std::rc::Rc::new(1)], |_| ());
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// As `for_each` does.
     #[doc(alias = "par_iter_mut")]
     pub fn for_each_mut<T: Send>(&self, items: &mut [T], body: impl Fn(&mut T) + Sync) {
         self.run_loop(items, move |block, _| block.iter_mut().for_each(&body), |(), ()| ());
     }
 
     /// As [`for_each`](Self::for_each), but stops at the first error.
-    ///
-    /// # Errors
-    ///
-    /// If a call fails. Calls that are under way finish, and if several fail, the error is that of
-    /// the lowest index among them. A lower one may not have been tried.
     ///
     /// ```
     /// let pool = shiftwork_pool::ThreadPool::builder().build()?;
@@ -85,6 +84,15 @@ impl ThreadPoolHandle {
     /// assert_eq!(pool.try_for_each(0..fields.len(), check), Err(2));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a call fails. Calls that are under way finish, and if several fail, the error is that of
+    /// the lowest index among them. A lower one may not have been tried.
+    ///
+    /// # Panics
+    ///
+    /// As `for_each` does.
     pub fn try_for_each<E: Send>(
         &self,
         indices: Range<usize>,
@@ -96,10 +104,6 @@ impl ThreadPoolHandle {
 
     /// As [`try_for_each`](Self::try_for_each), with each item of a slice.
     ///
-    /// # Errors
-    ///
-    /// If a call fails.
-    ///
     /// ```
     /// let pool = shiftwork_pool::ThreadPool::builder().build()?;
     /// let double = |n: &mut u8| n.checked_mul(2).map(|twice| *n = twice).ok_or(*n);
@@ -107,6 +111,14 @@ impl ThreadPoolHandle {
     /// assert_eq!(pool.try_for_each_mut(&mut [1, 200, 3], double), Err(200));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a call fails.
+    ///
+    /// # Panics
+    ///
+    /// As `for_each` does.
     pub fn try_for_each_mut<T: Send, E: Send>(
         &self,
         items: &mut [T],
@@ -129,7 +141,11 @@ impl ThreadPoolHandle {
     /// assert_eq!(digits.as_deref(), Some("0123456789"));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[doc(alias = "reduce", alias = "fold")]
+    ///
+    /// # Panics
+    ///
+    /// As `for_each` does, if `map` or `reduce` panics.
+    #[doc(alias("reduce", "reduce_with", "fold"))]
     pub fn map_reduce<R: Send>(
         &self,
         indices: Range<usize>,

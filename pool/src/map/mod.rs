@@ -12,6 +12,15 @@ use self::window::{EndGuard, Order, Window};
 use crate::{Executor, JoinError, JoinHandle, Reason, Task, Wait};
 
 /// [`map`](Self::map) and [`map_unordered`](Self::map_unordered), for every [`Executor`].
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let jobs = shiftwork_pool::PriorityPool::new(2)?;
+/// let background = jobs.priority(-1);
+/// assert!(background.map(["to", "be", "or", "not"], 2, str::len).eq([2, 2, 2, 3].map(Ok)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait MapExt: Executor {
     /// Calls `map` on each of `items` as a task, and gives the results in the order of the items.
     /// To borrow, use [`Scope::map`](crate::Scope::map).
@@ -26,10 +35,6 @@ pub trait MapExt: Executor {
     /// no worker is left to run gives [`JoinError::Deadlock`], which a `ThreadPool` avoids by helping.
     /// Dropping the iterator cancels the tasks that have not started.
     ///
-    /// # Panics
-    ///
-    /// If `window` is zero.
-    ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
     /// use shiftwork_pool::prelude::*;
@@ -39,6 +44,10 @@ pub trait MapExt: Executor {
     /// assert_eq!(squares.collect::<Result<Vec<_>, _>>()?, [1, 4, 9, 16]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `window` is zero.
     #[track_caller]
     #[doc(alias = "buffered", alias = "imap")]
     fn map<I, F, R>(&self, items: I, window: usize, map: F) -> Map<'_, Self, I::IntoIter, F, R>
@@ -53,10 +62,6 @@ pub trait MapExt: Executor {
 
     /// As [`map`](Self::map), but gives the results as they finish, so a slow item holds up no other.
     ///
-    /// # Panics
-    ///
-    /// If `window` is zero.
-    ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
     /// use shiftwork_pool::prelude::*;
@@ -66,7 +71,12 @@ pub trait MapExt: Executor {
     /// assert_eq!(squares.sum::<Result<u64, _>>()?, 338_350);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `window` is zero.
     #[track_caller]
+    #[doc(alias("buffer_unordered", "imap_unordered", "par_bridge"))]
     fn map_unordered<I, F, R>(
         &self,
         items: I,
@@ -85,13 +95,38 @@ pub trait MapExt: Executor {
 
 impl<E: Executor + ?Sized> MapExt for E {}
 
-/// The results of [`MapExt::map`], which has an example, in the order of the items.
+/// The results of [`MapExt::map`], in the order of the items.
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let pool = shiftwork_pool::ThreadPool::new(2)?;
+/// let mut shares = pool.map([2, 0, 3], 8, |parts| 6 / parts);
+/// assert_eq!(shares.next(), Some(Ok(3)));
+/// assert!(shares.next().unwrap().is_err()); // That item panicked, and the rest go on.
+/// assert_eq!(shares.next(), Some(Ok(2)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "iterators are lazy"]
 pub struct Map<'a, E: ?Sized, I, F, R> {
     tasks: Tasks<'a, E, I, F, R>,
 }
 
 /// The results of [`MapExt::map_unordered`], as they finish.
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let pool = shiftwork_pool::ThreadPool::new(2)?;
+/// let (resume, paused) = std::sync::mpsc::channel::<()>();
+/// let mut was_paused = pool.map_unordered([Some(paused), None], 2, |pause| {
+///     pause.map(|paused| paused.recv()).is_some()
+/// });
+/// assert_eq!(was_paused.next(), Some(Ok(false)));
+/// drop(resume);
+/// assert_eq!(was_paused.next(), Some(Ok(true)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "iterators are lazy"]
 pub struct MapUnordered<'a, E: ?Sized, I, F, R> {
     tasks: Tasks<'a, E, I, F, R>,

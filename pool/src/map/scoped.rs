@@ -14,10 +14,6 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     /// Each item is a task of this scope. So none is discarded, and the calling thread maps an item
     /// itself rather than wait for one that has not started.
     ///
-    /// # Panics
-    ///
-    /// If `window` is zero. The scope raises the panic of an item whose result was never taken.
-    ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
     /// use shiftwork_pool::prelude::*;
@@ -39,6 +35,10 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     ///     s.map(&short_lived, 2, |n| n + 1).count();
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `window` is zero. The scope raises the panic of an item whose result was never taken.
     #[track_caller]
     pub fn map<I, F, R>(
         &'scope self,
@@ -57,10 +57,6 @@ impl<'scope, 'env> Scope<'scope, 'env> {
 
     /// As [`map`](Self::map), but gives the results as they finish.
     ///
-    /// # Panics
-    ///
-    /// As `map` does.
-    ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
     /// use shiftwork_pool::prelude::*;
@@ -72,6 +68,10 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     /// assert_eq!(total?, 10);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// As `map` does.
     #[track_caller]
     pub fn map_unordered<I, F, R>(
         &'scope self,
@@ -89,7 +89,19 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     }
 }
 
-/// The results of [`Scope::map`] or [`Scope::map_unordered`], which have examples.
+/// The results of [`Scope::map`] or [`Scope::map_unordered`]. Dropping it drops the items that have
+/// not started.
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let (pool, wanted) = (shiftwork_pool::ThreadPool::new(2)?, String::from("144"));
+/// let root = pool.scope(|s| {
+///     s.map(0_u64.., 8, |n| (n * n).to_string() == wanted).position(|is_root| is_root == Ok(true))
+/// });
+/// assert_eq!(root, Some(12));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "iterators are lazy"]
 pub struct ScopedMap<'scope, 'env, I, F, R> {
     scope: &'scope Scope<'scope, 'env>,

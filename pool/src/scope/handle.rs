@@ -61,10 +61,22 @@ impl<'scope> Scope<'scope, '_> {
     }
 }
 
-/// The result of a task from [`Scope::spawn`], which has an example.
+/// The result of a task from [`Scope::spawn`].
 ///
 /// If the handle is dropped or forgotten, the task still runs before the scope ends, and the scope
 /// raises its panic.
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let (pool, words) = (shiftwork_pool::ThreadPool::new(2)?, ["to", "be"]);
+/// let lengths = pool.scope(|s| {
+///     let handles = words.each_ref().map(|word| s.spawn(move || word.len()));
+///     handles.map(|handle| handle.join())
+/// });
+/// assert_eq!(lengths, [Ok(2), Ok(2)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct ScopedJoinHandle<'scope, T> {
     jobs: &'scope Jobs,
     number: u64,
@@ -76,10 +88,6 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// Runs the task on the calling thread if it has not started, and otherwise waits for it to end.
     /// In a fiber, only that fiber waits.
     ///
-    /// # Errors
-    ///
-    /// [`JoinError::Panicked`] if the task panicked. The scope then does not raise that panic.
-    ///
     /// ```
     /// use shiftwork_pool::prelude::*;
     /// use shiftwork_pool::{JoinError, ThreadPool};
@@ -89,6 +97,10 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// assert!(matches!(joined, Err(JoinError::Panicked(_))));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`JoinError::Panicked`] if the task panicked. The scope then does not raise that panic.
     pub fn join(self) -> Result<T, JoinError> {
         self.run_if_queued();
         let result = self.result.wait(current::is_fiber(), Option::take);

@@ -17,6 +17,15 @@ use self::jobs::{Job, Jobs};
 use crate::{Executor, Panic};
 
 /// [`scope`](Self::scope), for every [`Executor`].
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let (pool, mut total) = (shiftwork_pool::FifoPool::new(2)?, 0);
+/// pool.scope(|s| s.execute(|| total += 42));
+/// assert_eq!(total, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait ScopeExt: Executor {
     /// Calls `body` with a [`Scope`] whose tasks may borrow, and returns when they have all ended.
     ///
@@ -25,11 +34,6 @@ pub trait ScopeExt: Executor {
     /// outside its order, ahead of a timer view's time and beyond its number of workers. Their
     /// panics come here, and not to the executor's stats or handler. In a fiber this blocks the whole
     /// thread, unless the executor needs that thread to finish them.
-    ///
-    /// # Panics
-    ///
-    /// If `body` or a task panics: with the first such panic that no handle has given out, after
-    /// every task has ended.
     ///
     /// ```
     /// use shiftwork_pool::ThreadPool;
@@ -56,6 +60,12 @@ pub trait ScopeExt: Executor {
     ///     s.execute(|| assert_eq!(short_lived, 1));
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `body` or a task panics: with the first such panic that no handle has given out, after
+    /// every task has ended.
+    #[doc(alias("in_place_scope", "StructuredTaskScope"))]
     fn scope<'env, R>(&self, body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R) -> R {
         let scope = Scope {
             executor: &self,
@@ -76,6 +86,21 @@ impl<E: Executor + ?Sized> ScopeExt for E {}
 
 /// Takes tasks that borrow, from [`ScopeExt::scope`]. The lifetimes are those of
 /// [`std::thread::Scope`].
+///
+/// ```
+/// use shiftwork_pool::prelude::*;
+///
+/// let pool = shiftwork_pool::ThreadPool::new(2)?;
+/// let (mut parent, mut child) = (false, false);
+/// pool.scope(|s| {
+///     s.execute(|| {
+///         parent = true;
+///         s.execute(|| child = true);
+///     });
+/// });
+/// assert!(parent && child);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Scope<'scope, 'env: 'scope> {
     executor: &'scope dyn Executor,
     jobs: Arc<Jobs>,
@@ -85,7 +110,8 @@ pub struct Scope<'scope, 'env: 'scope> {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    /// Runs `work` before the scope ends. It may borrow this scope to add more.
+    /// Runs `work` before the scope ends. It may borrow this scope to add more, as the type's example
+    /// does.
     pub fn execute(&'scope self, work: impl FnOnce() + Send + 'scope) {
         self.submit(Box::new(work));
     }

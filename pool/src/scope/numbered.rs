@@ -47,8 +47,12 @@ impl<T> Numbered<T> {
     fn take(&mut self, index: usize) -> Option<T> {
         let item = self.slots.get_mut(index)?.1.take()?;
         self.len -= 1;
-        while self.slots.pop_front_if(|slot| slot.1.is_none()).is_some() {}
-        while index > 0 && self.slots.pop_back_if(|slot| slot.1.is_none()).is_some() {}
+        while self.slots.front().is_some_and(|slot| slot.1.is_none()) {
+            self.slots.pop_front();
+        }
+        while index > 0 && self.slots.back().is_some_and(|slot| slot.1.is_none()) {
+            self.slots.pop_back();
+        }
         if self.slots.len() > 2 * self.len {
             self.slots.retain(|slot| slot.1.is_some());
         }
