@@ -12,6 +12,7 @@ use crate::{Executor, Refused, Task, Wait};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(alias = "directExecutor")]
 pub struct InlineExecutor;
 
 impl Executor for InlineExecutor {

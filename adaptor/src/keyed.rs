@@ -30,6 +30,7 @@ use crate::{BuildError, Executor, KeyedHandle, Task, TaskKey};
 /// assert_eq!(read.join()?, Ok("written"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("rate limit", "fair queuing", "tenant"))]
 pub struct KeyedAdaptor<K: TaskKey> {
     scheduler: Scheduler<KeyedQueue<K, Task>>,
     handle: KeyedHandle<K>,
@@ -48,7 +49,20 @@ impl<K: TaskKey> KeyedAdaptor<K> {
     }
 }
 
-/// The settings of a [`KeyedAdaptor`], which has an example.
+/// The settings of a [`KeyedAdaptor`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{InlineExecutor, KeyedAdaptor, ManualClock};
+/// use std::time::Duration;
+///
+/// let builder = KeyedAdaptor::builder().rate_per_key(1, Duration::from_secs(1));
+/// let hosts = builder.clock(ManualClock::new()).build(InlineExecutor)?;
+/// let [first, _throttled, other] = ["a", "a", "b"].map(|host| hosts.key(host).spawn(move || host));
+/// assert_eq!([first?.join()?, other?.join()?], ["a", "b"]);
+/// assert_eq!(hosts.cancel_queued("a"), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct KeyedAdaptorBuilder<K> {
@@ -68,6 +82,10 @@ impl<K: TaskKey> KeyedAdaptorBuilder<K> {
     }
 
     /// Starts the thread that forwards to `executor`.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, there is a burst with no rate, or the thread fails to start.
     pub fn build(self, executor: impl Executor + 'static) -> Result<KeyedAdaptor<K>, BuildError> {
         let queue = self.queue.build()?.with_clock(self.clock);
         let scheduler = self.builder.queue(queue).build_forwarding(executor)?;

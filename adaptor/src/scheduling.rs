@@ -28,6 +28,7 @@ use crate::{BuildError, Executor, Task, TimerHandle};
 /// assert_eq!(timers.after(Duration::from_millis(1)).spawn(|| "rang")?.join()?, "rang");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("ScheduledExecutorService", "delayedExecutor", "timer"))]
 pub struct SchedulingAdaptor {
     scheduler: Scheduler<DelayQueue<Task>>,
     handle: TimerHandle,
@@ -36,7 +37,11 @@ pub struct SchedulingAdaptor {
 delegate!(owner: SchedulingAdaptor => TimerHandle);
 
 impl SchedulingAdaptor {
-    /// Creates an unbounded adaptor over `executor`, on the system's clock.
+    /// Creates an unbounded adaptor over `executor`, on the system's clock. The type has an example.
+    ///
+    /// # Errors
+    ///
+    /// If the system refuses its thread.
     pub fn new(executor: impl Executor + 'static) -> Result<Self, BuildError> {
         Self::builder().build(executor)
     }
@@ -48,6 +53,19 @@ impl SchedulingAdaptor {
 }
 
 /// The settings of a [`SchedulingAdaptor`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{InlineExecutor, ManualClock, SchedulingAdaptor};
+/// use std::time::Duration;
+///
+/// let (clock, day) = (ManualClock::new(), Duration::from_secs(86_400));
+/// let timers = SchedulingAdaptor::builder().clock(clock.clone()).build(InlineExecutor)?;
+/// let renewal = timers.after(30 * day).spawn(|| "renewed")?;
+/// clock.advance(30 * day);
+/// assert_eq!(renewal.join()?, "renewed");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SchedulingAdaptorBuilder {
@@ -59,6 +77,10 @@ impl SchedulingAdaptorBuilder {
     delegate!(builder: threads, bounded, tasks, clock, wait_for_timers);
 
     /// Starts the thread that forwards to `executor`.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or the thread fails to start.
     pub fn build(self, executor: impl Executor + 'static) -> Result<SchedulingAdaptor, BuildError> {
         let queue = DelayQueue::unbounded().with_clock(self.clock);
         let builder = self.builder.queue(queue).timer_slack(Duration::ZERO);

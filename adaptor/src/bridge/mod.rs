@@ -27,6 +27,15 @@ pub fn from_fn<F: Fn(Task) -> R + Send + Sync, R>(submit: F) -> FromFn<F> {
 }
 
 /// A closure as an executor, from [`from_fn`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{JoinError, Reason, from_fn};
+///
+/// let loses_tasks = from_fn(drop);
+/// assert_eq!(loses_tasks.spawn(|| 42)?.join(), Err(JoinError::Discarded(Reason::Dropped)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct FromFn<F>(F);

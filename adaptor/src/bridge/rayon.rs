@@ -10,8 +10,9 @@ use crate::{Executor, Refused, Task, Wait, current};
 /// An executor that runs its tasks on `pool`, and keeps that pool alive. A task's panic reaches its
 /// handle, and not rayon, which would abort.
 ///
-/// A busy [`SerialExecutor`](crate::SerialExecutor) makes the bridge start one small thread, which
-/// sends some of its turns to the back of rayon's queue so that other work is not starved.
+/// A busy [`SerialExecutor`](crate::SerialExecutor) makes the bridge start one thread,
+/// `shiftwork-relay`, which sends some of its turns to the back of rayon's queue so that other work
+/// is not starved.
 ///
 /// ```
 /// use shiftwork_adaptor::prelude::*;
@@ -26,6 +27,15 @@ pub fn from_rayon(pool: impl Into<Arc<ThreadPool>>) -> FromRayon {
 }
 
 /// A rayon pool as an executor, from [`from_rayon`].
+///
+/// ```
+/// use shiftwork_adaptor::from_rayon;
+/// use shiftwork_adaptor::prelude::*;
+///
+/// let pool = from_rayon(rayon::ThreadPoolBuilder::new().num_threads(2).build()?);
+/// assert_eq!(pool.spawn(|| rayon::join(|| 6, || 7))?.join()?, (6, 7));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FromRayon {

@@ -28,11 +28,37 @@ pub fn from_tokio(runtime: Handle) -> FromTokio {
 }
 
 /// As [`from_tokio`], on the runtime's threads for blocking work.
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{DeadlineAdaptor, Late, from_tokio_blocking};
+/// use std::time::Duration;
+///
+/// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+/// let blocking = from_tokio_blocking(runtime.handle().clone());
+/// let gate = DeadlineAdaptor::builder(Late::DropExpired).max_in_flight(4).build(blocking)?;
+/// let hash = gate.within(Duration::from_secs(60)).spawn(|| "hashed")?;
+/// assert_eq!(runtime.block_on(hash)?, "hashed");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "spawn_blocking")]
 pub fn from_tokio_blocking(runtime: Handle) -> FromTokio {
     FromTokio { runtime, blocking: true, is_gone: Arc::default() }
 }
 
 /// A tokio runtime as an executor, from [`from_tokio`] or [`from_tokio_blocking`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{JoinError, Reason, from_tokio};
+///
+/// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+/// let executor = from_tokio(runtime.handle().clone());
+/// assert_eq!(runtime.block_on(executor.spawn(|| 42)?)?, 42);
+/// drop(runtime);
+/// assert_eq!(executor.spawn(|| 42)?.join(), Err(JoinError::Discarded(Reason::Dropped)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FromTokio {

@@ -33,6 +33,7 @@ use crate::{BuildError, Executor, Task};
 /// assert!(lines.try_iter().eq(0..1000));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("strand", "newSequentialExecutor", "newSingleThreadExecutor"))]
 pub struct SerialExecutor {
     scheduler: Scheduler<FifoQueue<Task>>,
     handle: SerialHandle,
@@ -41,8 +42,9 @@ pub struct SerialExecutor {
 delegate!(owner: SerialExecutor => SerialHandle);
 
 impl SerialExecutor {
-    /// Creates an unbounded serial executor over `executor`.
+    /// Creates an unbounded serial executor over `executor`. The type has an example.
     #[must_use]
+    #[expect(clippy::missing_panics_doc, reason = "the default settings are valid")]
     pub fn new(executor: impl Executor + 'static) -> Self {
         Self::builder().build(executor).expect("the default settings are valid")
     }
@@ -54,12 +56,38 @@ impl SerialExecutor {
 }
 
 /// A cheap, cloneable way into a [`SerialExecutor`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{InlineExecutor, SerialExecutor};
+///
+/// let serial = SerialExecutor::new(InlineExecutor);
+/// let handle = serial.handle();
+/// // A task that a task submits waits for its turn too.
+/// let overtook = serial.spawn(move || handle.spawn(|| ()).unwrap().is_finished())?;
+/// assert_eq!(overtook.join(), Ok(false));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct SerialHandle(Turns);
 
 delegate!(handle: SerialHandle);
 
 /// The settings of a [`SerialExecutor`].
+///
+/// ```
+/// use shiftwork_adaptor::prelude::*;
+/// use shiftwork_adaptor::{ManualExecutor, Reason, SerialExecutor};
+/// use std::time::Duration;
+///
+/// let host = ManualExecutor::new();
+/// let serial = SerialExecutor::builder().bounded(1, Duration::ZERO).build(host.handle())?;
+/// serial.execute(|| ())?;
+/// assert_eq!(serial.execute(|| ()).unwrap_err().reason(), Reason::Full);
+/// host.run_all();
+/// assert_eq!(serial.stats().completed, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SerialExecutorBuilder {
@@ -70,6 +98,10 @@ impl SerialExecutorBuilder {
     delegate!(builder: bounded, tasks);
 
     /// Creates the executor, over `executor`.
+    ///
+    /// # Errors
+    ///
+    /// If the capacity is zero.
     pub fn build(self, executor: impl Executor + 'static) -> Result<SerialExecutor, BuildError> {
         let scheduler = self.builder.queue(FifoQueue::unbounded()).build_hosted(executor)?;
         Ok(SerialExecutor { handle: SerialHandle(Turns::new(scheduler.handle())), scheduler })
