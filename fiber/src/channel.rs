@@ -23,10 +23,10 @@ const SMALL_BUFFER: usize = 1024;
 
 /// Creates a channel that holds up to `capacity` items, for the fibers of one thread.
 ///
-/// With a capacity of 0 each send waits for a receiver; with `usize::MAX` none ever waits. Memory
-/// is allocated as items arrive, and freed as a burst drains. Both ends can be cloned, and waiters
-/// are served in order of arrival. The channel closes when all its senders, or all its receivers,
-/// have been dropped.
+/// A full channel suspends its senders, which gives backpressure. With a capacity of 0 each send
+/// waits for a receiver; with `usize::MAX` none ever waits. Memory is allocated as items arrive, and
+/// freed as a burst drains. It is MPMC: both ends can be cloned, and waiters are served in order of
+/// arrival. The channel closes when all its senders, or all its receivers, have been dropped.
 ///
 /// ```
 /// use shiftwork_fiber::{self as fiber, WaitError};
@@ -41,6 +41,7 @@ const SMALL_BUFFER: usize = 1024;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
+#[doc(alias("bounded", "unbounded", "sync_channel", "mpsc", "mpmc"))]
 #[must_use]
 pub fn channel<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let channel = Rc::new(Channel {
@@ -76,16 +77,11 @@ impl<T> Channel<T> {
     #[inline(always)]
     fn grant_claim(&self) -> bool {
         let granted = self.receiving.wake_one().is_some();
-        // Not `claimed + usize::from(granted)`: rustc 1.95 optimises that addition away.
+        // Not `claimed + usize::from(granted)`, which rustc 1.95 miscompiles (rust-lang/rust#158206).
         if granted {
             self.claimed.update(|claimed| claimed + 1);
         }
         granted
-    }
-
-    #[inline(always)]
-    fn release_claim(&self) {
-        self.claimed.update(|claimed| claimed - 1);
     }
 
     /// Takes the oldest item, for a caller that is entitled to one.
@@ -131,6 +127,19 @@ fn shrink_if_sparse<T>(buffer: &mut VecDeque<T>) {
 }
 
 /// The sending end of a [`channel`].
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let (sender, receiver) = fiber::channel(2);
+/// for (word, sender) in ["one", "two"].into_iter().zip([sender.clone(), sender]) {
+///     fiber::spawn(move || sender.send(word))?;
+/// }
+/// assert_eq!(Vec::from_iter(std::iter::from_fn(|| receiver.recv().ok())), ["one", "two"]);
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 pub struct Sender<T>(Rc<Channel<T>>);
 
 impl<T> Sender<T> {
@@ -140,6 +149,19 @@ impl<T> Sender<T> {
     ///
     /// Returns the item, with [`WaitError::Closed`] if no receiver is left, or with another
     /// [`WaitError`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let (sender, receiver) = fiber::channel(0);
+    /// let consumer = fiber::spawn(move || receiver.recv())?;
+    /// sender.send("first")?;
+    /// assert_eq!(consumer.join()?, Ok("first"));
+    /// assert_eq!(sender.send("second").unwrap_err().reason(), WaitError::Closed);
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     #[inline(always)]
     pub fn send(&self, item: T) -> Result<(), SendError<T>> {
         self.send_within(item, None)
@@ -150,6 +172,17 @@ impl<T> Sender<T> {
     /// # Errors
     ///
     /// As for [`send`](Self::send).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let (sender, _idle) = fiber::channel(0);
+    /// let unsent = sender.send_timeout("job", Duration::from_millis(1)).unwrap_err();
+    /// assert_eq!((unsent.reason(), unsent.into_inner()), (WaitError::TimedOut, "job"));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn send_timeout(&self, item: T, timeout: Duration) -> Result<(), SendError<T>> {
         self.send_within(item, Some(timeout))
     }
@@ -159,6 +192,16 @@ impl<T> Sender<T> {
     /// # Errors
     ///
     /// Returns the item, with [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use shiftwork_fiber::{WaitError, channel};
+    ///
+    /// let (sender, _receiver) = channel(1);
+    /// assert_eq!(sender.try_send(1), Ok(()));
+    /// assert_eq!(sender.try_send(2).unwrap_err().reason(), WaitError::WouldBlock);
+    /// ```
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
         let channel = &*self.0;
@@ -171,6 +214,10 @@ impl<T> Sender<T> {
         }
         channel.buffer.borrow_mut().push_back(item);
         Ok(())
+    }
+
+    pub(crate) fn waiters(&self) -> &WaitList<T> {
+        &self.0.sending
     }
 
     #[inline(always)]
@@ -218,6 +265,20 @@ impl<T> fmt::Debug for Sender<T> {
 }
 
 /// The receiving end of a [`channel`]. Items still in the channel are dropped with the last one.
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let (sender, receiver) = fiber::channel(0);
+/// let second = receiver.clone();
+/// let workers = [fiber::spawn(move || receiver.recv())?, fiber::spawn(move || second.recv())?];
+/// sender.send('a')?;
+/// sender.send('b')?;
+/// assert_eq!(workers.map(|worker| worker.join().unwrap()), [Ok('a'), Ok('b')]);
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 pub struct Receiver<T>(Rc<Channel<T>>);
 
 impl<T> Receiver<T> {
@@ -228,6 +289,18 @@ impl<T> Receiver<T> {
     /// [`WaitError::Closed`] if no sender is left and the channel is empty; else see
     /// [`WaitError`]. A call that fails has taken nothing. A fiber that is cancelled after an item
     /// was sent to it passes the item to the next waiting receiver, or returns it if there is none.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let (sender, receiver) = fiber::channel(1);
+    /// fiber::spawn(move || sender.send("last"))?;
+    /// assert_eq!(receiver.recv(), Ok("last"));
+    /// assert_eq!(receiver.recv(), Err(WaitError::Closed));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     #[inline(always)]
     pub fn recv(&self) -> Result<T, WaitError> {
         self.recv_within(None)
@@ -238,6 +311,16 @@ impl<T> Receiver<T> {
     /// # Errors
     ///
     /// As for [`recv`](Self::recv).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let (_silent, receiver) = fiber::channel::<u8>(1);
+    /// assert_eq!(receiver.recv_timeout(Duration::from_millis(1)), Err(WaitError::TimedOut));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, WaitError> {
         self.recv_within(Some(timeout))
     }
@@ -247,6 +330,17 @@ impl<T> Receiver<T> {
     /// # Errors
     ///
     /// [`WaitError::WouldBlock`] or [`WaitError::Closed`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use shiftwork_fiber::{WaitError, channel};
+    ///
+    /// let (sender, receiver) = channel(1);
+    /// assert_eq!(receiver.try_recv(), Err(WaitError::WouldBlock));
+    /// sender.try_send(7).unwrap();
+    /// assert_eq!(receiver.try_recv(), Ok(7));
+    /// ```
     #[inline(always)]
     pub fn try_recv(&self) -> Result<T, WaitError> {
         let channel = &*self.0;
@@ -262,10 +356,27 @@ impl<T> Receiver<T> {
         }
     }
 
+    /// A hand-off in this list is a claim.
+    #[inline(always)]
+    pub(crate) fn waiters(&self) -> &WaitList {
+        &self.0.receiving
+    }
+
+    /// Gives the caller's claim to the first waiting receiver, and returns whether there was one.
+    pub(crate) fn pass_claim_on(&self) -> bool {
+        self.waiters().wake_one().is_some()
+    }
+
+    /// Exchanges the caller's claim for the oldest item.
+    #[inline(always)]
+    pub(crate) fn take_claimed(&self) -> T {
+        self.0.claimed.update(|claimed| claimed - 1);
+        self.0.pop()
+    }
+
     #[inline(always)]
     fn recv_within(&self, timeout: Option<Duration>) -> Result<T, WaitError> {
-        let channel = &*self.0;
-        let pass_on = || channel.receiving.wake_one().is_some();
+        let pass_on = || self.pass_claim_on();
         Context::enter(
             #[inline(always)]
             |cx| {
@@ -273,12 +384,8 @@ impl<T> Receiver<T> {
                     Err(WaitError::WouldBlock) => {}
                     item_or_closed => return item_or_closed,
                 }
-                let receiving = &channel.receiving;
-                match receiving.wait(cx, WaitingFor::Recv, deadline(timeout), pass_on)? {
-                    WakeReason::HandOff => {
-                        channel.release_claim();
-                        Ok(channel.pop())
-                    }
+                match self.waiters().wait(cx, WaitingFor::Recv, deadline(timeout), pass_on)? {
+                    WakeReason::HandOff => Ok(self.take_claimed()),
                     WakeReason::Notified => Err(WaitError::Closed),
                 }
             },

@@ -36,7 +36,7 @@ use crate::wait_list::WaitList;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 7);
 /// ```
-#[doc(alias = "Condvar")]
+#[doc(alias("Condvar", "Notify"))]
 pub struct Condition {
     waiters: WaitList,
 }
@@ -55,6 +55,18 @@ impl Condition {
     /// See [`WaitError`]. A wait that fails has not used up a [`notify_one`](Self::notify_one):
     /// a fiber that is cancelled after one chose it passes it to the next waiter, or returns `Ok`
     /// if there is none.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let changed = Rc::new(Condition::new());
+    /// let notifier = Rc::clone(&changed);
+    /// fiber::spawn(move || notifier.notify_one())?;
+    /// assert_eq!(changed.wait(), Ok(()));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn wait(&self) -> Result<(), WaitError> {
         self.wait_for(None)
     }
@@ -64,16 +76,55 @@ impl Condition {
     /// # Errors
     ///
     /// See [`WaitError`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let changed = Condition::new();
+    /// changed.notify_all(); // Nobody waits yet, so this is not kept.
+    /// assert_eq!(changed.wait_timeout(Duration::from_millis(1)), Err(WaitError::TimedOut));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn wait_timeout(&self, timeout: Duration) -> Result<(), WaitError> {
         self.wait_for(Some(timeout))
     }
 
     /// Wakes the fiber that has waited longest, and returns whether there was one.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let changed = Rc::new(Condition::new());
+    /// let shared = Rc::clone(&changed);
+    /// fiber::spawn_now(move || shared.wait())?;
+    /// assert_eq!([changed.notify_one(), changed.notify_one()], [true, false]);
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
+    #[doc(alias = "signal")]
     pub fn notify_one(&self) -> bool {
         self.waiters.wake_one().is_some()
     }
 
     /// Wakes every waiting fiber.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let changed = Rc::new(Condition::new());
+    /// let waiters = [&changed; 2].map(Rc::clone).map(|it| fiber::spawn_now(move || it.wait()));
+    /// changed.notify_all();
+    /// for waiter in waiters {
+    ///     assert_eq!(waiter?.join()?, Ok(()));
+    /// }
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
+    #[doc(alias("signalAll", "notify_waiters", "broadcast"))]
     pub fn notify_all(&self) {
         self.waiters.wake_all();
     }

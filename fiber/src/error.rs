@@ -1,16 +1,32 @@
-//! Why a wait, a send, a spawn or a loop failed.
+//! Why a wait, a send, a spawn, a group or a loop failed.
 
 use std::error::Error;
 use std::{fmt, io};
+
+use shiftwork_scheduler::Panic;
 
 /// Why a fiber did not get what it waited for.
 ///
 /// Any call that may suspend can fail with the first four. As an [`io::Error`] it keeps the kinds
 /// `TimedOut` and `WouldBlock`, and is never `Interrupted`, which std's helpers would retry.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, WaitError};
+/// use std::io;
+///
+/// assert_eq!(fiber::yield_now(), Err(WaitError::NotInFiber));
+///
+/// // A socket's failed wait is inside its `io::Error`.
+/// let error = io::Error::from(WaitError::Cancelled);
+/// assert_eq!(error.downcast().ok(), Some(WaitError::Cancelled));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WaitError {
-    /// The calling fiber has been [cancelled](crate::Fiber::cancel), and should return.
+    /// The calling fiber has been [cancelled](crate::Fiber::cancel), and should return. It can still
+    /// wait inside a [`shield`](crate::shield()).
     Cancelled,
     /// The caller is not a fiber.
     NotInFiber,
@@ -54,6 +70,17 @@ impl From<WaitError> for io::Error {
 }
 
 /// An item that a channel did not take, and why.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{WaitError, channel};
+///
+/// let (sender, _) = channel(1);
+/// let error = sender.try_send("job").unwrap_err();
+/// assert_eq!(error.reason(), WaitError::Closed);
+/// assert_eq!(error.into_inner(), "job");
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T> {
     item: T,
@@ -107,6 +134,14 @@ impl<T> From<SendError<T>> for io::Error {
 }
 
 /// Why a fiber was not spawned. Its closure has been dropped.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, SpawnError};
+///
+/// assert_eq!(fiber::spawn(|| ()).unwrap_err(), SpawnError::NotInFiber);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SpawnError {
@@ -126,6 +161,8 @@ pub enum SpawnError {
         /// The size of the stack in bytes.
         size: usize,
     },
+    /// The [`Group`](crate::Group) has been cancelled, or one of its fibers has failed.
+    GroupCancelled,
 }
 
 impl fmt::Display for SpawnError {
@@ -145,6 +182,9 @@ impl fmt::Display for SpawnError {
                 "a fiber stack of {size} bytes cannot be mapped: the process is at its limit of \
                  address space (ulimit -v), memory or mappings"
             ),
+            Self::GroupCancelled => {
+                f.write_str("the group has been cancelled, and starts no more fibers")
+            }
         }
     }
 }
@@ -157,7 +197,68 @@ impl From<SpawnError> for io::Error {
     }
 }
 
+/// Why joining a [`Group`](crate::Group) gave no values.
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, Group, GroupError};
+///
+/// let main = || {
+///     let group = Group::<(), ()>::new();
+///     group.spawn(|| panic!("out of cheese")).unwrap();
+///     assert!(matches!(group.join(), Err(GroupError::Panicked(_))));
+/// };
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { fiber::run(main) }.unwrap();
+/// ```
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GroupError<E> {
+    /// A fiber returned this error.
+    Failed(E),
+    /// A fiber panicked.
+    Panicked(Panic),
+    /// A fiber was cancelled before it started.
+    Cancelled,
+    /// The caller could not wait, or its timeout passed. The fibers run on.
+    Wait(WaitError),
+}
+
+impl<E: fmt::Display> fmt::Display for GroupError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(error) => write!(f, "a fiber of the group failed: {error}"),
+            Self::Panicked(panic) => write!(f, "a fiber of the group {panic}"),
+            Self::Cancelled => f.write_str("a fiber of the group was cancelled before it started"),
+            Self::Wait(error) => error.fmt(f),
+        }
+    }
+}
+
+/// `E` need not be an [`Error`] itself, so `?` also works with a `String` or a `Box<dyn Error>`.
+impl<E: fmt::Debug + fmt::Display> Error for GroupError<E> {}
+
+/// Gives a fiber's own error as it is, and converts a [`WaitError`]. The rest are `Other`.
+impl From<GroupError<io::Error>> for io::Error {
+    fn from(error: GroupError<io::Error>) -> Self {
+        match error {
+            GroupError::Failed(error) => error,
+            GroupError::Wait(error) => error.into(),
+            GroupError::Panicked(_) | GroupError::Cancelled => Self::other(error),
+        }
+    }
+}
+
 /// Why a loop did not start.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, RunError};
+///
+/// // SAFETY: no fiber suspends.
+/// let inner = unsafe { fiber::run(|| fiber::run(|| ())) }.unwrap();
+/// assert!(matches!(inner, Err(RunError::Nested)));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RunError {

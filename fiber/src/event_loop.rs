@@ -14,6 +14,7 @@ use crate::error::RunError;
 use crate::fiber::Fiber;
 use crate::future;
 use crate::inbox::Inbox;
+use crate::local::clear_locals;
 use crate::reactor::Reactor;
 use crate::runtime::Runtime;
 use crate::runtime_state::RuntimeState;
@@ -59,22 +60,20 @@ pub unsafe fn run<T: 'static>(main: impl FnOnce() -> T + 'static) -> Result<T, R
     unsafe { EventLoop::new().run(main) }
 }
 
-/// The settings of a loop.
+/// The settings of a loop: its stack size, its slice, and the hook for stalls.
 ///
 /// ```
-/// use shiftwork_fiber::EventLoop;
-/// use std::{sync::mpsc, time::Duration};
+/// use shiftwork_fiber::{self as fiber, EventLoop};
+/// use std::time::Duration;
 ///
-/// let (report, reports) = mpsc::channel();
 /// let event_loop = EventLoop::new()
-///     .slice(Duration::from_millis(10))
-///     .on_stall(move |stall| report.send(stall.clone()).unwrap());
-/// // This `recv` is std's, so it blocks the whole thread.
-/// let main = move || reports.recv().unwrap();
+///     .stack_size(64 << 10)
+///     .slice(Duration::from_millis(100))
+///     .on_stall(|stall| eprintln!("warning: {stall}"));
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
-/// let stall = unsafe { event_loop.run(main) }.unwrap();
-/// assert_eq!(stall.name(), Some("main"));
+/// assert_eq!(unsafe { event_loop.run(fiber::yield_now) }.unwrap(), Ok(()));
 /// ```
+#[doc(alias("Runtime", "LocalSet", "LocalExecutor"))]
 #[derive(Clone)]
 #[must_use = "settings do nothing until a loop runs with them"]
 pub struct EventLoop {
@@ -96,6 +95,15 @@ impl EventLoop {
 
     /// Sets the stack size of every fiber that [does not set its own](Builder::stack_size), the
     /// first one included. Only the pages that a fiber touches take memory.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// let event_loop = shiftwork_fiber::EventLoop::new().stack_size(8 << 20);
+    /// let main = || std::hint::black_box([1u8; 1 << 20]).len();
+    /// // SAFETY: no fiber suspends.
+    /// assert_eq!(unsafe { event_loop.run(main) }.unwrap(), 1 << 20);
+    /// ```
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.stack_size = bytes;
         self
@@ -103,7 +111,7 @@ impl EventLoop {
 
     /// Sets how long a fiber may keep the thread before [`yield_if_due`](crate::yield_if_due)
     /// yields and, an eighth of that later, the stall is reported. `Duration::MAX` turns both off,
-    /// and saves the watchdog's thread.
+    /// and saves the watchdog's thread. `yield_if_due` has an example.
     pub fn slice(mut self, slice: Duration) -> Self {
         self.slice = slice;
         self
@@ -111,7 +119,7 @@ impl EventLoop {
 
     /// Calls `hook` once for each stall, on the watchdog's thread, while the stall lasts. The loop
     /// does not end before the hook has returned, and no slice is timed while it runs, so it should
-    /// not block.
+    /// not block. [`Stall`] has an example.
     pub fn on_stall(mut self, hook: impl Fn(&Stall) + Send + Sync + 'static) -> Self {
         self.on_stall = Arc::new(hook);
         self
@@ -126,6 +134,10 @@ impl EventLoop {
     /// # Errors
     ///
     /// See [`RunError`].
+    ///
+    /// # Panics
+    ///
+    /// As for [`run`].
     pub unsafe fn run<T: 'static>(self, main: impl FnOnce() -> T + 'static) -> Result<T, RunError> {
         if Fiber::current().is_some() {
             return Err(RunError::Nested);
@@ -134,6 +146,7 @@ impl EventLoop {
         let closer = Rc::clone(&runtime);
         let main = move || {
             let result = Panic::catch(main);
+            clear_locals();
             closer.close();
             result
         };

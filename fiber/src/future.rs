@@ -1,7 +1,7 @@
 //! Waiting for a future, and so for any other thread.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{self, Poll, Wake, Waker};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use shiftwork_scheduler::internal::{Blocked, FiberHooks};
 
 use crate::context::Context;
-use crate::inbox::Inbox;
+use crate::inbox::{Inbox, Message};
 use crate::wait::deadline;
 use crate::{WaitError, WaitingFor};
 
@@ -32,6 +32,21 @@ use crate::{WaitError, WaitingFor};
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap(), Ok(42));
 /// ```
+///
+/// This is also how a fiber waits for any Shiftwork queue:
+///
+/// ```
+/// use shiftwork_fiber as fiber;
+/// use shiftwork_timed_queue::DelayQueue;
+/// use std::time::Duration;
+///
+/// let queue = DelayQueue::unbounded();
+/// queue.push(Duration::from_millis(1).into(), "due").unwrap();
+/// let main = move || fiber::block_on(queue.pop_async());
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// assert_eq!(unsafe { fiber::run(main) }.unwrap(), Ok(Ok("due")));
+/// ```
+#[doc(alias = "await")]
 pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output, WaitError> {
     block_until(future, None)
 }
@@ -41,6 +56,17 @@ pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output, WaitError> {
 /// # Errors
 ///
 /// As for [`block_on`].
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let never = std::future::pending::<()>();
+/// assert_eq!(fiber::block_on_timeout(never, Duration::from_millis(1)), Err(WaitError::TimedOut));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
+#[doc(alias = "timeout")]
 pub fn block_on_timeout<F: IntoFuture>(
     future: F,
     timeout: Duration,
@@ -68,57 +94,83 @@ fn block_until<F: IntoFuture>(
     deadline: Option<Instant>,
 ) -> Result<F::Output, WaitError> {
     Context::enter(|cx| {
-        let remote = Arc::new(Remote {
-            inbox: Arc::clone(&cx.runtime.inbox),
-            slot: cx.fiber.header().slot,
-            woken: AtomicBool::new(false),
-        });
-        let waker = Waker::from(Arc::clone(&remote));
+        let waker = FutureWaker::new(cx);
         let mut future = pin!(future.into_future());
         loop {
-            if let Poll::Ready(output) =
-                future.as_mut().poll(&mut task::Context::from_waker(&waker))
-            {
+            if let Some(output) = waker.poll(future.as_mut()) {
                 return Ok(output);
             }
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 return Err(WaitError::TimedOut);
             }
-            // Relaxed: a wake that is missed here is still on its way through the inbox.
-            let waited = if remote.woken.load(Ordering::Relaxed) {
+            let waited = if waker.is_woken() {
                 cx.yield_now()
             } else {
                 cx.suspend(WaitingFor::Future, deadline).map(drop)
             };
-            // Acquire: pairs with the release in `wake_by_ref`, for wakes that went no further.
-            let woken = remote.woken.swap(false, Ordering::Acquire);
+            let woken = waker.take_woken();
             if let Err(error) = waited {
                 // Whoever woke the future may have handed it something that nobody else can take.
-                let last = woken.then(|| future.poll(&mut task::Context::from_waker(&waker)));
-                return if let Some(Poll::Ready(output)) = last { Ok(output) } else { Err(error) };
+                return woken.then(|| waker.poll(future)).flatten().ok_or(error);
             }
         }
     })
 }
 
+/// The fiber's end of the waker of one future.
+pub(crate) struct FutureWaker {
+    state: Arc<WakerState>,
+    waker: Waker,
+}
+
+impl FutureWaker {
+    pub(crate) fn new(cx: &Context<'_>) -> Self {
+        let state = Arc::new(WakerState {
+            inbox: Arc::clone(&cx.runtime.inbox),
+            id: cx.runtime.tables.publish(&cx.fiber),
+            woken: AtomicBool::new(false),
+        });
+        Self { waker: Waker::from(Arc::clone(&state)), state }
+    }
+
+    pub(crate) fn poll<F: Future>(&self, future: Pin<&mut F>) -> Option<F::Output> {
+        match future.poll(&mut task::Context::from_waker(&self.waker)) {
+            Poll::Ready(output) => Some(output),
+            Poll::Pending => None,
+        }
+    }
+
+    /// Returns whether a wake has come. If so, the fiber must not count on another.
+    pub(crate) fn is_woken(&self) -> bool {
+        // Relaxed: a wake that is missed here is still on its way through the inbox.
+        self.state.woken.load(Ordering::Relaxed)
+    }
+
+    /// Clears the wake before a poll, and returns whether there was one.
+    pub(crate) fn take_woken(&self) -> bool {
+        // Acquire: pairs with the release in `wake_by_ref`, for wakes that went no further.
+        self.state.woken.swap(false, Ordering::Acquire)
+    }
+}
+
 /// What a waker knows of its fiber.
-struct Remote {
+struct WakerState {
     inbox: Arc<Inbox>,
-    slot: usize,
+    id: u64,
     /// Set from a wake to the next poll. It keeps repeated wakes out of the inbox, and remembers
     /// one that the loop delivered while the future had the fiber suspended for something else.
     woken: AtomicBool,
 }
 
-impl Wake for Remote {
+impl Wake for WakerState {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        // Release: pairs with the acquire in `block_until`.
+        // Release: pairs with the acquire in `take_woken`.
         if !self.woken.swap(true, Ordering::Release) {
-            self.inbox.wake(self.slot);
+            self.inbox.post(Message::Poll(self.id));
         }
     }
 }

@@ -16,6 +16,8 @@
 
 use shiftwork_sync_queue::internal::sync::{AtomicU8, Mutex, Ordering};
 
+use crate::remote::RemoteFiber;
+
 const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
 const NOTIFIED: u8 = 2;
@@ -31,36 +33,43 @@ impl LoopWaker for mio::Waker {
     }
 }
 
-pub(crate) struct Inbox<B = mio::Waker> {
+/// What another thread asks the loop to do for one of its fibers.
+pub(crate) enum Message {
+    /// A future of the fiber with this id has been woken.
+    Poll(u64),
+    /// The handle has requests.
+    Remote(RemoteFiber),
+}
+
+pub(crate) struct Inbox<B = mio::Waker, M = Message> {
     state: AtomicU8,
-    /// The slots of fibers whose futures have been woken.
-    woken: Mutex<Vec<usize>>,
+    messages: Mutex<Vec<M>>,
     waker: B,
 }
 
-impl<B: LoopWaker> Inbox<B> {
+impl<B: LoopWaker, M> Inbox<B, M> {
     pub(crate) fn new(waker: B) -> Self {
-        Self { state: AtomicU8::new(AWAKE), woken: Mutex::default(), waker }
+        Self { state: AtomicU8::new(AWAKE), messages: Mutex::default(), waker }
     }
 
     /// Notifies the loop that there is work.
     #[inline]
     pub(crate) fn notify(&self) {
-        // Release: pairs with the acquire in `take_woken`, and publishes the work.
+        // Release: pairs with the acquire in `take_messages`, and publishes the work.
         if self.state.swap(NOTIFIED, Ordering::Release) == ASLEEP {
             self.waker.wake_loop();
         }
     }
 
-    /// Asks the loop to wake the fiber in `slot`.
-    pub(crate) fn wake(&self, slot: usize) {
-        self.woken.lock().push(slot);
+    /// Leaves `message` for the loop, and notifies it.
+    pub(crate) fn post(&self, message: M) {
+        self.messages.lock().push(message);
         self.notify();
     }
 
     /// Calls `sleep` unless a notification is pending, and returns whether it did.
     pub(crate) fn sleep_unless_notified(&self, sleep: impl FnOnce()) -> bool {
-        // Relaxed: neither step reads any work. That is left to `take_woken`.
+        // Relaxed: neither step reads any work. That is left to `take_messages`.
         let step = |from, to| {
             self.state.compare_exchange(from, to, Ordering::Relaxed, Ordering::Relaxed).is_ok()
         };
@@ -72,17 +81,17 @@ impl<B: LoopWaker> Inbox<B> {
         may_sleep
     }
 
-    /// Clears the notification, and returns the slots to wake. The caller must look at its other
+    /// Clears the notification, and returns the messages. The caller must look at its other
     /// sources of work before it sleeps again.
     #[inline]
-    pub(crate) fn take_woken(&self) -> Vec<usize> {
+    pub(crate) fn take_messages(&self) -> Vec<M> {
         // Relaxed: a notification that is missed here fails the next attempt to sleep.
         if self.state.load(Ordering::Relaxed) != NOTIFIED {
             return Vec::new();
         }
         // Acquire: pairs with the release in every notification since the last clearing.
         self.state.swap(AWAKE, Ordering::Acquire);
-        std::mem::take(&mut self.woken.lock())
+        std::mem::take(&mut self.messages.lock())
     }
 }
 
@@ -101,8 +110,8 @@ mod model {
     }
 
     /// The loop's side, in the order of `Runtime` and its callers.
-    fn run_until(inbox: &Inbox<Thread>, mut done: impl FnMut(Vec<usize>) -> bool) {
-        while !done(inbox.take_woken()) {
+    fn run_until(inbox: &Inbox<Thread, usize>, mut done: impl FnMut(Vec<usize>) -> bool) {
+        while !done(inbox.take_messages()) {
             if !inbox.sleep_unless_notified(park) {
                 thread::yield_now();
             }
@@ -115,7 +124,7 @@ mod model {
             let inbox = Arc::new(Inbox::new(current()));
             for slot in [1, 2] {
                 let inbox = Arc::clone(&inbox);
-                thread::spawn(move || inbox.wake(slot));
+                thread::spawn(move || inbox.post(slot));
             }
             let mut woken = Vec::new();
             run_until(&inbox, |slots| {

@@ -5,6 +5,17 @@ use crate::fiber::Fiber;
 
 impl Fiber {
     /// Returns the calling fiber, or `None` if the caller is not one.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use shiftwork_fiber::{self as fiber, Fiber};
+    ///
+    /// assert_eq!(Fiber::current(), None);
+    /// // SAFETY: no fiber suspends.
+    /// let main = unsafe { fiber::run(Fiber::current) }.unwrap().unwrap();
+    /// assert_eq!(main.name(), Some("main"));
+    /// ```
     #[must_use]
     pub fn current() -> Option<Self> {
         Context::with(|cx| cx.map(|cx| cx.fiber.clone()))
@@ -31,5 +42,5 @@ impl Fiber {
 /// ```
 #[must_use]
 pub fn fibers() -> Vec<Fiber> {
-    Context::with(|cx| cx.map(|cx| cx.runtime.fibers()).unwrap_or_default())
+    Context::with(|cx| cx.map(|cx| cx.runtime.tables.live.iter().collect()).unwrap_or_default())
 }

@@ -1,6 +1,6 @@
 //! A fiber's closure, its result, and the handle that waits for it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::fmt;
 use std::time::Duration;
 
@@ -10,48 +10,60 @@ use shiftwork_scheduler::{JoinError, Panic};
 use crate::context::Context;
 use crate::control::{Body, Part};
 use crate::error::WaitError;
-use crate::fiber::{Fiber, Header};
+use crate::fiber::{Fiber, Header, fill};
+use crate::local_table::Locals;
 use crate::state::WaitingFor;
 use crate::wait::deadline;
 
-enum Slot<T> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
     Pending,
-    Filled(Result<T, JoinError>),
+    Filled,
     /// The handle has taken the result, or is gone.
     Detached,
 }
 
-struct Job<F, T> {
-    closure: Cell<Option<F>>,
-    discarded: Cell<bool>,
-    result: RefCell<Slot<T>>,
+struct Slot<T> {
+    stage: Cell<Stage>,
+    result: Cell<Option<Result<T, JoinError>>>,
 }
 
-impl<F, T> Job<F, T> {
+impl<T> Slot<T> {
     /// A result that nobody wants is dropped here, so that freeing a fiber runs no user code.
     #[inline(always)]
-    fn finish(&self, result: Result<T, JoinError>) {
-        if matches!(*self.result.borrow(), Slot::Pending) {
-            *self.result.borrow_mut() = Slot::Filled(result);
+    fn fill(&self, result: Result<T, JoinError>) {
+        if self.stage.get() == Stage::Pending {
+            self.stage.set(Stage::Filled);
+            fill(&self.result, Some(result));
         } else {
             ignore_panic(|| drop(result));
         }
     }
 }
 
+struct Job<F, T> {
+    closure: Cell<Option<F>>,
+    discarded: Cell<bool>,
+    slot: Slot<T>,
+}
+
 impl<F: FnOnce() -> T, T> Body for Job<F, T> {
-    fn run(&self, cancelled: bool) {
+    #[inline(always)]
+    fn run(&self, cancelled: bool, locals: &Locals) {
         if cancelled {
             self.discard();
         } else if let Some(closure) = self.closure.take() {
-            self.finish(Panic::catch(closure).map_err(JoinError::Panicked));
+            let result = Panic::catch(closure);
+            locals.clear();
+            self.slot.fill(result.map_err(JoinError::Panicked));
         }
     }
 
+    #[cold]
     fn discard(&self) -> bool {
         if let Some(closure) = self.closure.take() {
             self.discarded.set(true);
-            self.finish(Err(JoinError::Cancelled));
+            self.slot.fill(Err(JoinError::Cancelled));
             ignore_panic(|| drop(closure));
         }
         self.discarded.get()
@@ -77,7 +89,7 @@ impl<F: FnOnce() -> T, T> Body for Job<F, T> {
 /// unsafe { fiber::run(main) }.unwrap();
 /// ```
 #[doc(alias = "JoinHandle")]
-pub struct Child<T>(Part<Header, RefCell<Slot<T>>>);
+pub struct Child<T>(Part<Header, Slot<T>>);
 
 impl<T> Child<T> {
     #[inline(always)]
@@ -88,9 +100,9 @@ impl<T> Child<T> {
         let body = Job {
             closure: Cell::new(Some(closure)),
             discarded: Cell::new(false),
-            result: RefCell::new(Slot::Pending),
+            slot: Slot { stage: Cell::new(Stage::Pending), result: Cell::new(None) },
         };
-        Self(Part::new(header, body, |job| &job.result))
+        Self(Part::new(header, body, |job| &job.slot))
     }
 
     /// Returns a reference to the fiber.
@@ -100,16 +112,27 @@ impl<T> Child<T> {
         Fiber(self.0.control().clone())
     }
 
-    /// Cancels the fiber; see [`Fiber::cancel`].
+    /// Cancels the fiber; see [`Fiber::cancel`]. [`Child`] has an example.
+    #[doc(alias = "abort")]
     pub fn cancel(&self) -> bool {
         self.fiber().cancel()
     }
 
     /// Returns whether [`join`](Self::join) would return at once.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// assert!(!fiber::spawn(|| ())?.is_finished());
+    /// assert!(fiber::spawn_now(|| ())?.is_finished());
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     #[must_use]
     #[inline]
     pub fn is_finished(&self) -> bool {
-        matches!(*self.0.borrow(), Slot::Filled(_))
+        self.0.stage.get() == Stage::Filled
     }
 
     /// Suspends the calling fiber until this one has ended, and returns its result.
@@ -118,6 +141,17 @@ impl<T> Child<T> {
     ///
     /// If the fiber panicked, or was cancelled before it started, or the caller could not wait. In
     /// the last case the fiber runs on, detached.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// assert_eq!(fiber::spawn(|| 6 * 7)?.join(), Ok(42));
+    /// let doomed = fiber::spawn(|| assert_eq!(6 * 9, 42))?;
+    /// assert!(matches!(doomed.join(), Err(JoinError::Panicked(_))));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     #[inline(always)]
     pub fn join(self) -> Result<T, JoinError> {
         self.wait(None).map_err(join_error)?;
@@ -129,6 +163,18 @@ impl<T> Child<T> {
     /// # Errors
     ///
     /// Returns the handle if the time runs out.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let child = fiber::spawn(fiber::park)?;
+    /// let child = child.join_timeout(Duration::from_millis(1)).unwrap_err();
+    /// child.fiber().wake();
+    /// assert_eq!(child.join()?, Ok(()));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         match self.wait(Some(timeout)) {
             Ok(()) => Ok(self.take()),
@@ -149,7 +195,7 @@ impl<T> Child<T> {
                 if std::ptr::eq(header, cx.fiber.header()) {
                     return Err(WaitError::Deadlock);
                 }
-                header.joiner.set(Some(cx.fiber.clone()));
+                fill(&header.joiner, Some(cx.fiber.clone()));
                 let woken = cx.suspend(WaitingFor::Fiber, deadline(timeout));
                 header.joiner.set(None);
                 // Nobody else can take the result, so a late cancel or timeout must not lose it.
@@ -160,10 +206,8 @@ impl<T> Child<T> {
 
     #[inline]
     fn take(self) -> Result<T, JoinError> {
-        match self.0.replace(Slot::Detached) {
-            Slot::Filled(result) => result,
-            Slot::Pending | Slot::Detached => unreachable!("a fiber that has ended has a result"),
-        }
+        self.0.stage.set(Stage::Detached);
+        self.0.result.take().expect("a fiber that has ended has a result")
     }
 }
 
@@ -177,7 +221,9 @@ fn join_error(failed_wait: WaitError) -> JoinError {
 impl<T> Drop for Child<T> {
     #[inline]
     fn drop(&mut self) {
-        self.0.replace(Slot::Detached);
+        if self.0.stage.replace(Stage::Detached) == Stage::Filled {
+            self.0.result.take();
+        }
     }
 }
 

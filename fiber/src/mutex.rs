@@ -1,6 +1,6 @@
 //! A lock that may be held across a suspension.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
@@ -8,9 +8,8 @@ use std::time::Duration;
 use crate::context::Context;
 use crate::error::WaitError;
 use crate::fiber::Fiber;
+use crate::semaphore::Permits;
 use crate::state::WaitingFor;
-use crate::wait::deadline;
-use crate::wait_list::WaitList;
 
 /// A mutex for fibers, which may be held while its holder is suspended.
 ///
@@ -48,16 +47,18 @@ impl<T> Mutex<T> {
     /// Creates an unlocked mutex around `value`.
     pub const fn new(value: T) -> Self {
         Self {
-            lock: Lock {
-                locked: Cell::new(false),
-                holder: RefCell::new(None),
-                waiters: WaitList::new(),
-            },
+            lock: Lock { permit: Permits::new(1), holder: RefCell::new(None) },
             value: RefCell::new(value),
         }
     }
 
     /// Consumes the mutex, and returns its value.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// assert_eq!(shiftwork_fiber::Mutex::new(7).into_inner(), 7);
+    /// ```
     pub fn into_inner(self) -> T {
         self.value.into_inner()
     }
@@ -69,6 +70,18 @@ impl<T: ?Sized> Mutex<T> {
     /// # Errors
     ///
     /// [`WaitError::Deadlock`] if the caller holds the lock already; else see [`WaitError`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let mutex = Mutex::new(7);
+    /// let guard = mutex.lock()?;
+    /// assert_eq!(*guard, 7);
+    /// assert_eq!(mutex.lock().unwrap_err(), WaitError::Deadlock);
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn lock(&self) -> Result<MutexGuard<'_, T>, WaitError> {
         self.lock.acquire(None).map(|()| self.guard())
     }
@@ -78,6 +91,18 @@ impl<T: ?Sized> Mutex<T> {
     /// # Errors
     ///
     /// As for [`lock`](Self::lock).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let mutex = Rc::new(Mutex::new(()));
+    /// let (shared, _held) = (Rc::clone(&mutex), mutex.lock()?);
+    /// let child = fiber::spawn(move || shared.lock_timeout(Duration::from_millis(1)).err())?;
+    /// assert_eq!(child.join()?, Some(WaitError::TimedOut));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     pub fn lock_timeout(&self, timeout: Duration) -> Result<MutexGuard<'_, T>, WaitError> {
         self.lock.acquire(Some(timeout)).map(|()| self.guard())
     }
@@ -87,11 +112,18 @@ impl<T: ?Sized> Mutex<T> {
     /// # Errors
     ///
     /// [`WaitError::WouldBlock`] if it is not free.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use shiftwork_fiber::{Mutex, WaitError};
+    ///
+    /// let mutex = Mutex::new(());
+    /// let _held = mutex.try_lock().unwrap();
+    /// assert_eq!(mutex.try_lock().unwrap_err(), WaitError::WouldBlock);
+    /// ```
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, WaitError> {
-        if self.lock.locked.replace(true) {
-            return Err(WaitError::WouldBlock);
-        }
-        Ok(self.guard())
+        self.lock.permit.try_acquire().map(|()| self.guard())
     }
 
     fn guard(&self) -> MutexGuard<'_, T> {
@@ -116,38 +148,42 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
 }
 
 struct Lock {
-    /// Stays set while the lock passes from one fiber to the next.
-    locked: Cell<bool>,
+    permit: Permits,
     holder: RefCell<Option<Fiber>>,
-    waiters: WaitList,
 }
 
 impl Lock {
     fn acquire(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
         Context::enter(|cx| {
-            if !self.locked.replace(true) {
-                return Ok(());
-            }
             if self.holder.borrow().as_ref() == Some(&cx.fiber) {
                 return Err(WaitError::Deadlock);
             }
-            // An unlocked mutex loses nothing, so the lock can always be passed on.
-            let pass_on = || {
-                self.release();
-                true
-            };
-            self.waiters.wait(cx, WaitingFor::Mutex, deadline(timeout), pass_on)?;
-            Ok(())
+            self.permit.acquire(cx, WaitingFor::Mutex, timeout)
         })
     }
 
     fn release(&self) {
         self.holder.take();
-        self.locked.set(self.waiters.wake_one().is_some());
+        self.permit.release();
     }
 }
 
 /// Access to the value in a [`Mutex`]. Dropping it releases the lock.
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let log = Mutex::new(Vec::new());
+/// let mut guard = log.lock()?;
+/// guard.push("before");
+/// fiber::yield_now()?;
+/// guard.push("after");
+/// drop(guard);
+/// assert_eq!(*log.try_lock()?, ["before", "after"]);
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 #[must_use = "the lock is released when the guard is dropped"]
 pub struct MutexGuard<'a, T: ?Sized> {
     value: RefMut<'a, T>,

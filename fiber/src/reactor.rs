@@ -1,7 +1,8 @@
 //! Where the loop sleeps, and learns which sources are ready.
 //!
-//! Sources are edge-triggered. A fiber always tries its operation first and waits only after
-//! `WouldBlock`, so an edge that finds no waiter can be forgotten.
+//! Sources are edge-triggered. A fiber tries its operation first and waits only after `WouldBlock`,
+//! so an edge that finds no waiter can be forgotten. The one exception is a read from a source whose
+//! input is known to be drained: it waits first, which saves a system call for each request.
 
 use std::cell::RefCell;
 use std::io;
@@ -9,26 +10,25 @@ use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::time::Duration;
 
+use mio::event::Event;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use slab::Slab;
 
-use crate::io_waiters::IoWaiters;
-use crate::state::WaitingFor;
+use crate::io_waiters::{Direction, IoWaiters};
 
 const WAKER_TOKEN: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;
 
+#[cfg(target_os = "linux")]
+const INTERESTS: Interest = Interest::READABLE.add(Interest::WRITABLE).add(Interest::PRIORITY);
+#[cfg(not(target_os = "linux"))]
+const INTERESTS: Interest = Interest::READABLE.add(Interest::WRITABLE);
+
 pub(crate) struct Reactor {
     poll: RefCell<Poll>,
     events: RefCell<Events>,
-    sources: RefCell<Slab<Rc<Waiters>>>,
-}
-
-/// The fibers that wait on one source.
-pub(crate) struct Waiters {
-    pub(crate) readers: IoWaiters,
-    pub(crate) writers: IoWaiters,
+    sources: RefCell<Slab<Rc<IoWaiters>>>,
 }
 
 impl Reactor {
@@ -60,16 +60,24 @@ impl Reactor {
         }
         let sources = self.sources.borrow();
         for event in &*events {
-            let Some(waiters) = sources.get(event.token().0) else {
-                continue;
-            };
-            if event.is_readable() || event.is_read_closed() || event.is_error() {
-                waiters.readers.notify();
-            }
-            if event.is_writable() || event.is_write_closed() || event.is_error() {
-                waiters.writers.notify();
+            if let Some(waiters) = sources.get(event.token().0) {
+                deliver(event, waiters);
             }
         }
+    }
+}
+
+fn deliver(event: &Event, waiters: &IoWaiters) {
+    let irregular = event.is_read_closed() || event.is_error() || event.is_priority();
+    if irregular {
+        waiters.set_irregular();
+    }
+    if irregular || event.is_readable() {
+        waiters.set_drained(false);
+        waiters.notify(Direction::Read);
+    }
+    if event.is_writable() || event.is_write_closed() || event.is_error() {
+        waiters.notify(Direction::Write);
     }
 }
 
@@ -101,7 +109,7 @@ pub(crate) struct Registration {
     reactor: Rc<Reactor>,
     fd: RawFd,
     key: usize,
-    pub(crate) waiters: Rc<Waiters>,
+    pub(crate) waiters: Rc<IoWaiters>,
 }
 
 impl Registration {
@@ -111,12 +119,8 @@ impl Registration {
         let entry = sources.vacant_entry();
         let key = entry.key();
         let poll = reactor.poll.borrow();
-        let both = Interest::READABLE | Interest::WRITABLE;
-        poll.registry().register(&mut SourceFd(&fd), Token(key), both)?;
-        let waiters = entry.insert(Rc::new(Waiters {
-            readers: IoWaiters::new(WaitingFor::Readable),
-            writers: IoWaiters::new(WaitingFor::Writable),
-        }));
+        poll.registry().register(&mut SourceFd(&fd), Token(key), INTERESTS)?;
+        let waiters = entry.insert(Rc::default());
         Ok(Self { reactor: Rc::clone(reactor), fd, key, waiters: Rc::clone(waiters) })
     }
 

@@ -1,36 +1,42 @@
 //! What a loop shares with its fibers: the tables that they spawn into and wait in.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use slab::Slab;
+use shiftwork_scheduler::internal::TaskContext;
 
+use crate::block_cache;
 use crate::error::SpawnError;
-use crate::fiber::{Fiber, Header, ReadyQueue};
+use crate::fairness::Fairness;
+use crate::fiber::{Fiber, Header, Tables};
 use crate::inbox::Inbox;
 use crate::reactor::Reactor;
+use crate::remote::Remotes;
 use crate::stack::{StackPool, StackSize};
 use crate::state::{State, WaitingFor};
 use crate::timers::Timers;
 use crate::watchdog::Watchdog;
 
-/// Tables no larger than this keep their memory.
-const SMALL_TABLE: usize = 1024;
-
 /// The state of one loop. No cell of it stays borrowed across a switch, or while user code runs.
 pub(crate) struct RuntimeState {
-    pub(crate) ready: Rc<ReadyQueue>,
-    pub(crate) live: RefCell<Slab<Fiber>>,
+    /// For its runners, which must not keep it alive while they are idle.
+    pub(crate) weak: Weak<Self>,
+    pub(crate) tables: Rc<Tables>,
     last_id: Cell<u64>,
     closed: Cell<bool>,
-    pub(crate) stacks: RefCell<StackPool>,
+    pub(crate) stacks: StackPool,
     stack_size: StackSize,
+    /// The fiber whose turn it is. Its runner may pass the turn on to another.
+    pub(crate) running: Cell<Option<Fiber>>,
+    /// What the scheduler knows of the loop itself, during a round. Every fiber begins with it.
+    pub(crate) task_context: Cell<TaskContext>,
     pub(crate) turns_left: Cell<usize>,
     /// How many fibers wait for something other than a fiber. If none does, waiting is a deadlock.
     pub(crate) external_waits: Cell<usize>,
     /// How many of those wait for the reactor. If none does, a busy loop need not poll.
     pub(crate) io_waits: Cell<usize>,
+    pub(crate) fairness: Fairness,
     pub(crate) timers: Timers,
     pub(crate) reactor: Rc<Reactor>,
     pub(crate) inbox: Arc<Inbox>,
@@ -43,25 +49,28 @@ impl RuntimeState {
         reactor: Reactor,
         inbox: Arc<Inbox>,
         watchdog: Watchdog,
-    ) -> Self {
-        Self {
-            ready: Rc::default(),
-            live: RefCell::default(),
+    ) -> Rc<Self> {
+        Rc::new_cyclic(|weak| Self {
+            weak: weak.clone(),
+            tables: Rc::new(Tables::new(Remotes::new(&inbox))),
             last_id: Cell::new(0),
             closed: Cell::new(false),
-            stacks: RefCell::default(),
+            stacks: StackPool::new(),
             stack_size,
+            running: Cell::new(None),
+            task_context: Cell::new(TaskContext::EMPTY),
             turns_left: Cell::new(0),
             external_waits: Cell::new(0),
             io_waits: Cell::new(0),
+            fairness: Fairness::default(),
             timers: Timers::default(),
             reactor: Rc::new(reactor),
             inbox,
             watchdog,
-        }
+        })
     }
 
-    /// Reserves all that a fiber needs. The header must be used before the next one is made.
+    /// Reserves all that a fiber needs.
     #[inline(always)]
     pub(crate) fn reserve(
         &self,
@@ -71,48 +80,49 @@ impl RuntimeState {
         if self.closed.get() {
             return Err(SpawnError::Closed);
         }
-        if self.ready.needs_sweep() {
+        if self.tables.needs_sweep() {
             self.sweep();
         }
         let stack_size = stack_size.map_or(Ok(self.stack_size), StackSize::at_least)?;
-        self.stacks.borrow_mut().reserve(stack_size)?;
+        self.stacks.reserve(stack_size)?;
         self.last_id.update(|id| id + 1);
         let id = self.last_id.get();
-        if let Some(name) = &name {
+        if let Some(name) = name.clone() {
             self.watchdog.add_name(id, name);
         }
-        let slot = self.live.borrow().vacant_key();
-        Ok(Header::new(id, name, slot, stack_size, Rc::clone(&self.ready)))
+        Ok(Header::new(id, name, stack_size, Rc::clone(&self.tables)))
     }
 
     /// Ends the fibers that were cancelled before they started. Otherwise each would keep its stack
     /// until its turn, and a fiber that spawns and cancels without yielding would run out of them.
     #[cold]
     fn sweep(&self) {
-        for fiber in self.ready.sweep() {
-            self.stacks.borrow_mut().unreserve(fiber.header().stack_size);
+        for fiber in self.tables.sweep() {
             self.finish(fiber.header());
         }
-    }
-
-    /// Adds a fiber made from the latest header to the live ones.
-    #[inline(always)]
-    pub(crate) fn register(&self, fiber: Fiber) {
-        self.live.borrow_mut().insert(fiber);
-    }
-
-    /// Returns the live fibers, oldest first.
-    pub(crate) fn fibers(&self) -> Vec<Fiber> {
-        let mut fibers: Vec<_> = self.live.borrow().iter().map(|(_, f)| f.clone()).collect();
-        fibers.sort_unstable_by_key(Fiber::id);
-        fibers
     }
 
     /// Refuses new fibers, and cancels the live ones.
     pub(crate) fn close(&self) {
         if !self.closed.replace(true) {
-            self.fibers().iter().for_each(Fiber::interrupt);
+            self.tables.live.iter().for_each(|fiber| fiber.interrupt());
         }
+    }
+
+    /// Begins the turn of the first ready fiber, if the round goes on and the fiber is `wanted`.
+    #[inline(always)]
+    pub(crate) fn next_turn_if(&self, wanted: impl FnOnce(&Header) -> bool) -> Option<Fiber> {
+        let turns_left = self.turns_left.get().checked_sub(1)?;
+        let fiber = self.tables.ready.pop_front_if(wanted)?;
+        self.turns_left.set(turns_left);
+        self.begin_turn(fiber.header());
+        Some(fiber)
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_turn(&self, header: &Header) {
+        header.state.set(State::Running);
+        self.watchdog.begin_turn(header.id);
     }
 
     /// Makes the present turn the last of its round.
@@ -120,17 +130,15 @@ impl RuntimeState {
         self.turns_left.set(0);
     }
 
-    /// Marks a fiber as dead, frees its stack and its slot, and wakes its joiner.
+    /// Marks a fiber as dead, frees its reservation, and wakes its joiner.
     #[inline(always)]
     pub(crate) fn finish(&self, header: &Header) {
         header.state.set(State::Dead);
-        if let Some(coroutine) = header.coroutine.take() {
-            self.stacks.borrow_mut().put(header.stack_size, coroutine.into_stack());
-        }
+        self.stacks.unreserve(header.stack_size);
         if header.name.is_some() {
             self.watchdog.remove_name(header.id);
         }
-        self.live.borrow_mut().remove(header.slot);
+        self.tables.remove(header);
         if let Some(joiner) = header.joiner.take() {
             joiner.wake_if_waiting_for(WaitingFor::Fiber);
         }
@@ -150,11 +158,13 @@ impl RuntimeState {
 
     /// Frees a little of what a burst of fibers took, and returns whether more may be left.
     pub(crate) fn trim(&self) -> bool {
-        let mut live = self.live.borrow_mut();
-        if live.capacity() > SMALL_TABLE.max(live.len() * 4) {
-            live.shrink_to_fit();
-            self.ready.fibers.borrow_mut().shrink_to(SMALL_TABLE);
-        }
-        self.stacks.borrow_mut().trim()
+        block_cache::clear();
+        self.stacks.trim()
+    }
+}
+
+impl Drop for RuntimeState {
+    fn drop(&mut self) {
+        block_cache::clear();
     }
 }

@@ -26,6 +26,7 @@ use crate::runtime_state::RuntimeState;
 /// // SAFETY: no fiber suspends inside a scoped thread-local.
 /// assert_eq!(unsafe { fiber::run(main) }.unwrap(), 16);
 /// ```
+#[doc(alias("spawn_local", "go"))]
 #[inline]
 pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> Result<Child<T>, SpawnError> {
     Builder::new().spawn(body)
@@ -39,6 +40,17 @@ pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> Result<Child<T>,
 /// # Errors
 ///
 /// See [`SpawnError`].
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let (sender, receiver) = fiber::channel(1);
+/// fiber::spawn_now(move || sender.send("started"))?;
+/// assert_eq!(receiver.try_recv(), Ok("started"));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 #[inline]
 pub fn spawn_now<T: 'static>(body: impl FnOnce() -> T + 'static) -> Result<Child<T>, SpawnError> {
     Builder::new().spawn_now(body)
@@ -103,26 +115,37 @@ impl Builder {
     /// # Errors
     ///
     /// See [`SpawnError`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+    /// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+    /// let reader = Builder::new().name("reader").spawn_now(fiber::park)?.fiber();
+    /// assert_eq!(reader.name(), Some("reader"));
+    /// assert_eq!(reader.state(), State::Suspended(WaitingFor::Wake));
+    /// # Ok(()) }) }.unwrap().unwrap();
+    /// ```
     #[inline]
     pub fn spawn_now<T: 'static>(
         self,
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
         let child = self.spawn(body)?;
-        Context::with(|cx| cx.map(Context::yield_to_newest));
+        Context::with(|cx| cx.map(|cx| cx.yield_to(child.fiber())));
         Ok(child)
     }
 
     /// Puts a new fiber at the back of a loop's ready queue.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spawn_on<T: 'static>(
         self,
         runtime: &RuntimeState,
         body: impl FnOnce() -> T + 'static,
     ) -> Result<Child<T>, SpawnError> {
         let child = Child::new(runtime.reserve(self.name, self.stack_size)?, body);
-        runtime.register(child.fiber());
-        runtime.ready.fibers.borrow_mut().push_back(child.fiber());
+        runtime.tables.live.push_back(child.fiber());
+        runtime.tables.ready.push_back(child.fiber());
         Ok(child)
     }
 }

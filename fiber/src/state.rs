@@ -11,6 +11,19 @@
 //! | ready | dead | it was cancelled before it started, and a sweep removes it |
 
 /// The state of a fiber.
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let child = fiber::spawn(|| Fiber::current().unwrap().state())?;
+/// let fiber = child.fiber();
+/// assert_eq!(fiber.state(), State::Ready);
+/// assert_eq!(child.join()?, State::Running);
+/// assert_eq!(fiber.state(), State::Dead);
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
     /// It has the thread.
@@ -24,6 +37,17 @@ pub enum State {
 }
 
 /// What a suspended fiber waits for.
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let (_sender, receiver) = fiber::channel::<u8>(1);
+/// let consumer = fiber::spawn_now(move || receiver.recv())?;
+/// assert_eq!(consumer.fiber().state(), State::Suspended(WaitingFor::Recv));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WaitingFor {
@@ -41,10 +65,16 @@ pub enum WaitingFor {
     Condition,
     /// A [`Mutex`](crate::Mutex).
     Mutex,
-    /// A future, or a task on some executor.
+    /// A future, a task on some executor, or the lookup of a name.
     Future,
     /// Input on a socket or another source.
     Readable,
     /// Room for output on a socket or another source.
     Writable,
+    /// The first of the arms of a [`Select`](crate::Select).
+    Select,
+    /// The end of all the fibers of a [`Group`](crate::Group).
+    Group,
+    /// A permit of a [`Semaphore`](crate::Semaphore).
+    Semaphore,
 }

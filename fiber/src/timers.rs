@@ -10,17 +10,25 @@ use shiftwork_timed_queue::Delay;
 use crate::error::WaitError;
 use crate::fiber::Fiber;
 
+/// What ends at a deadline.
+pub(crate) enum Timer {
+    /// The fiber's wait.
+    Wait(Fiber),
+    /// One of the fiber's shields.
+    Shield(Fiber),
+}
+
 #[derive(Default)]
-pub(crate) struct Timers(RefCell<Delay<Fiber>>);
+pub(crate) struct Timers(RefCell<Delay<Timer>>);
 
 impl Timers {
-    pub(crate) fn set(&self, at: Instant, fiber: &Fiber) -> Option<Ticket> {
-        self.0.borrow_mut().push(at.into(), fiber.clone(), &mut Context::new())
+    pub(crate) fn set(&self, at: Instant, timer: Timer) -> Option<Ticket> {
+        self.0.borrow_mut().push(at.into(), timer, &mut Context::new())
     }
 
-    /// Cancels a timer. Does nothing if it has fired.
-    pub(crate) fn clear(&self, ticket: Ticket) {
-        self.0.borrow_mut().remove(ticket);
+    /// Cancels a timer. Returns `false` if it has fired.
+    pub(crate) fn clear(&self, ticket: Ticket) -> bool {
+        self.0.borrow_mut().remove(ticket).is_some()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -32,11 +40,14 @@ impl Timers {
         time_left(self.0.borrow_mut().not_before())
     }
 
-    /// Ends the waits whose deadlines have passed.
+    /// Ends the waits and shields whose deadlines have passed.
     pub(crate) fn fire(&self) {
         let (mut timers, mut cx) = (self.0.borrow_mut(), Context::new());
-        while let Pop::Ready(fiber) = timers.pop(&mut cx) {
-            fiber.end_wait(Err(WaitError::TimedOut));
+        while let Pop::Ready(timer) = timers.pop(&mut cx) {
+            match timer {
+                Timer::Wait(fiber) => _ = fiber.end_wait(Err(WaitError::TimedOut)),
+                Timer::Shield(fiber) => fiber.remove_shield(),
+            }
         }
     }
 }

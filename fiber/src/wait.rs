@@ -51,6 +51,25 @@ pub fn yield_now() -> Result<(), WaitError> {
 /// # Errors
 ///
 /// See [`WaitError`]. A cancel is reported whether or not a yield is due.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{self as fiber, EventLoop};
+/// use std::time::Duration;
+///
+/// let main = || {
+///     let other = fiber::spawn(|| ()).unwrap();
+///     while !fiber::yield_if_due().unwrap() {
+///         // One step of a long computation.
+///     }
+///     assert!(other.is_finished());
+/// };
+/// let event_loop = EventLoop::new().slice(Duration::from_millis(2)).on_stall(|_| ());
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// unsafe { event_loop.run(main) }.unwrap();
+/// ```
+#[doc(alias = "consume_budget")]
 #[inline]
 pub fn yield_if_due() -> Result<bool, WaitError> {
     Context::with(|cx| {
@@ -69,6 +88,17 @@ pub fn yield_if_due() -> Result<bool, WaitError> {
 /// # Errors
 ///
 /// See [`WaitError`]. Only an error ends a sleep early.
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// let began = Instant::now();
+/// fiber::sleep(Duration::from_millis(1))?;
+/// assert!(began.elapsed() >= Duration::from_millis(1));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 pub fn sleep(duration: Duration) -> Result<(), WaitError> {
     Context::enter(|cx| match cx.suspend(WaitingFor::Timer, deadline(Some(duration))) {
         Ok(_) | Err(WaitError::TimedOut) => cx.check_cancelled(),
@@ -83,6 +113,18 @@ pub fn sleep(duration: Duration) -> Result<(), WaitError> {
 /// # Errors
 ///
 /// See [`WaitError`].
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// Fiber::current().unwrap().wake();
+/// assert_eq!(fiber::park(), Ok(()));
+/// // No other fiber is left to wake this one.
+/// assert_eq!(fiber::park(), Err(WaitError::Deadlock));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 pub fn park() -> Result<(), WaitError> {
     park_for(None)
 }
@@ -92,6 +134,15 @@ pub fn park() -> Result<(), WaitError> {
 /// # Errors
 ///
 /// See [`WaitError`].
+///
+/// # Examples
+///
+/// ```
+/// # use {shiftwork_fiber::{self as fiber, *}, std::{rc::Rc, time::*}};
+/// # unsafe { fiber::run(|| -> Result<(), Box<dyn std::error::Error>> {
+/// assert_eq!(fiber::park_timeout(Duration::from_millis(1)), Err(WaitError::TimedOut));
+/// # Ok(()) }) }.unwrap().unwrap();
+/// ```
 pub fn park_timeout(timeout: Duration) -> Result<(), WaitError> {
     park_for(Some(timeout))
 }

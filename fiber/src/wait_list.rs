@@ -1,4 +1,4 @@
-//! The queue in which fibers wait for a channel, a condition or a mutex.
+//! The queue in which fibers wait for a channel, a condition, a permit or a group.
 //!
 //! An item, a lock or a notification is handed directly to the oldest waiter, so a newcomer cannot
 //! take it first. The queue is an intrusive, doubly linked list of nodes on the waiters' own
@@ -6,14 +6,18 @@
 //! middle in constant time. With the same list in a `Slab`, in safe code, `fiber-channel` takes 26%
 //! longer.
 //!
-//! Every link points at a live node. A node is linked only within `wait_with`, does not move
-//! there, and is unlinked before it is dropped; and a fiber's stack is never freed before its
-//! frames have ended. No user code runs while links are being changed.
+//! A select waits in several lists at once, so its nodes are on the heap, each in an [`Entry`].
+//!
+//! Every link points at a live node. A node is linked only within `wait_with` or by an `Entry`,
+//! does not move there, and is unlinked before it is dropped; and a fiber's stack is never freed
+//! before its frames have ended. No user code runs while links are being changed.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ops::Deref;
 use std::ptr::NonNull;
+use std::rc::Rc;
 use std::time::Instant;
 
 use crate::context::Context;
@@ -30,11 +34,24 @@ pub(crate) struct WaitList<T = ()> {
 }
 
 struct Node<T> {
-    fiber: NonNull<Fiber>,
+    fiber: Fiber,
     item: Cell<Option<T>>,
     linked: Cell<bool>,
     prev: Link<T>,
     next: Link<T>,
+}
+
+impl<T> Node<T> {
+    #[inline(always)]
+    fn new(fiber: &Fiber, item: T) -> Self {
+        Self {
+            fiber: fiber.clone(),
+            item: Cell::new(Some(item)),
+            linked: Cell::new(false),
+            prev: Cell::new(None),
+            next: Cell::new(None),
+        }
+    }
 }
 
 impl<T> WaitList<T> {
@@ -52,17 +69,15 @@ impl<T> WaitList<T> {
         deadline: Option<Instant>,
         item: T,
     ) -> (Result<WakeReason, WaitError>, Option<T>) {
-        let node = Node {
-            fiber: NonNull::from(&cx.fiber),
-            item: Cell::new(Some(item)),
-            linked: Cell::new(true),
-            prev: self.tail.clone(),
-            next: Cell::new(None),
-        };
-        let _unlink = UnlinkOnDrop { list: self, node: &node };
-        self.link_to(&node).set(Some(NonNull::from(&node)));
-        self.tail.set(Some(NonNull::from(&node)));
+        let node = Node::new(&cx.fiber, item);
+        let _linked = Linked::new(self, &node);
         (cx.suspend(what, deadline), node.item.take())
+    }
+
+    /// Adds `fiber` at the back. It must suspend next, and remove the entry as soon as it resumes:
+    /// the list would end any other wait of the fiber too.
+    pub(crate) fn push(&self, fiber: &Fiber, item: T) -> Entry<'_, T> {
+        Entry(Linked::new(self, Rc::new(Node::new(fiber, item))))
     }
 
     /// Wakes the first fiber that still waits, and takes its item.
@@ -83,8 +98,7 @@ impl<T> WaitList<T> {
         loop {
             let node = follow(&self.head)?;
             self.unlink(node);
-            // SAFETY: the fiber's context outlives the call that made the node.
-            if unsafe { node.fiber.as_ref() }.end_wait(Ok(reason)) {
+            if node.fiber.end_wait(Ok(reason)) {
                 return Some(node);
             }
         }
@@ -119,7 +133,7 @@ impl WaitList {
         pass_on: impl FnOnce() -> bool,
     ) -> Result<WakeReason, WaitError> {
         let woken = self.wait_with(cx, what, deadline, ()).0?;
-        if cx.fiber.is_cancelled() && (woken == WakeReason::Notified || pass_on()) {
+        if cx.fiber.is_interrupted() && (woken == WakeReason::Notified || pass_on()) {
             return Err(WaitError::Cancelled);
         }
         Ok(woken)
@@ -134,17 +148,39 @@ fn follow<T>(link: &Link<T>) -> Option<&Node<T>> {
     link.get().map(|node| unsafe { node.as_ref() })
 }
 
-/// Unlinks a node before it goes out of scope.
-struct UnlinkOnDrop<'a, T> {
+/// Keeps a node in a list, until it is woken or this is dropped. `P` keeps the node in place.
+struct Linked<'a, T, P: Deref<Target = Node<T>>> {
     list: &'a WaitList<T>,
-    node: &'a Node<T>,
+    node: P,
 }
 
-impl<T> Drop for UnlinkOnDrop<'_, T> {
+impl<'a, T, P: Deref<Target = Node<T>>> Linked<'a, T, P> {
+    #[inline(always)]
+    fn new(list: &'a WaitList<T>, node: P) -> Self {
+        let link = Some(NonNull::from(&*node));
+        node.linked.set(true);
+        node.prev.set(list.tail.replace(link));
+        list.link_to(&node).set(link);
+        Self { list, node }
+    }
+}
+
+impl<T, P: Deref<Target = Node<T>>> Drop for Linked<'_, T, P> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.node.linked.get() {
-            self.list.unlink(self.node);
+            self.list.unlink(&self.node);
         }
+    }
+}
+
+/// A select's place in a list. Moving a `Box` would invalidate the links to its node; an `Rc` can
+/// be moved.
+pub(crate) struct Entry<'a, T>(Linked<'a, T, Rc<Node<T>>>);
+
+impl<T> Entry<'_, T> {
+    /// Leaves the list, and returns the item unless it was taken by [`WaitList::wake_one`].
+    pub(crate) fn remove(self) -> Option<T> {
+        self.0.node.item.take()
     }
 }

@@ -34,6 +34,24 @@ const NO_FIBER: u64 = 0;
 pub(crate) type StallHook = Arc<dyn Fn(&Stall) + Send + Sync>;
 
 /// A report that one fiber has kept the thread for longer than its slice, and still has it.
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::EventLoop;
+/// use std::{sync::mpsc, time::Duration};
+///
+/// let (report, reports) = mpsc::channel();
+/// let slice = Duration::from_millis(5);
+/// let event_loop =
+///     EventLoop::new().slice(slice).on_stall(move |stall| _ = report.send(stall.clone()));
+/// // This `recv` is std's, so it blocks the whole thread.
+/// let main = move || reports.recv().unwrap();
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// let stall = unsafe { event_loop.run(main) }.unwrap();
+/// assert_eq!((stall.id(), stall.name()), (1, Some("main")));
+/// assert!(stall.duration() >= slice);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stall {
     id: u64,
@@ -139,8 +157,8 @@ impl Watchdog {
         self.shared.overdue.load(Ordering::Relaxed) == self.shared.turn.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn add_name(&self, fiber: u64, name: &Arc<str>) {
-        self.shared.names().insert(fiber, Arc::clone(name));
+    pub(crate) fn add_name(&self, fiber: u64, name: Arc<str>) {
+        self.shared.names().insert(fiber, name);
     }
 
     pub(crate) fn remove_name(&self, fiber: u64) {

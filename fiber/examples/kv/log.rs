@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 
 pub(crate) const MAGIC: &[u8] = b"shiftwork kv log 1\n";
@@ -29,7 +30,7 @@ impl Log {
     pub(crate) fn open(path: &Path) -> io::Result<(Self, Entries)> {
         let mut options = File::options();
         let mut file = options.read(true).append(true).create(true).open(path)?;
-        file.try_lock()
+        lock(&file)
             .map_err(|error| io::Error::other(format!("is another server using it? {error}")))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
@@ -114,4 +115,12 @@ fn checksum(key: &[u8], value: &[u8]) -> u32 {
     hasher.update(key);
     hasher.update(value);
     hasher.finalize()
+}
+
+/// `File::try_lock`, which needs Rust 1.89.
+#[allow(unsafe_code)]
+fn lock(file: &File) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and no memory is passed.
+    let result = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }

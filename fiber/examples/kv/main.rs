@@ -9,54 +9,29 @@
 //! All the logic is plain blocking code on one thread, with a fiber for each connection. Only the
 //! disk has a thread of its own.
 
+#[cfg(unix)]
+mod cli;
+#[cfg(unix)]
 mod inline;
+#[cfg(unix)]
 mod log;
+#[cfg(unix)]
 mod resp;
+#[cfg(unix)]
 mod server;
+#[cfg(unix)]
 mod store;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
+#[cfg(unix)]
 mod warn;
 
-use std::error::Error;
-use std::io::{self, Write};
-use std::net::Ipv4Addr;
-use std::path::Path;
-use std::process::ExitCode;
-
-use shiftwork_fiber::net::TcpListener;
-
-use crate::store::Store;
-use crate::warn::warn;
-
-fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let port = arguments.first().and_then(|port| port.to_str()?.parse().ok());
-    let (Some(port), [_, log]) = (port, arguments.as_slice()) else {
-        warn("usage: kv PORT LOG_FILE    (PORT is 0 to 65535; 0 picks a free one)");
-        return ExitCode::from(2);
-    };
-    match serve(port, log.as_ref()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            warn(error);
-            ExitCode::FAILURE
-        }
-    }
+#[cfg(unix)]
+fn main() -> std::process::ExitCode {
+    cli::run()
 }
 
-#[allow(unsafe_code)]
-fn serve(port: u16, path: &Path) -> Result<(), Box<dyn Error>> {
-    let (log, entries) =
-        log::Log::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
-    if log.torn_bytes > 0 {
-        warn(format_args!("{}: removed a torn tail of {} bytes", path.display(), log.torn_bytes));
-    }
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-        .map_err(|error| format!("cannot listen on port {port}: {error}"))?;
-    // Unlike `println!`, this does not panic if standard output has been closed.
-    let _ = writeln!(io::stdout(), "listening on {}", listener.local_addr()?);
-    let main = move || Ok(server::accept_all(&listener, &Store::start(log, entries)?)?);
-    // SAFETY: nothing in this program uses a scoped thread-local.
-    unsafe { shiftwork_fiber::run(main) }?
+#[cfg(not(unix))]
+fn main() -> Result<(), &'static str> {
+    Err("fibers need Unix")
 }

@@ -58,7 +58,7 @@ impl Drop for Server {
 /// A directory for the log. In the server's process, this runs the server instead.
 fn scratch_or_serve() -> tempfile::TempDir {
     if let Some(log) = env::var_os(LOG_VARIABLE) {
-        crate::serve(0, log.as_ref()).unwrap();
+        crate::cli::serve(0, log.as_ref()).unwrap();
     }
     tempfile::tempdir().unwrap()
 }

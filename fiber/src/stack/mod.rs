@@ -3,12 +3,19 @@
 //! A spawn only *reserves* a stack, so that it can report a failure. The fiber *takes* one when it
 //! first runs, and gets the one most recently used. A thousand queued fibers that never suspend
 //! thus all run on the same hot stack, and the other reserved ones are never touched.
+//!
+//! A stack that has been used is *warm*, and keeps its idle [`Runner`] until it is trimmed.
 
 mod mapping;
+mod prefetch;
+mod runner;
 
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 
 pub(crate) use mapping::Stack;
+pub(crate) use prefetch::StackTop;
+pub(crate) use runner::{Runner, SwitchReason, Yielder};
 
 use crate::error::SpawnError;
 
@@ -16,6 +23,7 @@ use crate::error::SpawnError;
 const SMALLEST: usize = 64 << 10;
 /// Far above any real stack, and low enough that sums of sizes cannot overflow.
 const LARGEST: usize = 1 << (usize::BITS - 2);
+const SIZES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 /// About how much address space is mapped at a time.
 const BATCH_BYTES: usize = 8 << 20;
 /// How many free stacks of each size keep their pages.
@@ -24,7 +32,7 @@ const KEEP_WARM: usize = 256;
 const TRIM_STEPS: usize = 32;
 
 /// A stack size: `SMALLEST` times a power of two.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StackSize(u8);
 
 impl StackSize {
@@ -45,90 +53,115 @@ impl StackSize {
 }
 
 /// The free stacks of one loop.
-#[derive(Default)]
 pub(crate) struct StackPool {
-    classes: Vec<SizeClass>,
+    classes: [SizeClass; SIZES],
+}
+
+/// The free stacks of one size. A fiber that ends without suspending touches only the cells.
+struct SizeClass {
+    /// How many of the stacks are not reserved.
+    spare: Cell<usize>,
+    /// The most recently used stack.
+    latest: Cell<Option<Runner>>,
+    others: RefCell<FreeStacks>,
 }
 
 impl StackPool {
-    /// Makes sure that one more `take` will succeed.
-    #[inline]
-    pub(crate) fn reserve(&mut self, size: StackSize) -> Result<(), SpawnError> {
-        match self.classes.get_mut(size.index()) {
-            Some(class) if class.spare > 0 => {
-                class.spare -= 1;
-                Ok(())
-            }
-            _ => self.grow_and_reserve(size),
-        }
+    pub(crate) fn new() -> Self {
+        let class = |index| SizeClass {
+            spare: Cell::new(0),
+            latest: Cell::new(None),
+            others: RefCell::new(FreeStacks::new(SMALLEST << index)),
+        };
+        Self { classes: std::array::from_fn(class) }
     }
 
-    #[cold]
-    fn grow_and_reserve(&mut self, size: StackSize) -> Result<(), SpawnError> {
-        while self.classes.len() <= size.index() {
-            self.classes.push(SizeClass::new(SMALLEST << self.classes.len()));
-        }
-        let class = &mut self.classes[size.index()];
-        class.unused.push(Stack::map(class.size, class.batch)?);
-        class.spare += class.batch - 1;
+    /// Makes sure that one more `take` will succeed.
+    #[inline(always)]
+    pub(crate) fn reserve(&self, size: StackSize) -> Result<(), SpawnError> {
+        let class = &self.classes[size.index()];
+        let spare = match class.spare.get() {
+            0 => class.others.borrow_mut().grow()?,
+            spare => spare,
+        };
+        class.spare.set(spare - 1);
         Ok(())
     }
 
-    /// Gives up a reservation.
-    pub(crate) fn unreserve(&mut self, size: StackSize) {
-        self.classes[size.index()].spare += 1;
+    /// Gives up the reservation of a fiber that has ended. Its stack, if it took one, must go to
+    /// another fiber or be put back before the next `take`.
+    #[inline(always)]
+    pub(crate) fn unreserve(&self, size: StackSize) {
+        self.classes[size.index()].spare.update(|spare| spare + 1);
     }
 
-    /// Takes a stack that was reserved.
-    #[inline]
-    pub(crate) fn take(&mut self, size: StackSize) -> Stack {
-        let class = &mut self.classes[size.index()];
-        let stack = class.warm.pop_back().or_else(|| class.take_cold());
-        stack.expect("a stack is reserved for every fiber")
+    /// Takes a stack that was reserved. A cold one has no runner yet, and gets one from `start`.
+    #[inline(always)]
+    pub(crate) fn take(&self, size: StackSize, start: impl FnOnce(Stack) -> Runner) -> Runner {
+        let class = &self.classes[size.index()];
+        class.latest.take().unwrap_or_else(|| {
+            let mut others = class.others.borrow_mut();
+            let runner = others.warm.pop_back().or_else(|| others.take_cold().map(start));
+            runner.expect("a stack is reserved for every fiber")
+        })
     }
 
-    #[inline]
-    pub(crate) fn put(&mut self, size: StackSize, stack: Stack) {
-        let class = &mut self.classes[size.index()];
-        class.warm.push_back(stack);
-        class.spare += 1;
+    #[inline(always)]
+    pub(crate) fn put(&self, size: StackSize, idle: Runner) {
+        let class = &self.classes[size.index()];
+        if let Some(older) = class.latest.replace(Some(idle)) {
+            class.others.borrow_mut().warm.push_back(older);
+        }
     }
 
     /// Frees a little of the surplus, and returns whether more may be left.
-    pub(crate) fn trim(&mut self) -> bool {
+    pub(crate) fn trim(&self) -> bool {
         let mut more = false;
-        for class in &mut self.classes {
-            more |= (0..TRIM_STEPS).all(|_| class.unmap_one() || class.release_one());
+        for SizeClass { spare, others, .. } in &self.classes {
+            if spare.get() > KEEP_WARM {
+                let mut others = others.borrow_mut();
+                more |= (0..TRIM_STEPS).all(|_| others.unmap_one(spare) || others.release_one());
+            }
         }
         more
     }
 }
 
-/// The free stacks of one size.
-struct SizeClass {
+impl Drop for SizeClass {
+    fn drop(&mut self) {
+        let idle = self.others.get_mut().warm.drain(..).chain(self.latest.take());
+        idle.for_each(|runner| drop(runner.into_stack()));
+    }
+}
+
+struct FreeStacks {
     size: usize,
     /// How many stacks share a mapping.
     batch: usize,
-    /// How many of the stacks below are not reserved.
-    spare: usize,
     /// Stacks with resident pages, the most recently used last.
-    warm: VecDeque<Stack>,
+    warm: VecDeque<Runner>,
     /// Stacks without, by mapping.
     cold: BTreeMap<usize, Vec<Stack>>,
     /// Mappings in which every stack is cold.
     unused: Vec<Vec<Stack>>,
 }
 
-impl SizeClass {
+impl FreeStacks {
     fn new(size: usize) -> Self {
         Self {
             size,
             batch: (BATCH_BYTES / size).max(1),
-            spare: 0,
             warm: VecDeque::new(),
             cold: BTreeMap::new(),
             unused: Vec::new(),
         }
+    }
+
+    /// Maps more stacks, and returns how many.
+    #[cold]
+    fn grow(&mut self) -> Result<usize, SpawnError> {
+        self.unused.push(Stack::map(self.size, self.batch)?);
+        Ok(self.batch)
     }
 
     #[cold]
@@ -142,17 +175,17 @@ impl SizeClass {
         Some(stack)
     }
 
-    fn unmap_one(&mut self) -> bool {
-        let unmapped = self.spare >= KEEP_WARM + self.batch && self.unused.pop().is_some();
+    fn unmap_one(&mut self, spare: &Cell<usize>) -> bool {
+        let unmapped = spare.get() >= KEEP_WARM + self.batch && self.unused.pop().is_some();
         if unmapped {
-            self.spare -= self.batch;
+            spare.update(|spare| spare - self.batch);
         }
         unmapped
     }
 
     fn release_one(&mut self) -> bool {
-        let surplus = self.warm.len() > KEEP_WARM;
-        let Some(mut stack) = self.warm.pop_front_if(|_| surplus) else {
+        let surplus = if self.warm.len() > KEEP_WARM { self.warm.pop_front() } else { None };
+        let Some(mut stack) = surplus.map(Runner::into_stack) else {
             return false;
         };
         if self.warm.len() == KEEP_WARM {

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::time::Duration;
 
-use shiftwork_fiber::{self as fiber, Builder, JoinError, WaitError};
+use shiftwork_fiber::{self as fiber, Builder, Fiber, Group, JoinError, Select, WaitError};
 
 use crate::support::{PATIENCE, in_loop};
 
@@ -117,5 +117,34 @@ fn an_idle_loop_keeps_nothing_of_named_fibers_that_were_once_deadlocked() {
             (0..400).try_for_each(|_| fiber::sleep(Duration::ZERO)).unwrap();
         });
         assert!(grown < 150_000, "{grown} bytes");
+    });
+}
+
+#[test]
+fn a_burst_of_fibers_that_use_every_feature_leaves_under_a_twentieth_of_its_heap() {
+    fiber::fiber_local!(static NUMBER: u8 = 7);
+    const FIBERS: usize = 5000;
+    in_loop(|| {
+        let (before, group) = (HELD.get(), Group::<(), WaitError>::new());
+        let (sender, receiver) = fiber::channel::<()>(0);
+        let spawn = |_| {
+            let receiver = receiver.clone();
+            let body = move || {
+                let _remote = NUMBER.with(|_| Fiber::current().map(|fiber| fiber.remote()));
+                let mut never = std::future::pending();
+                let select = Select::new().recv(&receiver, drop).future(&mut never, |()| ());
+                fiber::shield_timeout(PATIENCE, || select.wait())
+            };
+            group.spawn(body).unwrap();
+        };
+        (0..FIBERS).for_each(spawn);
+        fiber::yield_now().unwrap();
+        let peak = HELD.get() - before;
+        drop(sender);
+        group.join().unwrap();
+        // Each sleep lets the loop free a few of the stacks.
+        (0..FIBERS / 16).try_for_each(|_| fiber::sleep(Duration::ZERO)).unwrap();
+        let held = HELD.get() - before;
+        assert!(held < peak / 20, "{held} of {peak} bytes");
     });
 }

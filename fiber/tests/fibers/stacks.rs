@@ -4,8 +4,8 @@
 
 use std::hint::black_box;
 use std::os::unix::process::ExitStatusExt;
+use std::ptr;
 use std::time::Duration;
-use std::{fs, ptr};
 
 use shiftwork_fiber::{self as fiber, Builder, Child, SpawnError, WaitError};
 
@@ -71,9 +71,11 @@ fn finish(parked: Vec<Child<Result<(), WaitError>>>) {
     parked.into_iter().for_each(|child| child.join().unwrap().unwrap());
 }
 
+/// With 32 bits, the address space runs out first.
+#[cfg(target_pointer_width = "64")]
 #[test]
 fn without_guard_regions_spawn_names_the_mapping_limit_and_the_others_go_on() {
-    let limit = fs::read_to_string("/proc/sys/vm/max_map_count").unwrap();
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").unwrap();
     let limit: usize = limit.trim().parse().unwrap();
     if limit > 1 << 18 {
         return eprintln!("skipped: reaching {limit} mappings would take gigabytes");
@@ -107,7 +109,8 @@ fn any_stack_size_works_or_is_an_error() {
         for size in [0, 1, 100_000, 64 << 20] {
             assert_eq!(spawn(size).unwrap().join().unwrap(), 7);
         }
-        for size in [usize::MAX / 4, usize::MAX] {
+        // A quarter of a 32-bit address space can be mapped.
+        for size in [usize::MAX / if usize::BITS < 64 { 2 } else { 4 }, usize::MAX] {
             assert!(matches!(spawn(size), Err(SpawnError::NoStack { .. })));
         }
     });
@@ -125,6 +128,9 @@ fn a_backtrace_fits_on_the_smallest_stack() {
 #[test]
 fn a_hundred_thousand_fibers_take_nine_kibibytes_each_and_give_them_back() {
     const FIBERS: usize = 100_000;
+    if usize::BITS < 64 {
+        return eprintln!("skipped: a 32-bit address space holds about 12,000 stacks");
+    }
     if !kernel_has_guard_regions() {
         return eprintln!("skipped: this kernel has no guard regions");
     }
@@ -141,7 +147,7 @@ fn a_hundred_thousand_fibers_take_nine_kibibytes_each_and_give_them_back() {
             assert!(peak <= 9 * FIBERS);
             finish(children);
             // The loop gives memory back when it has nothing else to do. The allocator keeps some.
-            while memory().saturating_sub(before) > peak / 10 {
+            while memory().saturating_sub(before) > peak / 20 {
                 fiber::sleep(Duration::from_millis(20)).unwrap();
             }
         });

@@ -1,14 +1,14 @@
 //! What the tests share.
 
 use std::cell::RefCell;
+use std::io;
 use std::rc::Rc;
 use std::time::Duration;
-use std::{fs, io};
 
 use shiftwork_fiber::{EventLoop, WaitError};
-pub(crate) use shiftwork_sync_queue::internal::harness::{
-    OnDrop, PATIENCE, alone, guarded, in_own_process,
-};
+#[cfg(target_os = "linux")]
+pub(crate) use shiftwork_sync_queue::internal::harness::in_own_process;
+pub(crate) use shiftwork_sync_queue::internal::harness::{OnDrop, PATIENCE, alone, guarded};
 
 /// A timeout that is meant to run out.
 pub(crate) const MOMENT: Duration = Duration::from_millis(2);
@@ -27,8 +27,9 @@ pub(crate) fn in_loop_with<T: Send + 'static>(
 }
 
 /// A number from a file of `/proc` whose lines read `Name: 123`.
+#[cfg(target_os = "linux")]
 pub(crate) fn status(path: &str, name: &str) -> usize {
-    let text = fs::read_to_string(path).unwrap();
+    let text = std::fs::read_to_string(path).unwrap();
     let line = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
     line.unwrap().split_whitespace().next().unwrap().parse().unwrap()
 }
@@ -54,5 +55,12 @@ impl Events {
 
     pub(crate) fn take(&self) -> Vec<String> {
         self.0.take()
+    }
+}
+
+/// Yields until `done`, so that the loop is never idle meanwhile.
+pub(crate) fn yield_until(done: impl Fn() -> bool) {
+    while !done() {
+        shiftwork_fiber::yield_now().unwrap();
     }
 }

@@ -1,5 +1,7 @@
 //! The fiber thread as an executor, and fibers that use other executors.
 
+mod pool;
+
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -196,6 +198,8 @@ fn a_fiber_does_not_inherit_the_task_that_another_suspended_in() {
     });
 }
 
+/// With 32 bits, the largest stack that a loop accepts can be mapped.
+#[cfg(target_pointer_width = "64")]
 #[test]
 fn a_task_with_no_stack_is_discarded_with_the_reason() {
     guarded(|| {

@@ -1,4 +1,10 @@
-//! TCP on loopback, and other pollable sources.
+//! Sockets on loopback, and other pollable sources.
+
+mod lookup;
+mod select;
+mod short_reads;
+mod udp;
+mod unix;
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, Shutdown};
@@ -162,4 +168,68 @@ fn a_listener_has_the_longest_backlog_that_the_system_allows() {
     let limit = std::fs::read_to_string("/proc/sys/net/core/somaxconn").unwrap();
     // For a listener, Linux reports the backlog in this field.
     assert_eq!(info.tcpi_sacked, limit.trim().parse::<u32>().unwrap());
+}
+
+#[test]
+fn a_connection_moves_to_another_loop_and_back_with_its_unread_input() {
+    /// Waits on the stream, so that it is registered with the calling loop.
+    fn expect_silence(stream: &mut TcpStream) {
+        stream.set_read_timeout(Some(MOMENT));
+        assert_eq!(stream.read(&mut [0]).unwrap_err().kind(), ErrorKind::TimedOut);
+        stream.set_read_timeout(None);
+    }
+    in_loop(|| {
+        let (mut client, mut server) = connected_pair();
+        expect_silence(&mut server);
+        client.write_all(b"x").unwrap();
+        let moved = server.into_std();
+        let returned = in_loop(|| {
+            let mut server = TcpStream::from_std(moved).unwrap();
+            assert_eq!(server.read(&mut [0; 8]).unwrap(), 1);
+            expect_silence(&mut server);
+            server.into_std()
+        });
+        fiber::spawn(move || client.write_all(b"back")).unwrap();
+        assert_eq!(io::read_to_string(TcpStream::from_std(returned).unwrap()).unwrap(), "back");
+    });
+}
+
+#[test]
+fn a_listener_moves_to_another_loop_with_its_backlog() {
+    in_loop(|| {
+        let listener = listen();
+        assert_eq!(listener.accept_timeout(MOMENT).unwrap_err().kind(), ErrorKind::TimedOut);
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let moved = listener.into_std();
+        let peer = in_loop(|| TcpListener::from_std(moved).unwrap().accept().unwrap().1);
+        assert_eq!(peer, client.local_addr().unwrap());
+    });
+}
+
+#[test]
+fn a_half_close_ends_the_input_of_the_peer_which_can_still_reply() {
+    in_loop(|| {
+        let (mut client, mut server) = connected_pair();
+        let reply = move || io::read_to_string(&server).and_then(|all| write!(server, "{all}!"));
+        fiber::spawn_now(reply).unwrap();
+        client.write_all(b"question").unwrap();
+        client.shutdown(Shutdown::Write).unwrap();
+        assert_eq!(io::read_to_string(client).unwrap(), "question!");
+    });
+}
+
+#[test]
+fn a_cancelled_fiber_can_say_goodbye_inside_a_shield() {
+    in_loop(|| {
+        let (mut client, mut server) = connected_pair();
+        let serve = move || {
+            assert_eq!(wait_error(server.read(&mut [0]).unwrap_err()), WaitError::Cancelled);
+            fiber::shield(|| server.write_all(b"bye").and_then(|()| server.read(&mut [0])))
+        };
+        let serving = fiber::spawn_now(serve).unwrap();
+        serving.cancel();
+        assert_eq!(client.read(&mut [0; 8]).unwrap(), 3);
+        client.write_all(b"x").unwrap();
+        assert_eq!(serving.join().unwrap().unwrap(), 1);
+    });
 }

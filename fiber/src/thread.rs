@@ -1,18 +1,11 @@
 //! A loop on a thread of its own, as an executor.
 
-mod queue;
-mod worker;
-
-use std::io;
 use std::sync::Arc;
 
-use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, delegate};
-use shiftwork_sync_queue::internal::sync::Mutex;
+use shiftwork_scheduler::{Handle, Scheduler, SchedulerBuilder, delegate};
 
-use self::queue::TaskQueue;
-use self::worker::Worker;
-use crate::event_loop::Unstarted;
-use crate::{BuildError, EventLoop, RunError};
+use crate::pool::{self, TaskQueue};
+use crate::{BuildError, EventLoop};
 
 /// An executor that runs each task as a fiber, all on one thread of its own.
 ///
@@ -21,9 +14,10 @@ use crate::{BuildError, EventLoop, RunError};
 /// limits only those that have not started. One for which no stack can be mapped is discarded with
 /// [`Reason::OutOfResources`](crate::Reason::OutOfResources).
 ///
-/// The tasks are to this loop what `main` is to [`run`](crate::run): a [`shutdown`](Self::shutdown)
-/// waits for them, and then cancels and joins the other fibers. [`shutdown_now`](Self::shutdown_now)
-/// cancels the tasks' fibers too.
+/// The tasks are to this loop what `main` is to [`run`](crate::run): a graceful
+/// [`shutdown`](Self::shutdown) waits for them, and then cancels and joins the other fibers.
+/// [`shutdown_now`](Self::shutdown_now) cancels the tasks' fibers too. A
+/// [`FiberPool`](crate::FiberPool) has several such threads.
 ///
 /// ```
 /// use shiftwork_fiber::prelude::*;
@@ -42,22 +36,47 @@ pub struct FiberThread {
 }
 
 impl FiberThread {
-    /// The settings of a fiber thread.
+    /// Returns the default settings: those of [`EventLoop::new`], and no bound.
     pub fn builder() -> FiberThreadBuilder {
-        let builder = SchedulerBuilder::new().workers(1).on_join(OnJoin::Suspend);
-        FiberThreadBuilder { builder, event_loop: EventLoop::new() }
+        FiberThreadBuilder { builder: SchedulerBuilder::new(), event_loop: EventLoop::new() }
     }
 }
 
 delegate!(owner: FiberThread => FiberThreadHandle);
 
-/// A cheap, cloneable, `'static` way into a [`FiberThread`].
+/// A cheap, cloneable, `'static` handle with which to submit to a [`FiberThread`].
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{FiberThread, prelude::*};
+///
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// let thread = unsafe { FiberThread::builder().build() }?;
+/// let handle = thread.handle();
+/// let submitter = std::thread::spawn(move || handle.spawn(shiftwork_fiber::yield_now));
+/// assert_eq!(submitter.join().unwrap()?.join()?, Ok(()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FiberThreadHandle(Handle<Arc<TaskQueue>>);
 
 delegate!(handle: FiberThreadHandle);
 
 /// The settings of a [`FiberThread`].
+///
+/// # Examples
+///
+/// ```
+/// use shiftwork_fiber::{EventLoop, FiberThread, prelude::*};
+///
+/// let large_stacks = EventLoop::new().stack_size(1 << 20);
+/// let builder = FiberThread::builder().name("logic").event_loop(large_stacks);
+/// // SAFETY: no fiber suspends inside a scoped thread-local.
+/// let thread = unsafe { builder.build() }?;
+/// assert_eq!(thread.spawn(std::thread::current)?.join()?.name(), Some("logic-0"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FiberThreadBuilder {
@@ -68,7 +87,7 @@ pub struct FiberThreadBuilder {
 impl FiberThreadBuilder {
     delegate!(builder: thread_hooks, bounded, tasks);
 
-    /// The size of the tasks' stacks, their slice, and the hook for stalls.
+    /// Sets the size of the tasks' stacks, their slice, and the hook for stalls.
     pub fn event_loop(mut self, settings: EventLoop) -> Self {
         self.event_loop = settings;
         self
@@ -82,18 +101,10 @@ impl FiberThreadBuilder {
     ///
     /// # Errors
     ///
-    /// A loop that cannot start is a [`BuildError::Spawn`] around its [`RunError`].
+    /// A loop that cannot start is a [`BuildError::Spawn`] around its [`RunError`](crate::RunError).
     #[allow(unsafe_code)]
     pub unsafe fn build(self) -> Result<FiberThread, BuildError> {
-        let failed = |error: RunError| BuildError::Spawn(io::Error::other(error));
-        let unstarted = Unstarted::new(self.event_loop).map_err(failed)?;
-        let queue = Arc::new(TaskQueue::new(Arc::clone(&unstarted.inbox)));
-        let unstarted = Mutex::new(Some(unstarted));
-        let scheduler = self.builder.queue(Arc::clone(&queue)).build_dispatching(move |_| {
-            let runtime = unstarted.lock().take().expect("there is one worker").start();
-            let worker = Worker::install(runtime);
-            move |task| worker.start(task)
-        })?;
+        let scheduler = pool::start(self.builder, 1, &self.event_loop)?;
         Ok(FiberThread { handle: FiberThreadHandle(scheduler.handle()), scheduler })
     }
 }
