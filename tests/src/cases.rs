@@ -4,11 +4,12 @@
 /// `$runner` is [`guarded`](crate::guarded), or [`alone`](crate::alone) for a process of its own.
 #[macro_export]
 macro_rules! cases {
-    ($runner:ident $test:ident { $($case:ident($($argument:expr),*)),* $(,)? }) => {
+    ($runner:ident $test:ident { $($(#[$attribute:meta])* $case:ident($($argument:expr),*)),* $(,)? }) => {
         mod $test {
             use super::*;
 
             $(
+                $(#[$attribute])*
                 #[test]
                 fn $case() {
                     $crate::$runner(|| $test($($argument),*));
@@ -28,8 +29,14 @@ macro_rules! every_executor {
             priority_pool($crate::Kind::PriorityPool),
             scheduled_pool($crate::Kind::ScheduledPool),
             deadline_pool($crate::Kind::DeadlinePool),
+            triage_pool($crate::Kind::TriagePool),
+            controlled_delay_pool($crate::Kind::ControlledDelayPool),
+            controlled_delay_adaptor($crate::Kind::ControlledDelayAdaptor),
             keyed_pool($crate::Kind::KeyedPool),
+            #[cfg(unix)]
             fiber_thread($crate::Kind::FiberThread),
+            #[cfg(unix)]
+            fiber_pool($crate::Kind::FiberPool),
             serial_executor($crate::Kind::SerialExecutor),
             scheduling_adaptor($crate::Kind::SchedulingAdaptor),
             deadline_adaptor($crate::Kind::DeadlineAdaptor),

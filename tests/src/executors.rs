@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use shiftwork_adaptor::{
-    DeadlineAdaptor, FromRayon, InlineExecutor, KeyedAdaptor, SchedulingAdaptor, SerialExecutor,
-    from_rayon,
+    ControlledDelayAdaptor, DeadlineAdaptor, FromRayon, InlineExecutor, KeyedAdaptor,
+    SchedulingAdaptor, SerialExecutor, from_rayon,
 };
-use shiftwork_fiber::FiberThread;
-use shiftwork_pool::{DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool};
+#[cfg(unix)]
+use shiftwork_fiber::{FiberPool, FiberThread};
+use shiftwork_pool::{
+    ControlledDelayPool, DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool,
+};
 use shiftwork_scheduler::{Executor, LaneQueue, Late, Scheduler, Stats, Task, Unfinished};
 
 use crate::HOUR;
@@ -79,9 +82,11 @@ macro_rules! owners {
     )*};
 }
 
-owners!(ThreadPool, FifoPool, PriorityPool, ScheduledPool, DeadlinePool, FiberThread);
+owners!(ThreadPool, FifoPool, PriorityPool, ScheduledPool, DeadlinePool);
 owners!(SerialExecutor, SchedulingAdaptor, DeadlineAdaptor, Scheduler<LaneQueue<Task>>);
-owners!(KeyedPool<u32>, KeyedAdaptor<u32>);
+owners!(KeyedPool<u32>, KeyedAdaptor<u32>, ControlledDelayPool, ControlledDelayAdaptor);
+#[cfg(unix)]
+owners!(FiberThread, FiberPool);
 
 /// A type of executor.
 #[derive(Clone, Copy, Debug)]
@@ -96,10 +101,20 @@ pub enum Kind {
     ScheduledPool,
     /// A [`DeadlinePool`] that drops expired jobs.
     DeadlinePool,
+    /// A [`DeadlinePool`] under triage.
+    TriagePool,
+    /// A [`ControlledDelayPool`] that is never overloaded.
+    ControlledDelayPool,
+    /// A [`ControlledDelayAdaptor`] that is never overloaded and owns its pool.
+    ControlledDelayAdaptor,
     /// A [`KeyedPool`] with no limits for a key.
     KeyedPool,
     /// A [`FiberThread`].
+    #[cfg(unix)]
     FiberThread,
+    /// A [`FiberPool`].
+    #[cfg(unix)]
+    FiberPool,
     /// A [`SerialExecutor`] that owns its pool.
     SerialExecutor,
     /// A [`SchedulingAdaptor`] that runs its tasks inline, so that it can have a backlog.
@@ -137,10 +152,27 @@ impl Kind {
             Self::PriorityPool => finish!(PriorityPool::builder().workers(1)),
             Self::ScheduledPool => finish!(ScheduledPool::builder().workers(1)),
             Self::DeadlinePool => finish!(DeadlinePool::builder(late).workers(1)),
+            Self::TriagePool => {
+                finish!(DeadlinePool::builder(Late::Triage).default_deadline(HOUR).workers(1))
+            }
+            Self::ControlledDelayPool => {
+                finish!(ControlledDelayPool::builder(HOUR, HOUR).workers(1))
+            }
+            Self::ControlledDelayAdaptor => {
+                finish!(
+                    ControlledDelayAdaptor::builder(HOUR, HOUR).max_in_flight(1),
+                    thread_pool(1)
+                )
+            }
             Self::KeyedPool => finish!(KeyedPool::<u32>::builder().workers(1)),
+            #[cfg(unix)]
             #[allow(unsafe_code)]
             // SAFETY: no test uses a scoped thread-local.
             Self::FiberThread => unsafe { finish!(FiberThread::builder()) },
+            #[cfg(unix)]
+            #[allow(unsafe_code)]
+            // SAFETY: no test uses a scoped thread-local.
+            Self::FiberPool => unsafe { finish!(FiberPool::builder().workers(1)) },
             Self::SerialExecutor => finish!(SerialExecutor::builder(), thread_pool(1)),
             Self::SchedulingAdaptor => finish!(SchedulingAdaptor::builder(), InlineExecutor),
             Self::DeadlineAdaptor => {
@@ -170,6 +202,7 @@ pub fn rayon_pool(threads: usize) -> FromRayon {
 }
 
 /// Builds a [`FiberThread`].
+#[cfg(unix)]
 #[allow(unsafe_code)]
 pub fn fiber_thread() -> FiberThread {
     // SAFETY: no test uses a scoped thread-local.

@@ -8,13 +8,15 @@ mod probe;
 mod support;
 mod waiting;
 
-pub use executors::{Kind, Owner, fiber_thread, rayon_pool, thread_pool};
+#[cfg(unix)]
+pub use executors::fiber_thread;
+pub use executors::{Kind, Owner, rayon_pool, thread_pool};
 pub use probe::{Probe, Probed, yield_now};
 pub use shiftwork_sync_queue::internal::harness::{OnDrop, PATIENCE, alone, guarded};
 pub use support::{Gate, HOUR, Log, on_drop, until};
 pub use waiting::{Background, Latch, eventually};
 
-/// The manual's samples, as tests. The comparison tool has its own two pages.
+/// The manual's samples, as tests. The comparison tool has its own page.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../../README.md")]
@@ -27,6 +29,8 @@ mod manual {
     struct Async;
     #[doc = include_str!("../../docs/keys.md")]
     struct Keys;
+    #[doc = include_str!("../../docs/overload.md")]
+    struct Overload;
     #[doc = include_str!("../../docs/composing.md")]
     struct Composing;
     #[doc = include_str!("../../docs/migrating.md")]

@@ -24,11 +24,12 @@ fn workers() -> Vec<String> {
     statuses.filter(|status| status.starts_with("Name:\tshiftwork-")).collect()
 }
 
-const STACK: u64 = 1 << 30;
+/// Far more than the allocator maps for a thread, yet two fit side by side in the address space.
+const STACK: u64 = if usize::BITS < 64 { 1 << 28 } else { 1 << 30 };
 
 fn leave_room_for_two_stacks() {
     let mapped = field(&fs::read_to_string("/proc/self/status").unwrap(), "VmSize:") << 10;
-    let limit = mapped + 2 * STACK + STACK / 2;
+    let limit = (mapped + 2 * STACK + STACK / 2) as libc::rlim_t;
     // SAFETY: the pointer is to a live `rlimit`.
     let set = unsafe {
         libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit })

@@ -1,14 +1,14 @@
 //! With the `tracing` feature, a task runs in its own span whatever else runs on its thread.
 
 use std::sync::{Arc, Once};
-use std::time::Duration;
 
 use shiftwork_adaptor::prelude::*;
-use shiftwork_adaptor::{
-    InlineExecutor, JoinHandle, SchedulingAdaptor, SerialExecutor, Task, Wait,
-};
+use shiftwork_adaptor::{InlineExecutor, JoinHandle, SerialExecutor, Task, Wait};
+#[cfg(unix)]
 use shiftwork_fiber as fiber;
-use shiftwork_tests::{Gate, Log, cases, fiber_thread, rayon_pool, tests, thread_pool};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{cases, rayon_pool, thread_pool};
 use tracing::{Span, info_span};
 
 type Name = Option<&'static str>;
@@ -31,6 +31,7 @@ const JOINED: Interleave = |executor, task, handle| {
     executor.submit(task, Wait::NONE).unwrap();
     handle.join().unwrap()
 };
+#[cfg(unix)]
 const AWAITED: Interleave = |thread, task, handle| {
     thread.submit(task, Wait::NONE).unwrap();
     fiber::block_on(handle).unwrap().unwrap()
@@ -60,56 +61,71 @@ fn a_task_that_runs_in_the_middle_of_another_has_its_own_span_or_none(
 
 cases!(guarded a_task_that_runs_in_the_middle_of_another_has_its_own_span_or_none {
     helping_join(thread_pool(1), JOINED),
+    #[cfg(unix)]
     fiber_join(fiber_thread(), JOINED),
+    #[cfg(unix)]
     fiber_await(fiber_thread(), AWAITED),
     nested_run(thread_pool(1), NESTED),
     serial_turn(thread_pool(1), IN_A_TURN),
     rayon_join(rayon_pool(1), IN_RAYON_JOIN),
 });
 
-/// Submits two tasks that each yield until both have started and then some more, noting their span.
-fn tasks_that_take_turns_on_a_fiber_thread_keep_their_spans(
-    wrap: fn(Arc<dyn Executor>) -> Arc<dyn Executor>,
-) {
-    subscribe();
-    let thread = fiber_thread();
-    let (executor, started) = (wrap(Arc::new(thread.handle())), Arc::new(()));
-    let both_started = Arc::downgrade(&started);
-    let spans = [(info_span!("first"), Arc::clone(&started)), (info_span!("second"), started)];
-    let tasks = spans.map(|(span, started)| {
-        let both_started = both_started.clone();
-        let task = move || {
-            drop(started);
-            while both_started.strong_count() > 0 {
-                fiber::yield_now().unwrap();
-            }
-            [(); 4].map(|()| fiber::yield_now().map(|()| span_name()).unwrap())
-        };
-        span.in_scope(|| executor.spawn(task)).unwrap()
-    });
-    assert_eq!(tasks.map(|task| task.join().unwrap()), [[Some("first"); 4], [Some("second"); 4]]);
-}
+#[cfg(unix)]
+mod in_fibers {
+    use std::time::Duration;
 
-cases!(guarded tasks_that_take_turns_on_a_fiber_thread_keep_their_spans {
-    submitted_directly(|thread| thread),
-    forwarded(|thread| Arc::new(SchedulingAdaptor::new(thread).unwrap())),
-});
+    use shiftwork_adaptor::SchedulingAdaptor;
+    use shiftwork_tests::{Gate, Log, tests};
 
-tests! {
-    fn a_periodic_task_that_is_suspended_lends_its_span_to_no_other_task() {
+    use super::*;
+
+    /// Submits two tasks that each yield until both have started and then some more, noting their span.
+    fn tasks_that_take_turns_on_a_fiber_thread_keep_their_spans(
+        wrap: fn(Arc<dyn Executor>) -> Arc<dyn Executor>,
+    ) {
         subscribe();
-        let (thread, log, gate) = (fiber_thread(), Log::default(), Gate::shut());
-        let timers = SchedulingAdaptor::new(thread.handle()).unwrap();
-        let (mut other, handle, noted) = (Some(Task::with_handle(span_name)), thread.handle(), log.clone());
-        let (wait, mut gate) = (gate.waiter(), Some(gate));
-        let beat = move || {
-            if let Some((task, other)) = other.take() {
-                noted.note([AWAITED(&handle, task, other), span_name()]);
-                drop(gate.take());
-            }
-        };
-        info_span!("beat").in_scope(|| timers.every(Duration::from_millis(1)).start(beat)).unwrap();
-        wait();
-        assert_eq!(log.take(), [[None, Some("beat")]]);
+        let thread = fiber_thread();
+        let (executor, started) = (wrap(Arc::new(thread.handle())), Arc::new(()));
+        let both_started = Arc::downgrade(&started);
+        let spans = [(info_span!("first"), Arc::clone(&started)), (info_span!("second"), started)];
+        let tasks = spans.map(|(span, started)| {
+            let both_started = both_started.clone();
+            let task = move || {
+                drop(started);
+                while both_started.strong_count() > 0 {
+                    fiber::yield_now().unwrap();
+                }
+                [(); 4].map(|()| fiber::yield_now().map(|()| span_name()).unwrap())
+            };
+            span.in_scope(|| executor.spawn(task)).unwrap()
+        });
+        assert_eq!(
+            tasks.map(|task| task.join().unwrap()),
+            [[Some("first"); 4], [Some("second"); 4]]
+        );
+    }
+
+    cases!(guarded tasks_that_take_turns_on_a_fiber_thread_keep_their_spans {
+        submitted_directly(|thread| thread),
+        forwarded(|thread| Arc::new(SchedulingAdaptor::new(thread).unwrap())),
+    });
+
+    tests! {
+        fn a_periodic_task_that_is_suspended_lends_its_span_to_no_other_task() {
+            subscribe();
+            let (thread, log, gate) = (fiber_thread(), Log::default(), Gate::shut());
+            let timers = SchedulingAdaptor::new(thread.handle()).unwrap();
+            let (mut other, handle, noted) = (Some(Task::with_handle(span_name)), thread.handle(), log.clone());
+            let (wait, mut gate) = (gate.waiter(), Some(gate));
+            let beat = move || {
+                if let Some((task, other)) = other.take() {
+                    noted.note([AWAITED(&handle, task, other), span_name()]);
+                    drop(gate.take());
+                }
+            };
+            info_span!("beat").in_scope(|| timers.every(Duration::from_millis(1)).start(beat)).unwrap();
+            wait();
+            assert_eq!(log.take(), [[None, Some("beat")]]);
+        }
     }
 }

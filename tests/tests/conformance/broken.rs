@@ -245,7 +245,7 @@ impl Executor for ReadsTheClockAndParks {
 
 #[test]
 fn a_broken_executor_fails_by_the_promise_that_it_breaks() {
-    let cases: [(fn(), &str); _] = [
+    let cases: &[(fn(), &str)] = &[
         (|| check_broken_executor(Fault::RunsOneTwice), "runs exactly once\na task ran 2 times"),
         (|| check_broken_executor(Fault::LosesOne), "runs exactly once\nit hung"),
         (|| check_broken_executor(Fault::IgnoresTheWait), "waits no longer than it may"),
@@ -267,7 +267,8 @@ fn a_broken_executor_fails_by_the_promise_that_it_breaks() {
         ),
     ];
     // All at once, since each hang takes seconds to tell.
-    for (check, promise) in cases.map(|(check, promise)| (thread::spawn(check), promise)) {
+    let checks: Vec<_> = cases.iter().map(|&(check, _)| thread::spawn(check)).collect();
+    for (check, (_, promise)) in checks.into_iter().zip(cases) {
         let failure = check.join().expect_err(&format!("nothing failed with: {promise}"));
         let message = message_of(&*failure);
         assert!(message.contains(promise), "expected {promise:?}, but it failed with: {message}");

@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use shiftwork_adaptor::{
-    DeadlineAdaptor, InlineExecutor, KeyedAdaptor, ManualExecutor, SchedulingAdaptor,
-    SerialExecutor, from_fn, from_rayon, from_tokio, from_tokio_blocking,
+    ControlledDelayAdaptor, DeadlineAdaptor, InlineExecutor, KeyedAdaptor, ManualExecutor,
+    SchedulingAdaptor, SerialExecutor, from_fn, from_rayon, from_tokio, from_tokio_blocking,
 };
-use shiftwork_pool::{DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool};
+use shiftwork_pool::{
+    ControlledDelayPool, DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool,
+};
 use shiftwork_scheduler::internal::watchdog::watched;
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::testkit::check_executor;
@@ -40,6 +42,14 @@ fn ordered_pools_keep_the_contract() {
     check_builder!(PriorityPool::builder().workers(3));
     check_builder!(ScheduledPool::builder().workers(3));
     check_builder!(DeadlinePool::builder(Late::DropHopeless).workers(3));
+}
+
+#[test]
+fn executors_that_shed_load_keep_the_contract() {
+    check_builder!(DeadlinePool::builder(Late::Triage).default_deadline(HOUR).workers(3));
+    check_builder!(ControlledDelayPool::builder(HOUR, HOUR).workers(3));
+    // Always overloaded, and so newest first.
+    check_builder!(ControlledDelayAdaptor::builder(HOUR, Duration::ZERO).max_in_flight(2), pool());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Every executor under cancels, a full queue and user code that blocks.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use shiftwork_adaptor::{
@@ -10,7 +10,7 @@ use shiftwork_adaptor::{
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::testkit::{check_memory, check_shutdown, check_wake_ups};
 use shiftwork_scheduler::{Executor, Late};
-use shiftwork_tests::{HOUR, Kind, alone, every_executor, rayon_pool, thread_pool};
+use shiftwork_tests::{Gate, HOUR, Kind, alone, every_executor, rayon_pool, thread_pool};
 
 use crate::HEAP;
 
@@ -21,8 +21,11 @@ fn check_heap(executor: impl Executor + 'static) {
 }
 
 fn cancels_take_no_lasting_memory(kind: Kind) {
-    check_heap(kind.unbounded());
-    check_heap(kind.bounded(16));
+    for executor in [kind.unbounded(), kind.bounded(16)] {
+        // Or the first task might start after the warm-up, and a host's first batch look like growth.
+        let _gate = Gate::holding(&executor, 1);
+        check_heap(Arc::clone(&executor));
+    }
 }
 every_executor!(alone cancels_take_no_lasting_memory);
 

@@ -8,6 +8,9 @@ use shiftwork_pool::prelude::*;
 use shiftwork_pool::{JoinHandle, JoinSet, ScheduledPool, Task, ThreadPool};
 use shiftwork_tests::heap::Meter;
 use shiftwork_tests::{Gate, HOUR, alone, thread_pool};
+use shiftwork_timed_queue::{
+    ControlledDelay, Deadline, DeadlineQueue, Late, ManualClock, SyncQueue,
+};
 
 use crate::HEAP;
 
@@ -101,5 +104,30 @@ fn the_memory_of_a_join_set_goes_back_while_it_still_has_tasks() {
             |()| while set.borrow_mut().try_join_next().is_some() {},
         );
         assert_eq!(set.borrow().len(), 2);
+    });
+}
+
+#[test]
+fn the_plan_of_a_backlog_under_triage_goes_back() {
+    alone(|| {
+        let queue = DeadlineQueue::builder(Late::Triage).build().unwrap();
+        let push = |_| _ = queue.push(Deadline::within(HOUR * fastrand::u32(1..999)), ()).unwrap();
+        gives_back(|| (0..100_000).for_each(push), |()| while queue.try_pop().is_ok() {});
+    });
+}
+
+#[test]
+fn the_memory_of_a_burst_that_went_stale_goes_back() {
+    alone(|| {
+        let clock = ManualClock::new();
+        let queue = SyncQueue::new(ControlledDelay::new(HOUR, HOUR)).with_clock(clock.clone());
+        gives_back(
+            || (0..MILLION).for_each(|item| _ = queue.push((), item).unwrap()),
+            |()| {
+                clock.advance(2 * HOUR);
+                queue.close();
+                assert!(queue.pop().is_err());
+            },
+        );
     });
 }

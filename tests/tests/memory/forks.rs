@@ -31,7 +31,8 @@ const LIMIT: usize = 1 << 20;
 fn joins_and_loops_allocate_nothing() {
     alone(|| {
         let pool = thread_pool(2);
-        let compute = || (by_joins(&pool, 30), pool.map_reduce(0..100_000, |n| n, |a, b| a + b));
+        let compute =
+            || (by_joins(&pool, 30), pool.map_reduce(0..100_000, |n| n as u64, |a, b| a + b));
         let meter = HEAP.meter();
         assert_eq!(compute(), (832_040, Some(4_999_950_000)));
         // A thread may allocate the first time that it sleeps. There are hundreds of offers.

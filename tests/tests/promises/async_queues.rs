@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures::executor::block_on;
 use shiftwork_sync_queue::{
-    Fifo, FifoQueue, LaneQueue, OfferFuture, PriorityQueue, Queue, StealQueue, SyncQueue,
-    TakeFuture, Wait,
+    Fifo, FifoQueue, LaneQueue, PopFuture, PriorityQueue, PushFuture, Queue, StealQueue, SyncQueue,
+    Wait,
 };
 use shiftwork_tests::{HOUR, tests};
 use shiftwork_timed_queue::{Deadline, DeadlineQueue, DelayQueue, Due, Late};
@@ -15,10 +15,10 @@ use static_assertions::{assert_impl_all, assert_not_impl_any};
 use tokio::runtime::Builder;
 
 // An item need not be `Sync` or `Unpin`.
-assert_impl_all!(OfferFuture<'static, FifoQueue<Cell<u8>>, ()>: Send);
-assert_impl_all!(OfferFuture<'static, FifoQueue<std::marker::PhantomPinned>, ()>: Unpin);
-assert_impl_all!(TakeFuture<'static, DelayQueue<Cell<u8>>>: Send, Unpin);
-assert_not_impl_any!(TakeFuture<'static, FifoQueue<std::rc::Rc<u8>>>: Send);
+assert_impl_all!(PushFuture<'static, FifoQueue<Cell<u8>>, ()>: Send);
+assert_impl_all!(PushFuture<'static, FifoQueue<std::marker::PhantomPinned>, ()>: Unpin);
+assert_impl_all!(PopFuture<'static, DelayQueue<Cell<u8>>>: Send, Unpin);
+assert_not_impl_any!(PopFuture<'static, FifoQueue<std::rc::Rc<u8>>>: Send);
 
 const EACH: usize = 500;
 

@@ -10,9 +10,9 @@ use futures::executor::block_on;
 use shiftwork_pool::{DeadlinePool, FifoPool};
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{Importance, Late, ManualClock, Reason};
-use shiftwork_tests::{
-    Gate, HOUR, Kind, Log, Probe, every_executor, fiber_thread, on_drop, tests, until,
-};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Gate, HOUR, Kind, Log, Probe, every_executor, on_drop, tests, until};
 
 use crate::ends;
 
@@ -78,6 +78,7 @@ fn a_shutdown_refuses_a_submit_that_awaits_room(kind: Kind) {
 }
 every_executor!(guarded a_shutdown_refuses_a_submit_that_awaits_room);
 
+#[cfg(unix)]
 fn threads_fibers_and_runtimes_feed_one_full_executor(kind: Kind) {
     const EACH: u64 = 300;
     let pool = kind.bounded(2);
@@ -102,6 +103,7 @@ fn threads_fibers_and_runtimes_feed_one_full_executor(kind: Kind) {
     pool.shutdown();
     assert_eq!((ends(pool.stats()), pool.stats().refused), ([4 * EACH, 0, 0, 0], 0));
 }
+#[cfg(unix)]
 every_executor!(guarded threads_fibers_and_runtimes_feed_one_full_executor);
 
 fn closed_is_ready_only_when_the_backlog_and_the_futures_have_ended(kind: Kind) {

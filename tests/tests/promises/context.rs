@@ -4,8 +4,11 @@ use std::sync::{Arc, mpsc};
 
 use shiftwork_adaptor::prelude::*;
 use shiftwork_adaptor::{InlineExecutor, SerialExecutor, Task, Wait, current};
+#[cfg(unix)]
 use shiftwork_fiber as fiber;
-use shiftwork_tests::{Gate, Log, cases, fiber_thread, rayon_pool, tests, thread_pool};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Gate, Log, cases, rayon_pool, tests, thread_pool};
 
 /// Has a task run on the calling thread, in the middle of a task of the executor.
 type Interleave = fn(&dyn Executor, Task);
@@ -19,6 +22,7 @@ const INLINE: Interleave = |_, task| InlineExecutor.submit(task, Wait::NONE).unw
 const IN_A_HELPING_JOIN: Interleave = |pool, task| {
     pool.spawn(|| drop(task.run())).unwrap().join().unwrap();
 };
+#[cfg(unix)]
 const IN_A_FIBER_SWITCH: Interleave = |thread, task| {
     thread.submit(task, Wait::NONE).unwrap();
     fiber::block_on(thread.spawn(|| ()).unwrap()).unwrap().unwrap();
@@ -60,6 +64,7 @@ cases!(guarded a_cancel_is_seen_by_its_own_task_and_no_other {
     nested_run(thread_pool(1), NESTED),
     inline_executor(thread_pool(1), INLINE),
     helping_join(thread_pool(1), IN_A_HELPING_JOIN),
+    #[cfg(unix)]
     fiber_switch(fiber_thread(), IN_A_FIBER_SWITCH),
 });
 

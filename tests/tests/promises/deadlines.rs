@@ -7,9 +7,10 @@ use std::thread;
 use shiftwork_adaptor::{DeadlineAdaptor, from_fn};
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{
-    BuildError, DeadlineHandle, DeadlinePool, Importance, Late, ManualClock, Reason, ThreadPool,
+    BuildError, DeadlineHandle, DeadlinePool, Importance, Late, ManualClock, Reason, Task,
+    ThreadPool, Wait,
 };
-use shiftwork_tests::{Gate, HOUR, Log, tests};
+use shiftwork_tests::{Gate, HOUR, Log, tests, until};
 
 use crate::timers::MS;
 use crate::{discarded, ends};
@@ -42,6 +43,63 @@ tests! {
             assert_eq!(log.take(), [1, 2, 3, 4]);
             assert_eq!((jobs.deadline_stats().on_time, jobs.deadline_stats().late), (3, 2));
         });
+    }
+
+    fn triage_tells_the_least_important_job_at_once_while_every_worker_is_busy() {
+        on_both!(Late::Triage; |jobs, _| {
+            let gate = Gate::holding(jobs, 1);
+            let of = |importance| jobs.within(25 * MS).cost(10 * MS).importance(importance);
+            let [low, medium, high] =
+                [Importance::Low, Importance::Medium, Importance::High].map(|i| of(i).spawn(|| ()).unwrap());
+            assert_eq!(discarded(low), Reason::TooLate);
+            assert_eq!(of(Importance::Low).spawn(|| ()).unwrap_err().reason(), Reason::Shed);
+            drop(gate);
+            assert_eq!([medium.join(), high.join()], [Ok(()), Ok(())]);
+            jobs.wait_idle();
+            assert_eq!(ends(jobs.stats()), [3, 0, 0, 1]);
+        });
+    }
+
+    fn a_job_that_is_accepted_and_dropped_by_its_own_submit_is_told_and_counted() {
+        on_both!(Late::Triage; |jobs, _| {
+            let gate = Gate::holding(jobs, 1);
+            let within = jobs.within(25 * MS);
+            let urgent = within.clone().cost(20 * MS).importance(Importance::High).spawn(|| ()).unwrap();
+            let (task, large) = Task::with_handle(|| ());
+            within.cost(10 * MS).submit(task, Wait::ADMITTED).unwrap();
+            assert_eq!(discarded(large), Reason::TooLate);
+            drop(gate);
+            assert_eq!(urgent.join(), Ok(()));
+            jobs.wait_idle();
+            assert_eq!(ends(jobs.stats()), [2, 0, 0, 1]);
+        });
+    }
+
+    fn run_times_are_learned_for_each_class() {
+        on_both!(Late::Triage; |jobs, clock| {
+            for (class, run) in [(1, MS), (2, 100 * MS)].repeat(3) {
+                let clock = clock.clone();
+                jobs.class(class).spawn(move || clock.advance(run)).unwrap().join().unwrap();
+                jobs.wait_idle();
+            }
+            let _gate = Gate::holding(jobs, 1);
+            let accepts = |class| jobs.within(50 * MS).class(class).execute(|| ()).is_ok();
+            assert_eq!([1, 2, 1].map(accepts), [true, false, true]);
+        });
+    }
+
+    fn triage_plans_for_as_many_workers_as_the_pool_has_now() {
+        let builder = DeadlinePool::builder(Late::Triage).clock(ManualClock::new());
+        let pool = builder.workers(4).build().unwrap();
+        for workers in [4, 1, 3] {
+            pool.set_workers(workers).unwrap();
+            until(|| pool.stats().live_workers == workers);
+            let gate = Gate::holding(&pool, workers);
+            let job = pool.within(20 * MS).cost(10 * MS);
+            assert_eq!((0..20).filter(|_| job.execute(|| ()).is_ok()).count(), 2 * workers);
+            drop(gate);
+            pool.wait_idle();
+        }
     }
 
     fn a_dropped_job_wakes_its_waiter_with_the_reason() {

@@ -6,7 +6,9 @@ use shiftwork_adaptor::{DeadlineAdaptor, Late, SchedulingAdaptor, SerialExecutor
 use shiftwork_pool::prelude::*;
 use shiftwork_pool::{FifoPool, PriorityPool, Reason, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
-use shiftwork_tests::{Background, Gate, PATIENCE, eventually, fiber_thread, tests, thread_pool};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Background, Gate, PATIENCE, eventually, tests, thread_pool};
 
 use crate::{discarded, ends};
 
@@ -33,6 +35,7 @@ tests! {
         assert_detaches!(PriorityPool::builder().workers(1).build().unwrap());
         assert_detaches!(ScheduledPool::builder().workers(1).build().unwrap());
         assert_detaches!(ThreadPool::builder().workers(0).max_workers(1).build().unwrap());
+        #[cfg(unix)]
         assert_detaches!(fiber_thread());
     }
 

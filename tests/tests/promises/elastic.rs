@@ -242,7 +242,9 @@ tests! {
 
     fn a_pool_that_can_start_no_thread_refuses_work() {
         let builder = ThreadPool::builder().workers(0).max_workers(4);
-        let pool = builder.stack_size(usize::MAX / 4).build().unwrap();
+        // A quarter of a 32-bit address space can be mapped.
+        let too_large = if usize::BITS < 64 { usize::MAX - (1 << 24) } else { usize::MAX / 4 };
+        let pool = builder.stack_size(too_large).build().unwrap();
         assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::OutOfResources);
         assert!(matches!(pool.set_workers(1), Err(ResizeError::Spawn(_))));
         let stats = pool.stats();

@@ -25,6 +25,7 @@ macro_rules! with_room_for_more {
             priority_pool(Kind::PriorityPool),
             scheduled_pool(Kind::ScheduledPool),
             deadline_pool(Kind::DeadlinePool),
+            #[cfg(unix)]
             fiber_thread(Kind::FiberThread),
             scheduling_adaptor(Kind::SchedulingAdaptor),
             scheduler_over_lanes(Kind::SchedulerOverLanes),

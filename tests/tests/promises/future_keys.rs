@@ -39,6 +39,7 @@ cases!(guarded a_future_that_wakes_itself_goes_behind_the_others {
     priority_pool(Kind::PriorityPool),
     scheduled_pool(Kind::ScheduledPool),
     deadline_pool(Kind::DeadlinePool),
+    #[cfg(unix)]
     fiber_thread(Kind::FiberThread),
 });
 

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::rc::Rc;
 use std::time::Duration;
 
+#[cfg(unix)]
 use shiftwork_fiber::RunError;
 use shiftwork_pool::{ScheduledPool, ThreadPool};
 use shiftwork_scheduler::{
@@ -44,7 +45,9 @@ tests! {
         let denied = || io::Error::from(ErrorKind::PermissionDenied);
         converts(ThreadPool::new(0).unwrap_err(), ErrorKind::InvalidInput);
         converts(BuildError::Spawn(denied()), ErrorKind::PermissionDenied);
+        #[cfg(unix)]
         converts(RunError::Io(denied()), ErrorKind::PermissionDenied);
+        #[cfg(unix)]
         converts(RunError::SliceTooShort, ErrorKind::InvalidInput);
         converts(DeadlineError::ZeroCapacity, ErrorKind::InvalidInput);
         converts(KeyedError::ZeroRate, ErrorKind::InvalidInput);

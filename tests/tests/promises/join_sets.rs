@@ -12,7 +12,9 @@ use shiftwork_pool::prelude::*;
 use shiftwork_pool::{
     FifoPool, FifoPoolHandle, JoinError, JoinSet, JoinTimeoutError, Outcome, Reason, Task,
 };
-use shiftwork_tests::{Background, Gate, HOUR, OnDrop, fiber_thread, tests, thread_pool};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Background, Gate, HOUR, OnDrop, tests, thread_pool};
 use static_assertions::assert_impl_all;
 
 use crate::fail;
@@ -99,12 +101,16 @@ tests! {
     }
 
     fn every_kind_of_end_on_any_executor_is_a_result() {
-        let (pool, fibers) = (thread_pool(2), fiber_thread());
+        let pool = thread_pool(2);
+        #[cfg(unix)]
+        let other = fiber_thread();
+        #[cfg(not(unix))]
+        let other = thread_pool(1);
         let serial = SerialExecutor::new(pool.handle());
         let mut set = JoinSet::new();
         set.insert(serial.spawn(|| ()).unwrap());
         assert_eq!(set.join_next(), Some(Ok(())));
-        set.insert(fibers.spawn(|| fail("no disk")).unwrap());
+        set.insert(other.spawn(|| fail("no disk")).unwrap());
         assert!(matches!(set.join_next(), Some(Err(JoinError::Panicked(_)))));
         set.insert(Task::with_handle(|| ()).1);
         assert_eq!(join_all(&mut set), [Err(JoinError::Discarded(Reason::Dropped))]);
@@ -177,7 +183,7 @@ tests! {
     }
 
     fn a_set_is_awaited_under_tokio_under_block_on_and_in_a_fiber() {
-        let (pool, fibers) = (thread_pool(2), fiber_thread());
+        let pool = thread_pool(2);
         let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
         // The tasks are held back until the set has been found waiting.
         let sum = || {
@@ -187,11 +193,15 @@ tests! {
         };
         assert_eq!(tokio.block_on(tokio.spawn(sum())).unwrap(), 499_500);
         assert_eq!(futures::executor::block_on(sum()), 499_500);
-        let sum = sum();
-        let in_fiber = fibers.spawn(|| shiftwork_fiber::block_on(sum));
-        assert_eq!(in_fiber.unwrap().join(), Ok(Ok(499_500)));
+        #[cfg(unix)]
+        {
+            let (fibers, sum) = (fiber_thread(), sum());
+            let in_fiber = fibers.spawn(|| shiftwork_fiber::block_on(sum));
+            assert_eq!(in_fiber.unwrap().join(), Ok(Ok(499_500)));
+        }
     }
 
+    #[cfg(unix)]
     fn a_fiber_that_waits_lets_the_other_fibers_run() {
         let fibers = fiber_thread();
         let handle = fibers.handle();
@@ -204,6 +214,7 @@ tests! {
         assert_eq!(parent.unwrap().join(), Ok((Some(Ok(1)), Ok(Some(Ok(2))))));
     }
 
+    #[cfg(unix)]
     fn a_cancelled_fiber_gets_what_has_finished_and_leaves_the_rest_in_the_set() {
         let (fibers, (mut tasks, mut set)) = (fiber_thread(), numbered(2));
         tasks.remove(1).run();

@@ -6,9 +6,9 @@ use std::sync::{Arc, mpsc};
 use shiftwork_adaptor::prelude::*;
 use shiftwork_adaptor::*;
 use shiftwork_pool::{FifoPool, MapExt, ThreadPool, ThreadPoolHandle};
-use shiftwork_tests::{
-    Background, Owner, cases, eventually, fiber_thread, rayon_pool, tests, thread_pool,
-};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Background, Owner, cases, eventually, rayon_pool, tests, thread_pool};
 use tokio::runtime::Builder;
 
 use crate::fail;
@@ -117,9 +117,11 @@ fn a_join_with_a_thread_to_spare_gives_the_result(host: fn(usize) -> Kept) {
 const THREAD_POOL: fn(usize) -> Kept = |threads| kept(thread_pool(threads));
 const FIFO_POOL: fn(usize) -> Kept =
     |threads| kept(FifoPool::builder().workers(threads).build().unwrap());
+#[cfg(unix)]
 const FIBERS: fn(usize) -> Kept = |_| kept(fiber_thread());
 const SERIAL_HOST: fn(usize) -> Kept = |_| kept(SerialExecutor::new(thread_pool(4)));
 const LIMITED_HOST: fn(usize) -> Kept = |slots| kept(limited(thread_pool(4), slots));
+#[cfg(unix)]
 const LIMITED_FIBERS: fn(usize) -> Kept = |slots| kept(limited(fiber_thread(), slots));
 const TIMER_HOST: fn(usize) -> Kept =
     |threads| kept(SchedulingAdaptor::new(thread_pool(threads)).unwrap());
@@ -130,7 +132,8 @@ const TOKIO_BLOCKING: fn(usize) -> Kept = |threads| {
 };
 
 macro_rules! on_hosts {
-    ($($module:ident: $host:expr,)*) => {$(
+    ($($(#[$attribute:meta])* $module:ident: $host:expr,)*) => {$(
+        $(#[$attribute])*
         mod $module {
             use super::*;
 
@@ -151,6 +154,7 @@ on_hosts! {
     on_a_serial_executor: SERIAL_HOST,
     on_a_scheduling_adaptor: TIMER_HOST,
     under_max_in_flight: LIMITED_HOST,
+    #[cfg(unix)]
     under_max_in_flight_on_fibers: LIMITED_FIBERS,
 }
 
@@ -171,10 +175,12 @@ cases!(guarded a_join_with_a_thread_to_spare_gives_the_result {
     tokio_blocking(TOKIO_BLOCKING),
 });
 
+#[cfg(unix)]
 fn a_fibers_join_leaves_the_thread_free_and_so_gives_the_result(wrap: Wrap) {
     assert_eq!(join_through(FIBERS, 1, wrap), Ok(7));
 }
 
+#[cfg(unix)]
 cases!(guarded a_fibers_join_leaves_the_thread_free_and_so_gives_the_result {
     direct(DIRECT),
     serial_executor(SERIAL),

@@ -6,6 +6,7 @@ mod async_submits;
 mod bridges;
 mod closed_hosts;
 mod context;
+mod controlled_delay;
 mod custom;
 mod deadlines;
 mod detach;
@@ -40,6 +41,7 @@ mod tasks;
 mod timer_slack;
 mod timers;
 mod tokio_backpressure;
+mod tower_layer;
 mod types;
 mod wakeups;
 

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use shiftwork_adaptor::{ManualExecutor, from_fn};
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{JoinError, Panic, ScopedJoinHandle, Task, ThreadPool};
-use shiftwork_tests::{
-    Background, Gate, HOUR, Kind, Latch, OnDrop, fiber_thread, tests, thread_pool,
-};
+use shiftwork_pool::{JoinError, Panic, ScopedJoinHandle, ThreadPool};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Background, Gate, HOUR, Kind, Latch, OnDrop, tests, thread_pool};
 
 use crate::{ends, fail};
 
@@ -154,13 +154,14 @@ tests! {
     }
 
     #[cfg_attr(miri, ignore = "Miri cannot switch stacks")]
+    #[cfg(unix)]
     fn a_scope_on_its_own_fiber_thread_lets_its_suspended_tasks_finish() {
         let thread = fiber_thread();
         let handle = thread.handle();
         let body = move || {
             let mut is_finished = false;
             handle.scope(|s| {
-                let (started, has_started) = Task::with_handle(|| ());
+                let (started, has_started) = shiftwork_pool::Task::with_handle(|| ());
                 s.execute(|| {
                     started.run();
                     shiftwork_fiber::yield_now().unwrap();

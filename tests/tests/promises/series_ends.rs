@@ -4,10 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
+#[cfg(unix)]
 use shiftwork_adaptor::SchedulingAdaptor;
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{Every, JoinError, ManualClock, Periodic, Reason, ScheduledPool};
-use shiftwork_tests::{Background, HOUR, Latch, Log, OnDrop, fiber_thread, tests};
+use shiftwork_pool::{
+    Every, JoinError, JoinTimeoutError, ManualClock, Periodic, Reason, ScheduledPool,
+};
+#[cfg(unix)]
+use shiftwork_tests::fiber_thread;
+use shiftwork_tests::{Background, HOUR, Latch, Log, OnDrop, tests};
 
 use crate::fail;
 use crate::timers::manual;
@@ -32,9 +37,9 @@ tests! {
         let done = timers.every(HOUR).start_until(|| ControlFlow::Break(())).unwrap();
         let failed = timers.every(HOUR).stop_on_panic().start(|| fail("no disk")).unwrap();
         let [cancelled, endless] = [(); 2].map(|()| timers.every(HOUR).start(|| ()).unwrap());
-        assert_eq!(done.join_timeout(Duration::from_millis(1)), None);
+        assert_eq!(done.join_timeout(Duration::from_millis(1)), Err(JoinTimeoutError));
         clock.advance(HOUR);
-        assert_eq!((done.join(), done.join_timeout(Duration::ZERO)), (Ok(()), Some(Ok(()))));
+        assert_eq!((done.join(), done.join_timeout(Duration::ZERO)), (Ok(()), Ok(Ok(()))));
         assert!(matches!(failed.join(), Err(JoinError::Panicked(p)) if p.message() == Some("no disk")));
         cancelled.cancel();
         timers.shutdown();
@@ -57,7 +62,7 @@ tests! {
         series.cancel();
         for latch in [run, destructor] {
             latch.wait_until_reached();
-            assert_eq!(series.join_timeout(Duration::ZERO), None);
+            assert_eq!(series.join_timeout(Duration::ZERO), Err(JoinTimeoutError));
         }
         for joiner in joiners {
             assert_eq!(joiner.result("the join returns"), Err(JoinError::Cancelled));
@@ -89,6 +94,7 @@ tests! {
         assert_eq!(joins.join(), Ok((Err(JoinError::Deadlock), true, Err(JoinError::Cancelled))));
     }
 
+    #[cfg(unix)]
     fn a_fiber_can_join_a_series_whose_run_is_suspended_on_the_same_thread() {
         let fibers = fiber_thread();
         let timers = SchedulingAdaptor::new(fibers.handle()).unwrap();

@@ -6,6 +6,7 @@ use std::thread;
 
 use shiftwork_adaptor::prelude::*;
 use shiftwork_adaptor::*;
+#[cfg(unix)]
 use shiftwork_fiber::FiberThread;
 use shiftwork_pool::{PriorityPool, ThreadPool};
 use shiftwork_tests::{Gate, HOUR, Log, until};
@@ -124,7 +125,8 @@ fn joining_ones_own_serial_executor_fails_clearly(host: Host) {
 
 /// `$host` gives an executor of that many threads, and whatever must be kept alive with it.
 macro_rules! over {
-    ($($module:ident: $host:expr;)*) => {$(
+    ($($(#[$attribute:meta])* $module:ident: $host:expr;)*) => {$(
+        $(#[$attribute])*
         over!(@tests $module, $host,
             what_fell_due_has_run_when_the_adaptor_is_idle: 2,
             a_periodic_task_runs_at_each_tick: 2,
@@ -173,6 +175,7 @@ over! {
         let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(threads).build().unwrap();
         (from_tokio_blocking(runtime.handle().clone()), runtime)
     };
+    #[cfg(unix)]
     fiber_thread: |_threads| {
         // SAFETY: no test uses a scoped thread-local.
         #[allow(unsafe_code)]

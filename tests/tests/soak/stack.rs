@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures::future::BoxFuture;
-use shiftwork_adaptor::{DeadlineAdaptor, KeyedAdaptor, SchedulingAdaptor, SerialExecutor};
-use shiftwork_fiber::FiberThread;
+use shiftwork_adaptor::{
+    ControlledDelayAdaptor, DeadlineAdaptor, KeyedAdaptor, SchedulingAdaptor, SerialExecutor,
+};
+#[cfg(unix)]
+use shiftwork_fiber::{FiberPool, FiberThread};
 use shiftwork_pool::{
-    DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool, ThreadPool, ThreadPoolHandle,
+    ControlledDelayPool, DeadlinePool, FifoPool, KeyedPool, PriorityPool, ScheduledPool,
+    ThreadPool, ThreadPoolHandle,
 };
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{
@@ -70,7 +74,12 @@ layer!(FifoPool, None, |_| None, |pool, _| pool.handle());
 layer!(PriorityPool, None, |_| None, |pool, random| pool.priority(random.i32(-3..3)));
 layer!(ScheduledPool, None, |pool| Some(pool), |pool, _| pool.handle());
 layer!(DeadlinePool, None, |_| None, |pool, random| deadline_view(pool, random));
+#[cfg(unix)]
 layer!(FiberThread, None, |_| None, |thread, _| thread.handle());
+#[cfg(unix)]
+layer!(FiberPool, None, |_| None, |pool, _| pool.handle());
+layer!(ControlledDelayPool, None, |_| None, |pool, _| pool.handle());
+layer!(ControlledDelayAdaptor, None, |_| None, |adaptor, _| adaptor.handle());
 layer!(SerialExecutor, OneAtATime, |_| None, |serial, _| serial.handle());
 layer!(SchedulingAdaptor, None, |adaptor| Some(adaptor), |adaptor, _| adaptor.handle());
 layer!(DeadlineAdaptor, None, |_| None, |adaptor, random| deadline_view(adaptor, random));
@@ -85,9 +94,11 @@ pub(crate) fn random_duration(random: &mut Rng) -> Duration {
 
 fn deadline_view(jobs: &DeadlineHandle, random: &mut Rng) -> DeadlineView {
     let view = jobs.within(random_duration(random));
-    match random.u8(..4) {
+    match random.u8(..6) {
         0 => view.importance(Importance::Low),
-        1 => view.cost(random_duration(random) / 64),
+        1 => view.importance(Importance::High),
+        2 => view.cost(random_duration(random) / 64),
+        3 => view.class(random.u32(..300)),
         _ => view,
     }
 }
@@ -121,9 +132,13 @@ pub(crate) type Resize = Box<dyn Fn(&mut Rng) + Send + Sync>;
 
 /// Unless it is `lossy`, no layer drops a task that it has accepted.
 pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack {
-    let policies = [Late::Run, Late::DropExpired, Late::DropHopeless];
-    let late = policies[if lossy { random.usize(..3) } else { 0 }];
+    let policies = [Late::Run, Late::DropExpired, Late::DropHopeless, Late::Triage];
+    let late = policies[if lossy { random.usize(..policies.len()) } else { 0 }];
+    let target =
+        if lossy { random_duration(random) + Duration::from_micros(1) } else { Duration::MAX };
+    let interval = target.saturating_mul(4);
     let most = 1 << random.u32(..=6);
+    #[cfg_attr(not(unix), expect(unused_mut, reason = "only fibers change it"))]
     let mut workers = random.usize(most / 2 + 1..=most);
     let mut bottleneck = (workers == 1).then_some(0);
 
@@ -175,11 +190,12 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
     }
 
     let (mut forks, mut keys) = (None, None);
-    let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..9) {
+    let mut layers: Vec<Arc<dyn Layer>> = vec![match random.u8(..11) {
         0 => pool!(FifoPool::builder()),
         1 => pool!(PriorityPool::builder()),
         2 => pool!(ScheduledPool::builder().clock(clock.clone())),
         3 => pool!(DeadlinePool::builder(late).clock(clock.clone())),
+        #[cfg(unix)]
         #[allow(unsafe_code)]
         4 => {
             (workers, bottleneck) = (1, None);
@@ -191,6 +207,14 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
             keys = Some(pool.handle());
             pool
         }
+        #[cfg(unix)]
+        #[allow(unsafe_code)]
+        6 => {
+            (workers, bottleneck) = (workers.min(4), None);
+            // SAFETY: no task of the soak uses a scoped thread-local.
+            unsafe { finish!(FiberPool::builder().workers(workers)) }
+        }
+        7 => pool!(ControlledDelayPool::builder(target, interval).clock(clock.clone())),
         _ => {
             let pool = pool!(ThreadPool::builder());
             forks = Some(pool.handle());
@@ -199,7 +223,7 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
     }];
     for below in 0..random.usize(..4) {
         let host = layers[below].view(random);
-        layers.push(match random.u8(..4) {
+        layers.push(match random.u8(..5) {
             0 => {
                 bottleneck.get_or_insert(below + 1);
                 finish!(SerialExecutor::builder(), host)
@@ -211,6 +235,10 @@ pub(crate) fn build(random: &mut Rng, clock: &ManualClock, lossy: bool) -> Stack
                 if kind == 2 {
                     let keys = KeyedAdaptor::<u32>::builder().max_in_flight(max_in_flight);
                     finish!(with_key_limits!(keys), host)
+                } else if kind == 3 {
+                    let jobs =
+                        ControlledDelayAdaptor::builder(target, interval).clock(clock.clone());
+                    finish!(jobs.max_in_flight(max_in_flight), host)
                 } else {
                     let jobs = DeadlineAdaptor::builder(late).max_in_flight(max_in_flight);
                     finish!(jobs.shed_at(Importance::Low, 1).clock(clock.clone()), host)
