@@ -1,9 +1,6 @@
 //! The files that a command reads and writes.
 
-use std::fs::{self, File, Metadata};
-use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
@@ -15,11 +12,9 @@ use anyhow::{Context, bail, ensure};
 pub(crate) fn check(input: Option<&Path>, output: Option<&Path>) -> anyhow::Result<()> {
     let named = |role: &str, path: Option<&Path>| {
         let path = path?;
-        Some((format!("the {role} {}", path.display()), identity(fs::metadata(path))?))
+        Some((format!("the {role} {}", path.display()), identity::of_path(path)?))
     };
-    let stdout = io::stdout().as_fd().try_clone_to_owned();
-    let stdout = identity(stdout.and_then(|descriptor| File::from(descriptor).metadata()));
-    let stdout = stdout.map(|identity| ("standard output".to_owned(), identity));
+    let stdout = identity::of_stdout().map(|identity| ("standard output".to_owned(), identity));
     let files: Vec<_> =
         [named("input", input), named("output", output), stdout].into_iter().flatten().collect();
     for (index, (name, identity)) in files.iter().enumerate() {
@@ -35,11 +30,6 @@ pub(crate) fn save(path: &Path, text: &str) -> anyhow::Result<()> {
     fs::write(path, text).with_context(|| cannot_write(path))
 }
 
-/// Only a regular file has one: a terminal, a pipe or `/dev/null` holds nothing to overwrite.
-fn identity(metadata: io::Result<Metadata>) -> Option<(u64, u64)> {
-    metadata.ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
-}
-
 fn check_place(path: &Path) -> anyhow::Result<()> {
     ensure!(!path.is_dir(), "it is a directory");
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
@@ -49,4 +39,46 @@ fn check_place(path: &Path) -> anyhow::Result<()> {
 
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
+}
+
+/// A file's device and number. Only a regular file has them: a terminal, a pipe or `/dev/null` holds
+/// nothing to overwrite.
+#[cfg(unix)]
+mod identity {
+    use std::fs::{File, Metadata};
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+    use std::path::Path;
+
+    pub(super) fn of_path(path: &Path) -> Option<(u64, u64)> {
+        of(&path.metadata().ok()?)
+    }
+
+    pub(super) fn of_stdout() -> Option<(u64, u64)> {
+        of(&File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?).metadata().ok()?)
+    }
+
+    fn of(file: &Metadata) -> Option<(u64, u64)> {
+        file.is_file().then(|| (file.dev(), file.ino()))
+    }
+}
+
+#[cfg(windows)]
+mod identity {
+    use std::path::Path;
+
+    use winapi_util::{AsHandleRef, Handle, HandleRef, file};
+
+    pub(super) fn of_path(path: &Path) -> Option<(u64, u64)> {
+        of(&path.is_file().then(|| Handle::from_path(path))?.ok()?.as_handle_ref())
+    }
+
+    pub(super) fn of_stdout() -> Option<(u64, u64)> {
+        of(&HandleRef::stdout())
+    }
+
+    fn of(handle: &HandleRef) -> Option<(u64, u64)> {
+        let found = file::typ(handle).ok()?.is_disk().then(|| file::information(handle))?.ok()?;
+        Some((found.volume_serial_number(), found.file_index()))
+    }
 }

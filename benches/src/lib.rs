@@ -22,7 +22,3 @@ pub use suite::Suite;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/comparing.md")]
 struct Comparing;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/overload.md")]
-struct Overload;

@@ -1,15 +1,13 @@
 //! The program, as a user runs it.
 
 use std::fs::{self, File};
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
-use serde_json::Value;
-use shiftwork_bench::{Setup, Suite};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const POLICIES: [&str; 8] = [
+const POLICIES: [&str; 11] = [
     "fifo",
     "fifo-bounded",
     "fifo-expire",
@@ -18,6 +16,9 @@ const POLICIES: [&str; 8] = [
     "edf-expire",
     "edf-learned",
     "edf-hinted",
+    "edf-classes",
+    "edf-triage",
+    "codel",
 ];
 
 /// With one worker, the second job can be on time only if it overtakes the third.
@@ -89,12 +90,75 @@ fn replay_counts_each_policys_jobs_overall_and_by_importance() {
     let report = Folder::new().json("replay trace.csv --simulate --workers 1 --bound 1");
     let policies = &report["policies"];
     assert_eq!(column(policies, "name"), POLICIES);
-    assert_eq!(column(policies, "on_time"), [2, 2, 2, 3, 3, 3, 3, 3]);
-    assert_eq!(column(policies, "late"), [1, 0, 1, 0, 0, 0, 0, 0]);
-    assert_eq!(column(policies, "dropped"), [0, 1, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(column(policies, "on_time"), [2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 2]);
+    assert_eq!(column(policies, "late"), [1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1]);
+    assert_eq!(column(policies, "dropped"), [0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
     assert_eq!(policies[0]["by_importance"]["high"]["late"], 1);
     assert_eq!(policies[0]["p99_response_ms"], 28.0);
     assert_eq!(report["load"], 15.0);
+}
+
+#[test]
+fn every_form_of_the_report_counts_the_rows_and_gives_the_warnings() {
+    let folder =
+        Folder::with("t.csv", "verb,arrival_s,cost_s\nGET,0,0\nPUT,1,9\nGET,2,0\nGET,3,1\n");
+    let args = "replay t.csv --simulate --where verb=GET --html page.html";
+    let report = folder.json(args);
+    let rows = json!({"read": 4, "skipped": 1, "skipped_by_cause": {"where": 1}});
+    assert_eq!((&report["jobs"], &report["rows"]), (&json!(3), &rows));
+    let warning = report["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("zero in 2 of 3 rows"), "{warning}");
+    for text in [folder.text(args), folder.read("page.html")] {
+        assert!(text.contains("4 rows read, 1 skipped") && text.contains(warning), "{text}");
+    }
+}
+
+#[test]
+fn a_plan_gives_each_policys_fewest_workers_with_or_without_real_threads() {
+    let folder = Folder::new();
+    for args in ["replay trace.csv --plan 100 --simulate", "replay trace.csv --plan 100%"] {
+        let plan = &folder.json(args)["plan"]["policies"];
+        assert_eq!(column(plan, "name"), POLICIES);
+        assert_eq!(column(plan, "workers")[..5], [2, 2, 2, 1, 1]);
+    }
+    let table = folder.text("replay trace.csv --plan 100 --simulate --html page.html");
+    for text in [table, folder.read("page.html")] {
+        assert!(
+            text.contains("100% of jobs on time (3 of 3), simulated at the recorded"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_plan_keeps_the_arrivals_that_the_load_gave() {
+    let folder = Folder::with("t.csv", "arrival_s,cost_s,deadline_s\n0,4,4\n10,4,4\n20,4,4\n");
+    let fifo = |flags: &str| {
+        let report = folder.json(&format!("replay t.csv --simulate --plan 100 {flags}"));
+        report["plan"]["policies"][0]["workers"].clone()
+    };
+    assert_eq!(
+        ["--workers 1", "--workers 1 --load 2", "--workers 2 --load 2"].map(fifo),
+        [1, 2, 3]
+    );
+}
+
+#[test]
+fn a_plan_says_when_no_number_of_workers_is_enough() {
+    let folder = Folder::with("t.csv", "arrival_s,cost_s,deadline_s\n0,1,2\n1,3,2\n");
+    let args = "replay t.csv --simulate --plan 99";
+    assert!(folder.text(args).contains("No number of workers can: at most 1 job can be on time"));
+    assert_eq!(
+        column(&folder.json(args)["plan"]["policies"], "workers"),
+        [&Value::Null; POLICIES.len()]
+    );
+}
+
+#[test]
+fn codel_goes_by_its_flags_and_a_drop_is_timed_from_its_arrival() {
+    let args = "replay trace.csv --simulate --workers 1 --target 2ms --interval 3ms";
+    let codel = &Folder::new().json(args)["policies"][10];
+    assert_eq!((&codel["dropped"], &codel["p50_told_ms"]), (&json!(2), &json!(8.0)));
 }
 
 #[test]
@@ -110,10 +174,10 @@ fn the_bursty_workload_depends_on_its_seed_alone() {
 fn real_threads_run_live_jobs_and_drop_those_that_cannot_be_on_time() {
     // No delay of the machine's can change either job's outcome.
     let folder = Folder::with("t.csv", "arrival_ms,cost_ms,deadline_s\n0,2,0\n1,2,3600\n");
-    let policies = &folder.json("replay t.csv --workers 1")["policies"];
+    let policies = &folder.json("replay t.csv --workers 1 --interval 1h")["policies"];
     assert_eq!(column(policies, "name"), [&POLICIES[..], &["rayon", "tokio"]].concat());
-    assert_eq!(column(policies, "on_time"), [1; 10]);
-    assert_eq!(column(policies, "dropped"), [0, 0, 1, 0, 0, 1, 1, 1, 0, 0]);
+    assert_eq!(column(policies, "on_time"), [1; 13]);
+    assert_eq!(column(policies, "dropped"), [0, 0, 1, 0, 0, 1, 1, 1, 1, 1, 0, 0, 0]);
 }
 
 #[test]
@@ -175,6 +239,7 @@ fn bad_input_fails_with_its_cause() {
         ("replay --workers 0", "--workers"),
         ("replay --workers 5000", "limited to 1,024 workers"),
         ("replay --load -1", "expected a number from 0.001 to 1000"),
+        ("replay --plan 0.99", "expected a number from 1 to 100"),
         ("replay --unit ms", "<TRACE.csv>"),
         ("compare sprockets", "possible values: pools"),
         ("compare pools --case timer-fire", "no case in pools is named `timer-fire`"),
@@ -189,19 +254,23 @@ fn bad_input_fails_with_its_cause() {
 fn the_trace_is_never_overwritten_under_any_of_its_names() {
     let folder = Folder::new();
     let trace = folder.path("trace.csv");
-    symlink("trace.csv", folder.path("soft.csv")).unwrap();
-    symlink(".", folder.path("here")).unwrap();
     fs::hard_link(&trace, folder.path("hard.csv")).unwrap();
-    let names =
-        ["trace.csv", "./trace.csv", "here/trace.csv", "soft.csv", "hard.csv"].map(PathBuf::from);
-    for name in names.iter().chain([&trace]) {
+    let mut names = vec![trace.clone()];
+    names.extend(["trace.csv", "./trace.csv", "hard.csv"].map(PathBuf::from));
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("trace.csv", folder.path("soft.csv")).unwrap();
+        std::os::unix::fs::symlink(".", folder.path("here")).unwrap();
+        names.extend(["here/trace.csv", "soft.csv"].map(PathBuf::from));
+        let mut from_stdin = folder.command("replay /dev/stdin --simulate --html trace.csv");
+        assert_fails(from_stdin.stdin(File::open(&trace).unwrap()), "would overwrite the input");
+    }
+    for name in &names {
         let mut as_output = folder.command("replay trace.csv --simulate --html");
         assert_fails(as_output.arg(name), "would overwrite the input trace.csv");
         let mut as_input = folder.command("replay --simulate --html trace.csv");
         assert_fails(as_input.arg(name), "would overwrite the input");
     }
-    let mut from_stdin = folder.command("replay /dev/stdin --simulate --html trace.csv");
-    assert_fails(from_stdin.stdin(File::open(&trace).unwrap()), "would overwrite the input");
     let appending = File::options().append(true).open(&trace).unwrap();
     let mut to_stdout = folder.command("replay trace.csv --simulate");
     assert_fails(to_stdout.stdout(appending), "standard output would overwrite the input");
@@ -219,7 +288,8 @@ fn two_outputs_share_a_device_but_not_a_file() {
         assert_fails(folder.command(args).arg("out").stdout(file), "the same file");
         assert!(folder.command(args).arg("out").stdout(Stdio::null()).status().unwrap().success());
         let mut discarded = folder.command(args);
-        assert!(discarded.arg("/dev/null").stdout(Stdio::null()).status().unwrap().success());
+        let device = if cfg!(windows) { "NUL" } else { "/dev/null" };
+        assert!(discarded.arg(device).stdout(Stdio::null()).status().unwrap().success());
     }
 }
 
@@ -236,6 +306,8 @@ fn an_output_with_nowhere_to_go_is_refused_before_any_work() {
 #[cfg(target_os = "linux")]
 #[test]
 fn threads_that_cannot_be_started_are_an_error_for_every_contender() {
+    use shiftwork_bench::{Setup, Suite};
+
     const STACK: usize = 1 << 30;
     let limited = |threads: usize, args: &[&str]| {
         let script = format!("ulimit -v {} && exec \"$@\"", (threads * STACK + STACK / 2) / 1024);

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{DeadlinePool, Late};
+use shiftwork_pool::{DeadlinePool, Importance, Late};
+use shiftwork_timed_queue::{Deadline, DeadlineQueue, ManualClock};
 
 use super::seeded;
 use super::submitters::Load;
@@ -13,7 +14,7 @@ use crate::contenders::channel_pool::WorkerThreads;
 use crate::contenders::locked::{Blocking, StableBinaryHeap};
 use crate::contenders::pool::Boxed;
 use crate::output::count;
-use crate::probe::{self, Tally, Work};
+use crate::probe::{self, Tally, Work, time_per};
 use crate::startup::require;
 use crate::{Case, Group, Setup, Unit};
 
@@ -27,10 +28,34 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
             })
             .peer("Mutex<BinaryHeap> + threads", move || locked_heap(workers, load))
     };
+    let depth = setup.size(100_000);
+    let title = format!("a push that drops a job, with {} queued", count(depth));
     vec![
         case("deadline-outside", "jobs with deadlines, from outside", Load::new(setup, 1, 0)),
         case("deadline-outside-x4-1000ns", "jobs of 1 µs, 4 submitters", Load::new(setup, 4, 1000)),
+        Case::new(Group::Deadlines, "deadline-triage", title, Unit::Ns)
+            .ours("DeadlineQueue, Triage", move || triage(depth))
+            .variation(),
     ]
+}
+
+/// Pushes to a queue that has time for `depth` jobs and is about that deep.
+fn triage(depth: usize) -> f64 {
+    const COST: Duration = Duration::from_millis(1);
+    let queue = require("a queue", DeadlineQueue::builder(Late::Triage).build());
+    let (queue, mut rng) = (queue.with_clock(ManualClock::new()), seeded());
+    let mut push = |jobs| {
+        for job in 0..jobs {
+            let importance =
+                [Importance::Low, Importance::Medium, Importance::High][rng.usize(..3)];
+            let terms = Deadline::within(COST * rng.u32(1..=depth as u32)).cost(COST);
+            _ = queue.push(terms.importance(importance), job);
+        }
+    };
+    push(2 * depth);
+    let cost = time_per(depth, || push(depth));
+    assert!((depth / 2..=depth).contains(&queue.len()), "triage keeps what there is time for");
+    cost
 }
 
 #[derive(Clone, Copy)]

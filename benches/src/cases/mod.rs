@@ -3,6 +3,7 @@
 mod adaptors;
 mod deadlines;
 mod delays;
+#[cfg(unix)]
 mod fibers;
 mod forks;
 mod futures;
@@ -11,6 +12,7 @@ mod memory;
 mod pools;
 mod priorities;
 mod scaling;
+#[cfg(unix)]
 mod sockets;
 mod submitters;
 mod timers;
@@ -40,7 +42,9 @@ pub(crate) fn all(setup: Setup, queues: &[QueueFactory]) -> Vec<Case> {
         timers::cases(setup),
         deadlines::cases(setup),
         adaptors::cases(setup),
+        #[cfg(unix)]
         fibers::cases(setup),
+        #[cfg(unix)]
         sockets::cases(setup),
         memory::cases(setup),
         scaling::cases(setup),

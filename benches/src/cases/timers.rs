@@ -12,9 +12,9 @@ use tokio_util::time::DelayQueue;
 use super::delays::distant_delay;
 use super::{MILLION, seeded};
 use crate::contenders::pool::Boxed;
-use crate::contenders::runtime::Tokio;
 use crate::contenders::timer::{
-    ScheduledThreadPool, TimedShutdown, Timers, TokioDelayQueue, TokioSleep, tokio_with_timers,
+    ScheduledThreadPool, TOKIO_CURRENT_THREAD, TimedShutdown, Timers, TokioDelayQueue, TokioSleep,
+    tokio_with_timers,
 };
 use crate::contenders::{Named, with_contenders};
 use crate::output::count;
@@ -40,7 +40,7 @@ pub(super) fn cases(setup: Setup) -> Vec<Case> {
         .peer(TokioDelayQueue::NAME, move || fire_from_delay_queue(timers)),
         case("timer-fire-handles", handles_title, Unit::CpuNs)
             .ours(ScheduledPool::NAME, move || fire_and_join(timers))
-            .peer(<Tokio>::NAME, move || fire_and_await(timers)),
+            .peer(TOKIO_CURRENT_THREAD, move || fire_and_await(timers)),
         with_contenders!(
             case("timer-lateness", late_title, Unit::Ns),
             lateness(workers, samples),

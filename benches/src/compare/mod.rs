@@ -93,6 +93,7 @@ fn select(mut cases: Vec<Case>, args: &Args) -> anyhow::Result<Vec<Case>> {
     cases.retain(|case| args.group.is_none_or(|group| case.is_in(group)));
     let place = args.group.map(|group| format!(" in {group}"));
     let place = place.unwrap_or_default();
+    ensure!(!cases.is_empty(), "no case{place} runs on this system");
     for name in &args.cases {
         ensure!(
             cases.iter().any(|case| case.name == *name),

@@ -9,7 +9,9 @@ pub(crate) mod fork;
 pub(crate) mod locked;
 pub(crate) mod ordered;
 pub(crate) mod pool;
+#[cfg(unix)]
 pub(crate) mod runtime;
+#[cfg(unix)]
 pub(crate) mod socket;
 pub(crate) mod timer;
 

@@ -46,6 +46,9 @@ pub(crate) trait TimedShutdown: Timers {
     fn shutdown_within(self, timeout: Duration) -> impl Sized;
 }
 
+/// The name of [`tokio_with_timers`] as a contender.
+pub(crate) const TOKIO_CURRENT_THREAD: &str = "tokio current-thread";
+
 /// Tokio's current-thread runtime, with its timers on.
 pub(crate) fn tokio_with_timers() -> Runtime {
     require("tokio", tokio::runtime::Builder::new_current_thread().enable_time().build())

@@ -28,6 +28,7 @@ pub(super) fn generate(seed: u64) -> Trace {
             cost: exponential(&mut rng),
             allowance: MEAN_COST * ALLOWANCES[rng.usize(..ALLOWANCES.len())],
             importance: IMPORTANCES[rng.usize(..IMPORTANCES.len())].0,
+            class: 0,
         };
         bursting ^= rng.usize(..PHASE_JOBS) == 0;
         now += exponential(&mut rng).div_f64(if bursting { BURST } else { 1.0 });

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::WaitGroup;
 use shiftwork_pool::prelude::*;
-use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool};
+use shiftwork_pool::{ControlledDelayPool, DeadlinePool, FifoPool, PriorityPool};
 
-use super::policy::Policy;
-use super::score::Finishes;
+use super::policy::{Knows, Policy};
+use super::score::{End, Ends};
 use super::trace::{Job, Trace};
 use crate::contenders::Named;
 use crate::contenders::pool::{self, Rayon, TokioBlocking};
@@ -21,7 +21,7 @@ const SPIN: Duration = Duration::from_micros(150);
 /// Jobs shorter than this on average are too short for the threads to keep time.
 const SHORT: Duration = Duration::from_micros(200);
 
-type Peer = (&'static str, fn(&Playback<'_>) -> Finishes);
+type Peer = (&'static str, fn(&Playback<'_>) -> Ends);
 
 /// Each runs every job, in whatever order it likes.
 pub(super) const PEERS: [Peer; 2] = [
@@ -41,7 +41,9 @@ struct Work {
     deadline: Instant,
     cost: Duration,
     index: usize,
-    finishes: Arc<[OnceLock<Instant>]>,
+    has_run: bool,
+    /// For each job, when it ended and whether it had run.
+    ends: Arc<[OnceLock<(Instant, bool)>]>,
     /// Dropped when the job has ended, whether it ran or not.
     _pending: WaitGroup,
 }
@@ -49,19 +51,25 @@ struct Work {
 impl Work {
     /// Holds the worker for the job's cost. It sleeps for most of that, so that the figures do not
     /// depend on there being a core for each worker and one more for the arrivals.
-    fn run(self) {
+    fn run(mut self) {
         let end = Instant::now() + self.cost;
         thread::sleep(self.cost.saturating_sub(SPIN));
         while Instant::now() < end {
             std::hint::spin_loop();
         }
-        self.finishes[self.index].set(Instant::now()).expect("a job runs once");
+        self.has_run = true;
     }
 
     fn run_unless_expired(self) {
         if Instant::now() <= self.deadline {
             self.run();
         }
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        self.ends[self.index].get_or_init(|| (Instant::now(), self.has_run));
     }
 }
 
@@ -88,7 +96,7 @@ impl<'a> Playback<'a> {
     }
 
     /// A job that is refused is dropped, which is all that the score needs to know.
-    pub(super) fn run(&self, policy: Policy) -> anyhow::Result<Finishes> {
+    pub(super) fn run(&self, policy: Policy) -> anyhow::Result<Ends> {
         let fifo = || FifoPool::builder().workers(self.workers);
         Ok(match policy {
             Policy::Fifo => {
@@ -109,18 +117,26 @@ impl<'a> Playback<'a> {
                     _ = pool.priority(job.importance as i32).execute(|| work.run());
                 })
             }
-            Policy::Edf { late, hinted } => {
+            Policy::Edf { late, knows } => {
                 let pool = DeadlinePool::builder(late).workers(self.workers).build()?;
                 self.play(|job, work| {
                     let view = pool.by(work.deadline).importance(job.importance);
-                    let view = if hinted { view.cost(work.cost) } else { view };
-                    _ = view.execute(|| work.run());
+                    let view = view.class(knows.class(job));
+                    let view = if knows == Knows::Cost { view.cost(work.cost) } else { view };
+                    // With a handle, so that it is told at its deadline if nobody has dropped it yet.
+                    _ = view.spawn(|| work.run());
                 })
+            }
+            Policy::ControlledDelay { target, interval } => {
+                let [target, interval] = [target, interval].map(|time| time.div_f64(self.speed));
+                let pool =
+                    ControlledDelayPool::builder(target, interval).workers(self.workers).build()?;
+                self.play(|_, work| _ = pool.execute(|| work.run()))
             }
         })
     }
 
-    fn run_peer<P: pool::Pool>(&self) -> Finishes {
+    fn run_peer<P: pool::Pool>(&self) -> Ends {
         let pool = P::start(self.workers);
         self.play(|_, work| pool.execute(|| work.run()))
     }
@@ -128,9 +144,9 @@ impl<'a> Playback<'a> {
     /// Submits each job at its time, and waits until all have ended.
     ///
     /// Deadlines count from when a job should arrive, so a late submit is held against the pool.
-    fn play(&self, submit: impl Fn(&Job, Work)) -> Finishes {
+    fn play(&self, submit: impl Fn(&Job, Work)) -> Ends {
         let jobs = self.trace.jobs();
-        let finishes: Arc<[_]> = jobs.iter().map(|_| OnceLock::new()).collect();
+        let ends: Arc<[_]> = jobs.iter().map(|_| OnceLock::new()).collect();
         let pending = WaitGroup::new();
         probe::pause_for_threads();
         let start = Instant::now();
@@ -139,14 +155,19 @@ impl<'a> Playback<'a> {
                 deadline: start + job.deadline().div_f64(self.speed),
                 cost: job.cost.div_f64(self.speed),
                 index,
-                finishes: Arc::clone(&finishes),
+                has_run: false,
+                ends: Arc::clone(&ends),
                 _pending: pending.clone(),
             };
             thread::sleep(job.arrival.div_f64(self.speed).saturating_sub(start.elapsed()));
             submit(job, work);
         }
         pending.wait();
-        let in_trace_time = |&finish: &Instant| (finish - start).mul_f64(self.speed);
-        finishes.iter().map(|finish| finish.get().map(in_trace_time)).collect()
+        let end = |end: &OnceLock<(Instant, bool)>| {
+            let &(time, has_run) = end.get().expect("every job has been dropped");
+            let time = (time - start).mul_f64(self.speed);
+            if has_run { End::Finished(time) } else { End::Dropped(time) }
+        };
+        ends.iter().map(end).collect()
     }
 }

@@ -8,8 +8,9 @@ use super::report::{Grid, Report};
 /// The loads at which each policy is simulated for the plot.
 pub(super) const LOADS: [f64; 10] = [0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0];
 
-/// Okabe and Ito's colours, which the colour-blind can tell apart, with grey for their yellow.
-const COLOURS: [RGBColor; 8] = [
+/// Okabe and Ito's colours, which the colour-blind can tell apart, with grey for their yellow,
+/// and then three of Paul Tol's.
+const COLOURS: [RGBColor; 11] = [
     RGBColor(0, 0, 0),
     RGBColor(153, 153, 153),
     RGBColor(230, 159, 0),
@@ -18,6 +19,9 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(86, 180, 233),
     RGBColor(0, 114, 178),
     RGBColor(0, 158, 115),
+    RGBColor(51, 34, 136),
+    RGBColor(136, 34, 85),
+    RGBColor(153, 153, 51),
 ];
 
 const STYLE: &str = "
@@ -27,6 +31,7 @@ svg { width: 100%; height: auto }
 ul { display: flex; flex-wrap: wrap; gap: 0 1.2rem; padding: 0; list-style: none }
 li span { display: inline-block; width: 1.2rem; height: 4px; margin: 0 .4rem 3px 0 }
 div { overflow-x: auto }
+section { max-width: 24rem }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .6rem; border-bottom: 1px solid #ddd; text-align: right; white-space: nowrap }
 .name { text-align: left }
@@ -53,7 +58,7 @@ pub(super) fn render(report: &Report, curves: &[Curve]) -> anyhow::Result<String
                 h2 { "Jobs on time against load" }
                 p { "Simulated. At load 1, work arrives just as fast as the workers can do it." }
                 ul {
-                    @for (curve, RGBColor(r, g, b)) in curves.iter().zip(COLOURS) {
+                    @for (curve, RGBColor(r, g, b)) in curves.iter().zip(COLOURS.into_iter().cycle()) {
                         li { span style={ "background: rgb(" (r) "," (g) "," (b) ")" } {} (curve.name) }
                     }
                 }
@@ -61,9 +66,14 @@ pub(super) fn render(report: &Report, curves: &[Curve]) -> anyhow::Result<String
                 (PreEscaped(plot(curves)?))
                 h2 { "This run" }
                 p { (report.heading()) }
-                @for note in &report.notes { p { (note) } }
+                @for remark in report.remarks() { p { (remark) } }
                 p { (Report::KEY) }
                 (table(&report.overall()))
+                @if let Some(plan) = &report.plan {
+                    h2 { "Workers needed" }
+                    @for sentence in report.about(plan) { p { (sentence) } }
+                    @if let Some(grid) = Grid::of_plan(plan) { section { (table(&grid)) } }
+                }
                 @if let Some(grid) = report.by_importance() {
                     h2 { "By importance" }
                     (table(&grid))
@@ -103,7 +113,7 @@ fn plot(curves: &[Curve]) -> anyhow::Result<String> {
             .y_label_formatter(&|percent| format!("{percent}%"))
             .label_style(("sans-serif", 18))
             .draw()?;
-        for (curve, colour) in curves.iter().zip(COLOURS) {
+        for (curve, colour) in curves.iter().zip(COLOURS.into_iter().cycle()) {
             let points = LOADS.into_iter().zip(curve.percents.iter().copied());
             let line = LineSeries::new(points, colour.filled().stroke_width(2));
             chart.draw_series(line.point_size(3))?;

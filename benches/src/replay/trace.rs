@@ -22,6 +22,8 @@ pub(super) struct Job {
     /// How long after its arrival it may finish and still be on time.
     pub(super) allowance: Duration,
     pub(super) importance: Importance,
+    /// Its kind of work. A trace's labels are numbered from 0, in order of first appearance.
+    pub(super) class: u32,
 }
 
 impl Job {
@@ -92,7 +94,7 @@ impl Trace {
     pub(super) fn of_millis(jobs: &[[u64; 3]]) -> Self {
         let job = |times: &[u64; 3]| {
             let [arrival, cost, allowance] = times.map(Duration::from_millis);
-            Job { arrival, cost, allowance, importance: Importance::Medium }
+            Job { arrival, cost, allowance, importance: Importance::Medium, class: 0 }
         };
         Self::new(jobs.iter().map(job).collect()).unwrap()
     }

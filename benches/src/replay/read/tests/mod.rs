@@ -1,8 +1,13 @@
-use std::io::{self, BufReader};
+use std::io::{self, BufRead};
 
 use clap::Parser;
+use shiftwork_timed_queue::Importance;
 
+use super::rows::{Rows, Syntax};
 use super::*;
+
+mod exports;
+mod notation;
 
 const LINE_ENDS: [&str; 3] = ["\n", "\r\n", "\r"];
 
@@ -13,7 +18,7 @@ struct Flags {
     format: Format,
 }
 
-fn read_from(input: impl BufRead, flags: &str) -> anyhow::Result<(Trace, Option<String>)> {
+fn read_from(input: impl BufRead, flags: &str) -> anyhow::Result<(Trace, Summary)> {
     let flags =
         Flags::try_parse_from(["replay", "file"].into_iter().chain(flags.split_whitespace()));
     read(input, &flags?.format, 100)
@@ -89,14 +94,24 @@ fn jobs_that_arrive_together_keep_their_order_and_importance() {
 }
 
 #[test]
+fn classes_are_numbered_in_order_of_first_appearance() {
+    let rows = "0,1,/b\n1,1,7\n2,1,/b\n3,1,\n4,1,7";
+    for (header, flags) in [("class", ""), ("route", "--class-column route")] {
+        let trace = trace(&format!("arrival_s,cost_s,{header}\n{rows}"), flags);
+        assert_eq!(Vec::from_iter(trace.jobs().iter().map(|job| job.class)), [0, 1, 0, 2, 1]);
+    }
+}
+
+#[test]
 fn a_supplied_deadline_is_reported() {
     let text = "arrival_ms,cost_ms,deadline_ms\n0,5,50\n1500,7,";
-    let (trace, note) = read_from(text.as_bytes(), "--default-deadline 70ms").unwrap();
-    assert_eq!((trace, note.unwrap()), (clean(), "1 job with no deadline got 70.0ms.".to_owned()));
+    let (trace, summary) = read_from(text.as_bytes(), "--default-deadline 70ms").unwrap();
+    assert_eq!(trace, clean());
+    assert_eq!(summary.notes, ["1 job with no deadline got 70.0ms."]);
 
-    let (trace, note) = read_from(&b"arrival_ms,cost_ms\n0,5\n1,7"[..], "").unwrap();
+    let (trace, summary) = read_from(&b"arrival_ms,cost_ms\n0,5\n1,7"[..], "").unwrap();
     assert_eq!(trace, Trace::of_millis(&[[0, 5, 60], [1, 7, 60]]));
-    assert!(note.unwrap().contains("10 times the mean cost"));
+    assert!(summary.notes[0].contains("10 times the mean cost"));
 }
 
 #[test]
@@ -104,7 +119,7 @@ fn a_bad_row_is_named_by_line_and_column() {
     for (row, expected) in [
         ("1,abc,1,low", "line 4, column 2 (cost_ms): \"abc\" is not a number"),
         ("1,NaN,1,low", "line 4, column 2 (cost_ms): \"NaN\" is not a number"),
-        ("1,\"1,5\",1,low", "column 2 (cost_ms): \"1,5\" is not a number; write a point"),
+        ("1,\"1,500\",1,low", "line 4, column 2 (cost_ms): \"1,500\" is ambiguous"),
         ("1,1,-1,low", "line 4, column 3 (deadline_ms): \"-1\" is negative"),
         ("-1,1,1,low", "line 4, column 1 (arrival_ms): \"-1\" is negative"),
         ("1,1e30,1,low", "line 4, column 2 (cost_ms): \"1e30\" is more than 100 years"),
@@ -112,7 +127,7 @@ fn a_bad_row_is_named_by_line_and_column() {
         ("1,1", "line 4, column 3 (deadline_ms): the row ends before this column"),
         ("1,1,5,1,low", "line 4, column 5: the header has only 4 columns"),
         ("1,1,1,\"ur\ngent\"", "line 4, column 4 (importance): \"ur\\ngent\" is not high"),
-        ("01/02/2024,1,1,low", "line 4, column 1 (arrival_ms): \"01/02/2024\" is neither"),
+        ("31/31/2024,1,1,low", "line 4, column 1 (arrival_ms): \"31/31/2024\" is neither"),
         ("2024-02-01T00:00Z,1,1,low", "with a time zone, but the first arrival is a number"),
     ] {
         for newline in LINE_ENDS {
@@ -144,8 +159,9 @@ fn every_error_names_the_line_where_its_row_starts_whatever_the_line_ends() {
 
 #[test]
 fn mixed_line_ends_count_once_each_even_when_split_between_reads() {
-    let mut rows = Rows::new(BufReader::with_capacity(1, &b"a\r\nb\rc\n\rd\r\r\ne\r"[..]), b',');
-    let lines: Vec<_> = std::iter::from_fn(|| rows.next().unwrap().map(|row| row.line())).collect();
+    let input = BufReader::with_capacity(1, &b"a\r\nb\rc\n\rd\r\r\ne\r"[..]);
+    let mut rows = Rows::new(input, Syntax::Delimited(b','));
+    let lines: Vec<_> = std::iter::from_fn(|| rows.next().unwrap().map(|row| row.line)).collect();
     assert_eq!(lines, [1, 2, 3, 5, 7]);
 }
 
@@ -165,7 +181,7 @@ fn a_bad_header_is_explained() {
         ("arrival_s,cost_s,cost_ms\n0,1,1", "", "column 2 (cost_s) and column 3 (cost_ms) could"),
         ("arrival_s,cost\n0,1", "", "line 2, column 2 (cost): \"1\" has no unit"),
         ("arrival_s,cost_s\n0,1", "--cost-unit ms", "column 2 (cost_s): the header's unit is not"),
-        ("arrival_s,cost\n0,1", "--unit 0ms", "expected ns, us, ms or s"),
+        ("arrival_s,cost\n0,1", "--unit 0ms", "expected ns, us, ms, s, min or h"),
     ] {
         assert_refused(text.as_bytes(), flags, expected);
     }
