@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use shiftwork_scheduler::internal::available_cores;
 use shiftwork_scheduler::{
     AnyClock, ControlledDelay, InFlightLimit, Scheduler, SchedulerBuilder, SyncQueue, delegate,
 };
 
-use crate::in_flight::default_in_flight;
 use crate::{BuildError, ControlledDelayHandle, Executor, Task};
 
 /// A `ControlledDelayPool` whose workers are another executor's.
@@ -46,7 +46,7 @@ impl ControlledDelayAdaptor {
             target,
             interval,
             capacity: None,
-            max_in_flight: default_in_flight(),
+            max_in_flight: available_cores(),
             clock: AnyClock::default(),
         }
     }

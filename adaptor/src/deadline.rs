@@ -1,10 +1,10 @@
 //! Deadlines over any executor.
 
+use shiftwork_scheduler::internal::available_cores;
 use shiftwork_scheduler::{
     AnyClock, DeadlineQueue, DeadlineQueueBuilder, Scheduler, SchedulerBuilder, delegate,
 };
 
-use crate::in_flight::default_in_flight;
 use crate::{BuildError, DeadlineHandle, Executor, Late, Task};
 
 /// A `DeadlinePool` whose workers are another executor's.
@@ -39,7 +39,7 @@ delegate!(owner: DeadlineAdaptor => DeadlineHandle);
 impl DeadlineAdaptor {
     /// The settings of an unbounded adaptor that treats late work as `late` says.
     pub fn builder(late: Late) -> DeadlineAdaptorBuilder {
-        let queue = DeadlineQueue::builder(late).max_in_flight(default_in_flight());
+        let queue = DeadlineQueue::builder(late).max_in_flight(available_cores());
         DeadlineAdaptorBuilder {
             builder: SchedulerBuilder::new(),
             queue,

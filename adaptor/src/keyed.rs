@@ -1,10 +1,10 @@
 //! Order, fair shares and rate limits for each key, over any executor.
 
+use shiftwork_scheduler::internal::available_cores;
 use shiftwork_scheduler::{
     AnyClock, KeyedQueue, KeyedQueueBuilder, Scheduler, SchedulerBuilder, delegate,
 };
 
-use crate::in_flight::default_in_flight;
 use crate::{BuildError, Executor, KeyedHandle, Task, TaskKey};
 
 /// A `KeyedPool` whose workers are another executor's.
@@ -43,7 +43,7 @@ impl<K: TaskKey> KeyedAdaptor<K> {
     pub fn builder() -> KeyedAdaptorBuilder<K> {
         KeyedAdaptorBuilder {
             builder: SchedulerBuilder::new(),
-            queue: KeyedQueue::builder().max_in_flight(default_in_flight()),
+            queue: KeyedQueue::builder().max_in_flight(available_cores()),
             clock: AnyClock::default(),
         }
     }

@@ -4,7 +4,6 @@
 mod bridge;
 mod controlled_delay;
 mod deadline;
-mod in_flight;
 mod inline;
 mod keyed;
 mod manual;

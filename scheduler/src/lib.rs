@@ -79,5 +79,6 @@ pub mod internal {
 
     pub use crate::block::{Blocked, FiberHooks, Poll, block_on, set_fiber_hooks};
     pub use crate::context::TaskContext;
+    pub use crate::core::{MAX_WORKERS, available_cores};
     pub use crate::span::{Span, SuspendedSpans};
 }

@@ -124,6 +124,20 @@ impl Stats {
     /// | `shiftwork_queued`, `shiftwork_running` | |
     /// | `shiftwork_workers` | `state`: live, idle, peak |
     /// | `shiftwork_waiting_seconds`, `shiftwork_running_seconds` | `quantile`: 0.5, 0.99 |
+    ///
+    /// ```
+    /// use metrics_exporter_prometheus::PrometheusBuilder;
+    /// use shiftwork_scheduler::prelude::*;
+    /// use shiftwork_scheduler::{FifoQueue, Scheduler, Task};
+    ///
+    /// let exporter = PrometheusBuilder::new().install_recorder()?;
+    /// let pool = Scheduler::builder(FifoQueue::<Task>::unbounded()).build_running()?;
+    /// pool.execute(|| ())?;
+    ///
+    /// pool.stats().publish("mail");
+    /// assert!(exporter.render().contains(r#"shiftwork_accepted_total{executor="mail"} 1"#));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[cfg(feature = "metrics")]
     #[doc(alias = "prometheus")]
     pub fn publish(&self, name: &str) {

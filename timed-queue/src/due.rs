@@ -46,7 +46,7 @@ impl Due {
 
     /// The same time in a form that no longer moves, however long the push then waits for room.
     #[inline]
-    pub(crate) fn pinned(self, now: impl FnOnce() -> Instant) -> Self {
+    pub(crate) fn resolve(self, now: impl FnOnce() -> Instant) -> Self {
         self.time(now).map_or(Self::NEVER, Self::At)
     }
 }

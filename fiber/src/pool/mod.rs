@@ -5,9 +5,9 @@ mod queue;
 mod worker;
 
 use std::io;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use shiftwork_scheduler::internal::{MAX_WORKERS, available_cores};
 use shiftwork_scheduler::{Handle, OnJoin, Scheduler, SchedulerBuilder, delegate};
 use shiftwork_sync_queue::internal::sync::Mutex;
 
@@ -15,9 +15,6 @@ pub(crate) use self::queue::TaskQueue;
 use self::worker::Worker;
 use crate::event_loop::Unstarted;
 use crate::{BuildError, EventLoop};
-
-/// The limit that [`BuildError::Workers`] names.
-const MAX_WORKERS: usize = 1 << 16;
 
 /// An executor that runs each task as a fiber on one of several loops, each with its own thread.
 ///
@@ -184,8 +181,8 @@ impl FiberPoolBuilder {
     /// ```
     #[allow(unsafe_code)]
     pub unsafe fn build(self) -> Result<FiberPool, BuildError> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let scheduler = start(self.builder, self.workers.unwrap_or_else(cores), &self.event_loop)?;
+        let workers = self.workers.unwrap_or_else(available_cores);
+        let scheduler = start(self.builder, workers, &self.event_loop)?;
         Ok(FiberPool { handle: FiberPoolHandle(scheduler.handle()), scheduler })
     }
 }

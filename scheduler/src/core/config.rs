@@ -5,8 +5,17 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::error::{BuildError, MAX_WORKERS};
+use super::error::BuildError;
 use crate::Panic;
+
+/// The limit that [`BuildError::Workers`] names.
+pub const MAX_WORKERS: usize = 1 << 16;
+
+/// The default number of workers, or of tasks in flight. It is 1 where the system does not tell.
+#[must_use]
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
 
 pub(super) type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
 pub(super) type PanicHandler = Arc<dyn Fn(&Panic) + Send + Sync>;
@@ -60,9 +69,8 @@ pub(super) struct Config {
 impl Config {
     /// Checks the options, and gives the number of workers.
     pub(super) fn check(&self) -> Result<usize, BuildError> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let most = self.max_workers.unwrap_or(MAX_WORKERS);
-        let workers = self.workers.unwrap_or_else(|| cores().min(most));
+        let workers = self.workers.unwrap_or_else(|| available_cores().min(most));
         if !(usize::from(self.max_workers.is_none())..=MAX_WORKERS).contains(&workers) {
             Err(BuildError::Workers(workers))
         } else if !(workers.max(1)..=MAX_WORKERS).contains(&most) {

@@ -3,9 +3,8 @@
 use std::error::Error;
 use std::{fmt, io};
 
+use super::config::MAX_WORKERS;
 use crate::{DeadlineError, KeyedError, Panic};
-
-pub(super) const MAX_WORKERS: usize = 1 << 16;
 
 /// Why an executor could not be built. Any threads that had started have been stopped.
 ///

@@ -37,7 +37,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Notes on a future when it was submitted, which is now unless `since` says otherwise, and gives
     /// the key that it keeps from now on.
-    pub(super) fn pin_future(
+    pub(super) fn set_terms(
         &self,
         future: &FutureCell,
         key: Q::Key,

@@ -36,6 +36,7 @@ mod workers;
 
 pub use builder::SchedulerBuilder;
 pub use config::OnJoin;
+pub use config::{MAX_WORKERS, available_cores};
 pub use error::{BuildError, ResizeError};
 pub use handle::Handle;
 pub(crate) use periodic::Stop;

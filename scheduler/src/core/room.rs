@@ -105,7 +105,7 @@ where
         if has_room {
             let task = submission.take_task();
             let key = match task.homeless_future() {
-                Some(future) => shared.pin_future(future, key, Some(since)),
+                Some(future) => shared.set_terms(future, key, Some(since)),
                 None => key,
             };
             match self.submit_task(key, task, Admission::Retry) {

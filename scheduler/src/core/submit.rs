@@ -19,7 +19,7 @@ type Offered<T> = Result<Option<Ticket>, Refused<T>>;
 pub(crate) enum Admission {
     New(Wait),
     /// It does not wait, and a refusal as full is not counted: the caller will try again. The caller
-    /// has [pinned](Shared::pin_future) a future to the time of the first attempt.
+    /// has [set a future's terms](Shared::set_terms) as of the first attempt.
     Retry,
     Again(Cause),
 }
@@ -439,7 +439,7 @@ where
         if let Some(future) = task.homeless_future()
             && !matches!(permit.admission, Admission::Retry)
         {
-            key = shared.pin_future(future, key, None);
+            key = shared.set_terms(future, key, None);
         }
         let (backend, access) = (shared.queue.backend(), shared.tasks.get_or_init(TaskAccess::new));
         let is_timed = shared.metrics.is_timed(permit.number);

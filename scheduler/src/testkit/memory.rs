@@ -18,7 +18,8 @@ const WARM_UP: usize = if cfg!(miri) { 500 } else { 5_000 };
 /// - `footprint` measures it in any unit: the entries in its queue, or the bytes that a counting
 ///   allocator has given out. Nothing else should move that figure while this runs.
 ///
-/// The peak during a few thousand cancels is compared with the peak during eight times as many.
+/// The peak during a few thousand cancels is compared with the peak during eight times as many. One
+/// step up is allowed, as when a worker starts late and takes a batch, but not a second.
 ///
 /// # Panics
 ///
@@ -53,11 +54,14 @@ pub fn check_memory<E: Executor + 'static>(
             watchdog.progress();
         };
         // The stride is prime, so that the samples do not fall in step with a batch.
-        let [early, late] = [WARM_UP, 8 * WARM_UP].map(|rounds| {
+        let mut peak_during = |rounds| {
             let samples = (0..rounds).inspect(|_| churn()).step_by(61);
             samples.map(|_| footprint(&executor).saturating_sub(idle)).max().unwrap_or(0)
-        });
+        };
+        let has_grown = |before, after| after > 3 * before + LIVE;
+        let [first, second] = [WARM_UP, 8 * WARM_UP].map(&mut peak_during);
+        let third = if has_grown(first, second) { peak_during(64 * WARM_UP) } else { second };
         gate.open();
-        assert!(late <= 3 * early + LIVE, "its footprint rose by {early}, and then by {late}");
+        assert!(!has_grown(second, third), "its footprint rose by {first}, {second} and {third}");
     });
 }

@@ -10,7 +10,7 @@ use shiftwork_adaptor::{
 use shiftwork_pool::{DeadlinePool, FifoPool, PriorityPool, ScheduledPool, ThreadPool};
 use shiftwork_scheduler::testkit::{check_memory, check_shutdown, check_wake_ups};
 use shiftwork_scheduler::{Executor, Late};
-use shiftwork_tests::{Gate, HOUR, Kind, alone, every_executor, rayon_pool, thread_pool};
+use shiftwork_tests::{HOUR, Kind, alone, every_executor, rayon_pool, thread_pool};
 
 use crate::HEAP;
 
@@ -21,11 +21,8 @@ fn check_heap(executor: impl Executor + 'static) {
 }
 
 fn cancels_take_no_lasting_memory(kind: Kind) {
-    for executor in [kind.unbounded(), kind.bounded(16)] {
-        // Or the first task might start after the warm-up, and a host's first batch look like growth.
-        let _gate = Gate::holding(&executor, 1);
-        check_heap(Arc::clone(&executor));
-    }
+    check_heap(kind.unbounded());
+    check_heap(kind.bounded(16));
 }
 every_executor!(alone cancels_take_no_lasting_memory);
 

@@ -135,8 +135,8 @@ impl<T> DeadlineQueue<T> {
     }
 
     #[inline]
-    fn pinned(&self, terms: Deadline, now: Instant) -> Deadline {
-        Deadline { due: Some(terms.due.unwrap_or(self.default_due).pinned(|| now)), ..terms }
+    fn resolve(&self, terms: Deadline, now: Instant) -> Deadline {
+        Deadline { due: Some(terms.due.unwrap_or(self.default_due).resolve(|| now)), ..terms }
     }
 
     #[inline]
@@ -146,7 +146,7 @@ impl<T> DeadlineQueue<T> {
 
     #[inline]
     fn put_async(&self, terms: Deadline, job: T) -> PushFuture<'_, Self, Ticket> {
-        let terms = self.pinned(terms, self.now());
+        let terms = self.resolve(terms, self.now());
         offer_with(self, (terms, job), self.finite(Wait::DEFAULT), |queue, (terms, job), wait| {
             queue.put(terms, job, wait).map_err(|refused| refused.map(|job| (terms, job)))
         })
@@ -164,7 +164,7 @@ impl<T> DeadlineQueue<T> {
     ) -> Result<(), Refused<Vec<(Deadline, T)>>> {
         let now = self.now();
         for (terms, _) in &mut all {
-            *terms = self.pinned(*terms, now);
+            *terms = self.resolve(*terms, now);
         }
         self.jobs.put_all(all, self.finite(wait))
     }
@@ -180,7 +180,7 @@ impl<T> Queue for DeadlineQueue<T> {
         // Read out here, the clock costs the other threads nothing.
         let now = self.now();
         self.jobs
-            .put_at(Some(now), (self.pinned(terms, now), job), self.finite(wait))
+            .put_at(Some(now), (self.resolve(terms, now), job), self.finite(wait))
             .map_err(|refused| refused.map(|(_, job)| job))
     }
 
@@ -221,7 +221,7 @@ impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
         waiter: &mut Waiter<'a>,
         waker: &Waker,
     ) -> Poll<Result<(), Reason>> {
-        self.jobs.poll_room(&self.pinned(*terms, self.now()), waiter, waker)
+        self.jobs.poll_room(&self.resolve(*terms, self.now()), waiter, waker)
     }
 
     fn poll_item<'a>(&'a self, waiter: &mut Waiter<'a>, waker: &Waker) -> Poll<()> {
@@ -261,7 +261,7 @@ impl<T> Backend<Deadline, T, (T, Receipt)> for DeadlineQueue<T> {
     }
 
     fn key_as_of(&self, terms: Deadline, since: Instant) -> Deadline {
-        self.pinned(terms, since)
+        self.resolve(terms, since)
     }
 
     fn resume_key(&self, terms: &Deadline) -> Option<Deadline> {

@@ -68,30 +68,15 @@ impl DeadlineStats {
     /// | `shiftwork_deadline_waiting_seconds` | `quantile`: 0.5, 0.99 |
     ///
     /// ```
-    /// # use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, Recorder, SharedString, Unit};
+    /// use metrics_exporter_prometheus::PrometheusBuilder;
     /// use shiftwork_timed_queue::{Deadline, DeadlineQueue, Late};
-    /// # use std::sync::{Arc, atomic::{AtomicU64, Ordering}};
     ///
-    /// # #[derive(Default)]
-    /// # struct Admitted(Arc<AtomicU64>);
-    /// # impl Recorder for Admitted {
-    /// #     fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
-    /// #     fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
-    /// #     fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
-    /// #     fn register_counter(&self, key: &Key, _: &Metadata) -> Counter {
-    /// #         let is_wanted = key.name() == "shiftwork_deadline_admitted_total";
-    /// #         if is_wanted { Counter::from_arc(self.0.clone()) } else { Counter::noop() }
-    /// #     }
-    /// #     fn register_gauge(&self, _: &Key, _: &Metadata) -> Gauge { Gauge::noop() }
-    /// #     fn register_histogram(&self, _: &Key, _: &Metadata) -> Histogram { Histogram::noop() }
-    /// # }
+    /// let exporter = PrometheusBuilder::new().install_recorder()?;
     /// let queue = DeadlineQueue::builder(Late::Run).build()?;
     /// queue.push(Deadline::default(), "report")?;
     ///
-    /// // A recorder that keeps only `shiftwork_deadline_admitted_total`.
-    /// let recorder = Admitted::default();
-    /// metrics::with_local_recorder(&recorder, || queue.stats().publish("reports"));
-    /// assert_eq!(recorder.0.load(Ordering::Relaxed), 1);
+    /// queue.stats().publish("reports");
+    /// assert!(exporter.render().contains(r#"shiftwork_deadline_admitted_total{executor="reports"} 1"#));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[cfg(feature = "metrics")]

@@ -255,7 +255,7 @@ impl<T> DelayQueue<T> {
 
     #[inline]
     fn put_async(&self, due: Due, item: T) -> PushFuture<'_, Self, Ticket> {
-        let due = due.pinned(|| self.now());
+        let due = due.resolve(|| self.now());
         offer_with(self, (due, item), Wait::DEFAULT, |queue, (due, item), wait| {
             queue.put(due, item, wait).map_err(|refused| refused.map(|item| (due, item)))
         })
@@ -269,7 +269,7 @@ impl<T> DelayQueue<T> {
     fn put_all(&self, mut all: Vec<(Due, T)>, wait: Wait) -> Result<(), Refused<Vec<(Due, T)>>> {
         let now = self.now();
         for (due, _) in &mut all {
-            *due = due.pinned(|| now);
+            *due = due.resolve(|| now);
         }
         self.0.put_all(all, wait)
     }
@@ -282,7 +282,7 @@ impl<T> Queue for DelayQueue<T> {
 
     #[inline]
     fn offer(&self, due: Due, item: T, wait: Wait) -> Result<Option<Ticket>, Refused<T>> {
-        self.0.offer(due.pinned(|| self.now()), item, wait)
+        self.0.offer(due.resolve(|| self.now()), item, wait)
     }
 
     delegate_queue!(self => self.0);
@@ -347,7 +347,7 @@ impl<T> Backend<Due, T> for DelayQueue<T> {
     }
 
     fn key_as_of(&self, due: Due, since: Instant) -> Due {
-        due.pinned(|| since)
+        due.resolve(|| since)
     }
 
     fn resume_key(&self, due: &Due) -> Option<Due> {
