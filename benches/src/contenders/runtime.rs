@@ -254,18 +254,24 @@ impl May {
 
     pub(crate) fn bytes_each(fibers: usize) -> f64 {
         Self::run(move || {
-            let (before, latch) = (resident(), Arc::new(may::sync::SyncFlag::new()));
+            let latch = Arc::new(may::sync::SyncFlag::new());
             let (arrive, arrivals) = may::sync::mpsc::channel();
             let wait =
                 |(arrive, latch): (may::sync::mpsc::Sender<()>, Arc<may::sync::SyncFlag>)| {
                     Self::spawn(move || arrive.send(()).map(|()| latch.wait()).unwrap())
                 };
-            let parked: Vec<_> =
-                iter::repeat_n((arrive, Arc::clone(&latch)), fibers).map(wait).collect();
-            assert_eq!(arrivals.iter().take(fibers).count(), fibers, "a fiber did not start");
+            let park = |count| {
+                let shared = (arrive.clone(), Arc::clone(&latch));
+                let parked: Vec<_> = iter::repeat_n(shared, count).map(wait).collect();
+                assert_eq!(arrivals.iter().take(count).count(), count, "a fiber did not start");
+                parked
+            };
+            // Uses up may's pool of stacks, which are resident already and would seem free.
+            let pooled = park(may::config().get_pool_capacity());
+            let (before, parked) = (resident(), park(fibers));
             let bytes = resident().saturating_sub(before);
             latch.fire();
-            parked.into_iter().for_each(|handle| handle.join().unwrap());
+            pooled.into_iter().chain(parked).for_each(|handle| handle.join().unwrap());
             bytes as f64 / fibers as f64
         })
     }
