@@ -207,12 +207,34 @@ impl<Q> SchedulerBuilder<Q> {
     }
 
     /// Whether the stats time every item, or one in 64. The default is false.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{ExecutorExt, FifoQueue, Scheduler, Task};
+    ///
+    /// let builder = Scheduler::builder(FifoQueue::<Task>::unbounded());
+    /// let pool = builder.time_every_task(true).build_running()?;
+    /// (0..3).try_for_each(|_| pool.execute(|| ()))?;
+    /// pool.wait_idle();
+    /// assert_eq!(pool.stats().running_time.samples, 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn time_every_task(self, every: bool) -> Self {
         self.with(|config| config.time_every_task = every)
     }
 
     /// Whether a graceful shutdown waits for the timers that are not yet due, or discards them. The
     /// default is false. An executor with no threads has nobody to wait, and always discards them.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, ExecutorExt, Scheduler, TimerHandle};
+    ///
+    /// let pool = Scheduler::builder(DelayQueue::unbounded()).wait_for_timers(true).build_running()?;
+    /// let delay = std::time::Duration::from_millis(10);
+    /// let reply = TimerHandle::new(pool.handle()).after(delay).spawn(|| "sent")?;
+    /// pool.shutdown();
+    /// assert_eq!(reply.join()?, "sent");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn wait_for_timers(self, wait: bool) -> Self {
         self.with(|config| config.wait_for_timers = wait)
     }

@@ -22,6 +22,8 @@ macro_rules! delegate_option {
         }
 
         #[doc = $crate::delegate!(@doc keep_alive)]
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder::max_workers).
         #[doc(alias("thread_keep_alive", "keepAliveTime"))]
         pub fn keep_alive(mut self, idle: ::std::time::Duration) -> Self {
             self.builder = self.builder.keep_alive(idle);
@@ -51,6 +53,8 @@ macro_rules! delegate_option {
         /// Calls `hook` on each worker before its first task, with the worker's index. If it
         /// panics, the build fails. On a thread that is added later, `on_panic` hears of it and the
         /// thread ends.
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder).
         #[doc(alias = "start_handler")]
         pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
             self.builder = self.builder.on_thread_start(hook);
@@ -58,6 +62,8 @@ macro_rules! delegate_option {
         }
 
         /// Calls `hook` on each worker after its last task, with the worker's index.
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder).
         #[doc(alias = "exit_handler")]
         pub fn on_thread_stop(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
             self.builder = self.builder.on_thread_stop(hook);
@@ -92,6 +98,8 @@ macro_rules! delegate_option {
 
         /// Whether the stats time every task, at three clock readings each, or one in 64. The
         /// default is false.
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder::time_every_task).
         pub fn time_every_task(mut self, every: bool) -> Self {
             self.builder = self.builder.time_every_task(every);
             self
@@ -100,6 +108,8 @@ macro_rules! delegate_option {
     (wait_for_timers) => {
         /// Whether a shutdown waits for the timers that are not yet due, or discards them. The
         /// default is false. Periodic tasks and timers that are never due are not waited for.
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder::wait_for_timers).
         #[doc(alias = "setExecuteExistingDelayedTasksAfterShutdownPolicy")]
         pub fn wait_for_timers(mut self, wait: bool) -> Self {
             self.builder = self.builder.wait_for_timers(wait);
@@ -108,6 +118,8 @@ macro_rules! delegate_option {
     };
     (clock) => {
         /// Takes the time from `clock` and not from the system. Timeouts stay in real time.
+        ///
+        /// [Example](shiftwork_scheduler::ManualClock).
         pub fn clock(mut self, clock: impl $crate::Clock) -> Self {
             self.clock = clock.into_any();
             self
@@ -117,6 +129,8 @@ macro_rules! delegate_option {
         /// Applies backpressure at `capacity` queued jobs; running ones do not count. A submit
         /// then waits for room for at most `max_wait` of real time, and never past its deadline.
         /// The executor's own tasks and fibers never block for it. Without this it is never full.
+        ///
+        /// [Example](shiftwork_scheduler::DeadlineQueueBuilder::bounded).
         #[doc(alias = "backpressure")]
         pub fn bounded(mut self, capacity: usize, max_wait: ::std::time::Duration) -> Self {
             // On the queue, because only the queue can make room by dropping expired jobs.
@@ -126,6 +140,8 @@ macro_rules! delegate_option {
 
         /// Refuses jobs of this importance and lower, without a wait, while `depth` jobs or more
         /// are queued. A depth above the capacity fails the build.
+        ///
+        /// [Example](shiftwork_scheduler::Importance).
         #[doc(alias = "load shedding")]
         pub fn shed_at(mut self, importance: $crate::Importance, depth: usize) -> Self {
             self.queue = self.queue.shed_at(importance, depth);
@@ -134,6 +150,8 @@ macro_rules! delegate_option {
 
         /// The time allowed to a job that names no deadline. Unless told, such a job has none, and
         /// goes after all that have.
+        ///
+        /// [Example](shiftwork_scheduler::DeadlineQueueBuilder::default_deadline).
         pub fn default_deadline(mut self, limit: ::std::time::Duration) -> Self {
             self.queue = self.queue.default_deadline(limit);
             self
@@ -143,6 +161,8 @@ macro_rules! delegate_option {
         /// Applies backpressure at `capacity` queued tasks; running ones do not count. A submit
         /// then waits for room for at most `max_wait` of real time. The executor's own tasks and
         /// fibers never block for it. Without this it is never full.
+        ///
+        /// [Example](shiftwork_scheduler::SchedulerBuilder::bounded).
         #[doc(alias = "backpressure")]
         pub fn bounded(mut self, capacity: usize, max_wait: ::std::time::Duration) -> Self {
             // On the queue, because only the queue can make room by dropping stale tasks.
@@ -173,6 +193,8 @@ macro_rules! delegate_option {
     (keys) => {
         /// How many tasks of one key may run at once. With 1, each key's tasks run one at a time
         /// and in order. The default is no limit.
+        ///
+        /// [Example](shiftwork_scheduler::KeyedQueue).
         pub fn running_per_key(mut self, tasks: usize) -> Self {
             self.queue = self.queue.running_per_key(tasks);
             self
@@ -180,6 +202,8 @@ macro_rules! delegate_option {
 
         /// Refuses a task as `KeyFull` while its key has `tasks` queued. It does not wait for them
         /// to start. The default is no limit.
+        ///
+        /// [Example](shiftwork_scheduler::KeyedQueueBuilder::queued_per_key).
         pub fn queued_per_key(mut self, tasks: usize) -> Self {
             self.queue = self.queue.queued_per_key(tasks);
             self
@@ -187,6 +211,8 @@ macro_rules! delegate_option {
 
         /// Sets a rate limit: at most `starts` tasks of each key start in a `period` of the executor's
         /// clock, evenly spaced. The rest stay queued, and hold no worker. The default is no limit.
+        ///
+        /// [Example](shiftwork_scheduler::KeyedQueueBuilder::rate_per_key).
         #[doc(alias("rate limit", "throttle"))]
         pub fn rate_per_key(mut self, starts: u32, period: ::std::time::Duration) -> Self {
             self.queue = self.queue.rate_per_key(starts, period);
@@ -195,6 +221,8 @@ macro_rules! delegate_option {
 
         /// Lets a key that has stayed below its rate start this many tasks at once: the size of its
         /// token bucket. The default is 1.
+        ///
+        /// [Example](shiftwork_scheduler::KeyedQueueBuilder::burst_per_key).
         pub fn burst_per_key(mut self, starts: u32) -> Self {
             self.queue = self.queue.burst_per_key(starts);
             self

@@ -281,6 +281,19 @@ impl Periodic {
     }
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the series.
+    ///
+    /// ```
+    /// use shiftwork_scheduler::{DelayQueue, Scheduler, TimerHandle};
+    /// use std::time::Duration;
+    ///
+    /// let scheduler = Scheduler::builder(DelayQueue::unbounded()).build_running()?;
+    /// let every = TimerHandle::new(scheduler.handle()).every(Duration::from_secs(3600));
+    /// let heartbeat = every.start(|| ())?.cancel_on_drop();
+    /// assert!(!heartbeat.is_stopped() && scheduler.stats().queued == 1);
+    /// drop(heartbeat);
+    /// assert_eq!(scheduler.stats().queued, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use = "dropping the handle now cancels the series"]
     pub fn cancel_on_drop(mut self) -> Self {
         self.cancel_on_drop = true;
