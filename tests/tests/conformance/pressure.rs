@@ -1,6 +1,6 @@
 //! Every executor under cancels, a full queue and user code that blocks.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use shiftwork_adaptor::{
