@@ -4,8 +4,14 @@
 //! |---|---|---|
 //! | open | host closed | the executor that it forwards to has closed: work from outside is refused |
 //! | open, host closed | draining | a shutdown begins: only the executor's own tasks may still submit |
-//! | draining | closed | it is quiet, its queue is empty and no submit is under way |
-//! | any | closed | `shutdown_now` |
+//! | draining | closing | it is drained: quiet, with an empty queue and no submit under way |
+//! | closing | closed | it is drained again |
+//! | any | closing, then closed | `shutdown_now` |
+//!
+//! A draining executor takes some work from threads that are not awake, such as a submit by a
+//! discarded task's destructor or the wake of an adaptor's future. One may get in just after the
+//! first look. Closing refuses every submit, so the second look cannot go stale. Its own futures
+//! still run then, in case what got in was one.
 //!
 //! # Quiet
 //!
@@ -30,7 +36,8 @@ use crate::Waiter;
 const OPEN: u8 = 0;
 const HOST_CLOSED: u8 = 1;
 const DRAINING: u8 = 2;
-const CLOSED: u8 = 3;
+const CLOSING: u8 = 3;
+const CLOSED: u8 = 4;
 
 /// One step of the epoch, which is the high half of `awake`.
 const EPOCH: u64 = 1 << 32;
@@ -65,13 +72,18 @@ impl Lifecycle {
     }
 
     pub(crate) fn is_draining(&self) -> bool {
-        self.state.load(Ordering::Relaxed) == DRAINING
+        matches!(self.state.load(Ordering::Relaxed), DRAINING | CLOSING)
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.state.load(Ordering::Relaxed) == CLOSED
     }
 
     /// Whether it takes work from its own tasks, or from `outside`.
     #[inline]
     pub(crate) fn accepts(&self, outside: bool) -> bool {
-        self.state.load(Ordering::Relaxed) < if outside { HOST_CLOSED } else { CLOSED }
+        self.state.load(Ordering::Relaxed) < if outside { HOST_CLOSED } else { CLOSING }
     }
 
     /// True for the call that ended the open state.
@@ -82,6 +94,10 @@ impl Lifecycle {
     /// True for the call that began the shutdown.
     pub(crate) fn begin_draining(&self) -> bool {
         self.advance(DRAINING) < DRAINING
+    }
+
+    pub(crate) fn begin_closing(&self) {
+        self.advance(CLOSING);
     }
 
     pub(crate) fn close(&self) {
@@ -139,9 +155,7 @@ impl Lifecycle {
 
     /// Whether it is closed, and every task and thread has ended.
     pub(crate) fn is_over(&self) -> bool {
-        !self.accepts(false)
-            && self.threads.load(Ordering::Acquire) == 0
-            && self.when_quiet(|| true)
+        self.is_closed() && self.threads.load(Ordering::Acquire) == 0 && self.when_quiet(|| true)
     }
 
     /// Calls `look` if anybody is watching, and then wakes the watchers. The caller has fenced.

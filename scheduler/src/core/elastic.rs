@@ -19,7 +19,7 @@
 //! the items of a busy one.
 
 use std::io;
-use std::sync::{Arc, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use shiftwork_sync_queue::internal::deadline_after;
@@ -51,9 +51,9 @@ impl<Q: Queue> Shared<Q> {
         is_wanted: impl FnOnce() -> bool,
         started: Started,
     ) -> io::Result<bool> {
-        // A close takes `launch` away first, so a shutdown waits for whoever has it.
+        // `launch` is gone before the state is closed, so a shutdown waits for whoever has it.
         let _awake = Awake::new(self, None);
-        let launch = self.launch.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let launch = self.launch.lock().clone();
         let Some(launch) = launch else { return Ok(false) };
         let Some(index) = self.size.add(|| is_wanted().then(|| self.workers.acquire())?) else {
             return Ok(false);
@@ -70,10 +70,7 @@ impl<Q: Queue> Shared<Q> {
 
     /// Sets how threads are started, or that none will be any more.
     pub(super) fn set_launch(&self, mut launch: Option<Launch>) {
-        std::mem::swap(
-            &mut *self.launch.lock().unwrap_or_else(PoisonError::into_inner),
-            &mut launch,
-        );
+        std::mem::swap(&mut *self.launch.lock(), &mut launch);
         ignore_panic(|| drop(launch));
     }
 
@@ -126,8 +123,9 @@ impl<Q: Queue> Shared<Q> {
 
     pub(super) fn set_workers(&self, workers: usize) -> Result<(), ResizeError> {
         let (min, max) = (usize::from(!self.size.is_elastic()), self.workers.count());
-        let can_launch = self.launch.lock().unwrap_or_else(PoisonError::into_inner).is_some();
-        if self.is_closed() {
+        let can_launch = self.launch.lock().is_some();
+        // In this order: a close refuses work before it takes `launch` away.
+        if self.is_terminated() {
             return Err(ResizeError::Closed);
         } else if !can_launch {
             return Err(ResizeError::NotResizable);

@@ -63,7 +63,8 @@ impl<Q: Queue> Shared<Q> {
         if is_new {
             // Pairs with the fence in `Lifecycle::advance`: a close sees the alarms, or this sees it.
             fence(Ordering::SeqCst);
-            if self.is_closed() || self.spawn_helper("expiry", Self::run_expiry).is_err() {
+            if self.lifecycle.is_closed() || self.spawn_helper("expiry", Self::run_expiry).is_err()
+            {
                 self.close_expiry();
             }
         }

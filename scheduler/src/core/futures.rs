@@ -100,7 +100,7 @@ impl<Q: Queue> Shared<Q> {
     /// Leaves a step of a closed executor unrun. The shutdown drops its future, which a waker should
     /// not: it may be called under a lock that the future's destructor takes.
     fn dismiss(&self, step: Task, reason: Reason) {
-        if self.is_closed() { step.dismiss() } else { drop(step.discard(reason)) }
+        if self.lifecycle.is_closed() { step.dismiss() } else { drop(step.discard(reason)) }
     }
 }
 
@@ -172,7 +172,7 @@ impl<Q: Queue<Item = Task> + Send + Sync + 'static> Handle<Q> {
     fn offer_step(&self, mut key: Q::Key, mut step: Task, cause: Cause) {
         let shared = self.shared();
         let terms = || step.step()?.terms(shared.id());
-        if shared.is_closed() {
+        if shared.lifecycle.is_closed() {
             return step.dismiss();
         }
         if shared.host.is_some() {
@@ -266,7 +266,7 @@ impl<Q: Queue + Send + Sync + 'static> Home for Shared<Q> {
         if !future.set_entry(insert) {
             return;
         }
-        if self.is_closed() {
+        if self.lifecycle.is_closed() {
             future.revoke(Abort::Discarded(Reason::Shutdown));
         } else if let Some(time) = future.terms(self.id()).and_then(|terms| terms.expiry)
             && let Some(alarm) = self.expire_forwarded_at(time, (**future).clone())

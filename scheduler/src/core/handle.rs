@@ -286,7 +286,7 @@ where
     }
 
     fn is_terminated(&self) -> bool {
-        self.shared().is_closed()
+        self.shared().is_terminated()
     }
 }
 

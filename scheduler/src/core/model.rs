@@ -162,7 +162,7 @@ fn a_submit_under_the_queues_lock_holds_the_queue_open() {
         pool.execute(|| ()).unwrap();
         assert_eq!(pool.run_queued(1), 1);
         let submitter = fork(&pool, |pool| {
-            pool.execute(|| ()).map(|()| (pool.shared().is_closed(), pool.run_queued(1)))
+            pool.execute(|| ()).map(|()| (pool.shared().is_terminated(), pool.run_queued(1)))
         });
         pool.shutdown();
         match submitter.join().unwrap() {

@@ -1,10 +1,10 @@
 //! What an executor's owner, handles and workers share, and how they keep its counts.
 
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, fence};
+use shiftwork_sync_queue::internal::sync::{AtomicBool, Mutex, Ordering, fence};
 use shiftwork_sync_queue::internal::{Capacity, EventCount, Observer, observe_discards};
 
 use super::alarms::Alarms;
@@ -374,7 +374,11 @@ impl<Q: Queue> Shared<Q> {
                 && self.queue.is_empty()
         };
         if self.lifecycle.is_draining() && self.lifecycle.when_quiet(is_drained) {
-            self.close();
+            self.lifecycle.begin_closing();
+            // If a submit got in meanwhile, the end of its work comes here again.
+            if self.lifecycle.when_quiet(is_drained) {
+                self.close();
+            }
         }
         self.lifecycle.announce(|| {
             self.idle.release_if(|| self.is_idle());
@@ -385,13 +389,15 @@ impl<Q: Queue> Shared<Q> {
 
     /// Refuses all work, and lets the threads end once the queue is empty.
     pub(super) fn close(&self) {
+        self.lifecycle.begin_closing();
         self.set_launch(None);
         self.lifecycle.close();
         self.queue.close();
         self.close_expiry();
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    /// Whether it refuses every submit, even from its own tasks.
+    pub(super) fn is_terminated(&self) -> bool {
         !self.lifecycle.accepts(false)
     }
 

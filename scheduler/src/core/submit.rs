@@ -329,10 +329,11 @@ where
                     if task.is_plain() || task.homeless_future().is_some() =>
                 {
                     let counters = shared.metrics.of(Some(index));
-                    if !shared.is_closed() && !shared.metrics.is_timed(counters.accepted()) {
+                    if !shared.is_terminated() && !shared.metrics.is_timed(counters.accepted()) {
                         // Its spawner cannot run a future by joining it. In the shared queue, peers
                         // take a batch of them at a time.
-                        let is_accepted = |_, task: &Task| !shared.is_closed() && self.attach(task);
+                        let is_accepted =
+                            |_, task: &Task| !shared.is_terminated() && self.attach(task);
                         let offered = match task.is_plain() {
                             true => backend.offer_local(index, &key, task),
                             false => backend.offer_if(&key, task, &is_accepted),

@@ -1,7 +1,7 @@
 //! Workers that come and go.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::{Arc, Barrier, Mutex, Weak, mpsc};
 use std::time::Duration;
 
 use shiftwork_pool::{
@@ -10,7 +10,7 @@ use shiftwork_pool::{
 };
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{FifoQueue, JoinError, Scheduler, Task};
-use shiftwork_tests::{Gate, HOUR, Log, Owner, Probe, cases, tests, thread_pool, until};
+use shiftwork_tests::{Gate, HOUR, Log, OnDrop, Owner, Probe, cases, tests, thread_pool, until};
 
 use crate::{discarded, ends, fail};
 
@@ -306,5 +306,28 @@ tests! {
         let fixed = builder().build(make).unwrap();
         assert_eq!(all_made.iter().count(), 2);
         assert!(matches!(fixed.set_workers(1), Err(ResizeError::NotResizable)));
+    }
+
+    fn a_pool_that_can_start_no_more_workers_says_that_it_is_closed() {
+        let (tell, told) = mpsc::channel();
+        let pool = Arc::new_cyclic(|pool: &Weak<Scheduler<_>>| {
+            let pool = pool.clone();
+            // The close drops this, with the factory that owns it.
+            let probe = OnDrop::new(move || {
+                let pool = pool.upgrade().unwrap();
+                let refusal = pool.execute(|| ()).err().map(|refused| refused.reason());
+                tell.send((pool.set_workers(1), refusal)).unwrap();
+            });
+            let probe = Mutex::new(probe);
+            let make = move |_| {
+                _ = &probe;
+                Task::run
+            };
+            let builder = Scheduler::builder(FifoQueue::<Task>::unbounded());
+            builder.workers(0).max_workers(1).build(make).unwrap()
+        });
+        drop(pool.shutdown_now());
+        let answers = told.recv().unwrap();
+        assert!(matches!(answers, (Err(ResizeError::Closed), Some(Reason::Closed))), "{answers:?}");
     }
 }

@@ -1,16 +1,17 @@
-//! Workers that leave and are added, against submits.
+//! Workers that leave and are added, against submits and shutdowns.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::sync::explore;
 use shiftwork_sync_queue::internal::sync::loom::thread::{JoinHandle, spawn};
+use shiftwork_sync_queue::internal::sync::{explore, fork};
 
 use super::unstarted;
+use crate::context::{self, Role};
 use crate::core::config::Config;
 use crate::core::handle::LiveThread;
 use crate::prelude::*;
-use crate::{FifoQueue, Scheduler, Task};
+use crate::{Cause, FifoQueue, Reason, ResizeError, Scheduler, Task};
 
 type Threads = Arc<Mutex<Vec<JoinHandle<()>>>>;
 
@@ -61,5 +62,44 @@ fn with_no_thread_to_be_had_that_submit_is_run_or_refused() {
         let is_accepted = pool.execute(|| ()).is_ok();
         finish(&pool, &threads);
         assert_eq!(pool.stats().completed, u64::from(is_accepted));
+    });
+}
+
+/// A draining pool takes some work from threads that do not count as awake.
+fn is_run_or_refused_as_a_shutdown_ends(submit: fn(&Scheduler<FifoQueue<Task>>) -> bool) {
+    explore(1, move || {
+        let (pool, threads) = elastic(3);
+        let submitter = fork(&pool, submit);
+        pool.shutdown();
+        let completed = pool.stats().completed;
+        assert_eq!(completed, u64::from(submitter.join().unwrap()));
+        finish(&pool, &threads);
+    });
+}
+
+#[test]
+fn a_submit_by_a_discarded_task_against_a_shutdown_is_run_or_refused() {
+    is_run_or_refused_as_a_shutdown_ends(|pool| {
+        let role = Role::Discarding(Reason::Shutdown);
+        context::enter(&pool.shared().lifecycle, role, || pool.execute(|| ()).is_ok())
+    });
+}
+
+#[test]
+fn a_step_of_an_adaptor_against_a_shutdown_is_run_or_refused() {
+    is_run_or_refused_as_a_shutdown_ends(|pool| {
+        pool.resubmit(Task::new(|| ()), Cause::Resumed).is_ok()
+    });
+}
+
+#[test]
+fn a_resize_against_a_shutdown_succeeds_or_says_closed() {
+    explore(2, || {
+        let (pool, threads) = elastic(3);
+        let resizer = fork(&pool, |pool| pool.set_workers(1));
+        drop(pool.shutdown_now());
+        let resized = resizer.join().unwrap();
+        assert!(matches!(resized, Ok(()) | Err(ResizeError::Closed)), "{resized:?}");
+        finish(&pool, &threads);
     });
 }
