@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use shiftwork_sync_queue::internal::sync::loom::thread::{JoinHandle, spawn};
+use shiftwork_sync_queue::internal::sync::loom::thread::{JoinHandle, spawn, yield_now};
 use shiftwork_sync_queue::internal::sync::{explore, fork};
 
 use super::unstarted;
@@ -15,6 +15,15 @@ use crate::{Cause, FifoQueue, Reason, ResizeError, Scheduler, Task};
 
 type Threads = Arc<Mutex<Vec<JoinHandle<()>>>>;
 
+/// A user's factory with a slow destructor. It pauses a close halfway, and costs no preemption.
+struct YieldOnDrop;
+
+impl Drop for YieldOnDrop {
+    fn drop(&mut self) {
+        yield_now();
+    }
+}
+
 /// A pool of up to two workers that leave as soon as they are idle. The system gives it `allowed`
 /// threads.
 fn elastic(allowed: usize) -> (Arc<Scheduler<FifoQueue<Task>>>, Threads) {
@@ -23,7 +32,9 @@ fn elastic(allowed: usize) -> (Arc<Scheduler<FifoQueue<Task>>>, Threads) {
     let (pool, threads) = (unstarted(FifoQueue::unbounded(), config), Threads::default());
     let (root, started, left) = (pool.handle(), Arc::clone(&threads), Mutex::new(0..allowed));
     pool.shared().size.set(0);
+    let factory = YieldOnDrop;
     pool.shared().set_launch(Some(Arc::new(move |index, _| {
+        let _owned = &factory;
         left.lock().unwrap().next().ok_or(std::io::ErrorKind::WouldBlock)?;
         let thread = LiveThread::new(&root);
         let worker = spawn(move || {
@@ -67,13 +78,14 @@ fn with_no_thread_to_be_had_that_submit_is_run_or_refused() {
 
 /// A draining pool takes some work from threads that do not count as awake.
 fn is_run_or_refused_as_a_shutdown_ends(submit: fn(&Scheduler<FifoQueue<Task>>) -> bool) {
-    explore(1, move || {
+    explore(2, move || {
         let (pool, threads) = elastic(3);
+        pool.shared().lifecycle.begin_draining();
         let submitter = fork(&pool, submit);
-        pool.shutdown();
-        let completed = pool.stats().completed;
-        assert_eq!(completed, u64::from(submitter.join().unwrap()));
+        pool.shared().check_idle();
+        let is_accepted = submitter.join().unwrap();
         finish(&pool, &threads);
+        assert_eq!(pool.stats().completed, u64::from(is_accepted));
     });
 }
 
