@@ -1,7 +1,7 @@
 //! Workers that come and go.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Barrier, Mutex, Weak, mpsc};
+use std::sync::{Arc, Barrier, Weak, mpsc};
 use std::time::Duration;
 
 use shiftwork_pool::{
@@ -318,7 +318,6 @@ tests! {
                 let refusal = pool.execute(|| ()).err().map(|refused| refused.reason());
                 tell.send((pool.set_workers(1), refusal)).unwrap();
             });
-            let probe = Mutex::new(probe);
             let make = move |_| {
                 _ = &probe;
                 Task::run
