@@ -57,7 +57,28 @@ fn assert_few(discarded: u64) {
     );
 }
 
-fn a_worker_discards_a_mass_of_expired_jobs_a_few_at_a_time(build: Build) {
+/// The live job reads the count. It has the only worker or slot, so nothing is discarded meanwhile.
+fn a_live_job_starts_before_a_mass_of_expired_jobs_is_discarded(build: Build) {
+    let (clock, log) = (ManualClock::new(), Log::default());
+    let jobs = build(Late::DropExpired, 1, clock.clone());
+    let gate = Gate::holding(&**jobs, 1);
+    (0..MASS).for_each(|_| jobs.within(MS).execute(|| ()).unwrap());
+    let (handle, seen) = (DeadlineHandle::clone(&jobs), log.clone());
+    jobs.within(HOUR).execute(move || seen.note(handle.deadline_stats().expired)).unwrap();
+    clock.advance(2 * MS);
+    drop(gate);
+    jobs.wait_idle();
+    let [expired] = log.take()[..] else { panic!("the live job did not run") };
+    assert_few(expired);
+    assert_eq!(jobs.stats().discarded, MASS as u64);
+}
+
+cases!(guarded a_live_job_starts_before_a_mass_of_expired_jobs_is_discarded {
+    pool(POOL),
+    adaptor(ADAPTOR),
+});
+
+fn a_job_is_accepted_while_a_mass_of_expired_jobs_is_discarded(build: Build) {
     let clock = ManualClock::new();
     let jobs = build(Late::DropExpired, 1, clock.clone());
     let (gate, latch) = (Gate::holding(&**jobs, 1), Latch::default());
@@ -65,7 +86,6 @@ fn a_worker_discards_a_mass_of_expired_jobs_a_few_at_a_time(build: Build) {
     clock.advance(2 * MS);
     drop(gate);
     latch.wait_until_reached();
-    assert_few(jobs.deadline_stats().expired);
     let live = jobs.try_spawn(|| 7).unwrap();
     drop(latch);
     assert_eq!(live.join(), Ok(7));
@@ -73,7 +93,7 @@ fn a_worker_discards_a_mass_of_expired_jobs_a_few_at_a_time(build: Build) {
     assert_eq!(jobs.stats().discarded, MASS as u64);
 }
 
-cases!(guarded a_worker_discards_a_mass_of_expired_jobs_a_few_at_a_time {
+cases!(guarded a_job_is_accepted_while_a_mass_of_expired_jobs_is_discarded {
     pool(POOL),
     adaptor(ADAPTOR),
 });
