@@ -207,11 +207,12 @@ fn a_half_closed_connection_is_timed_out_too() {
 fn a_refused_upstream_closes_each_client() {
     with_proxy(
         |settings| {
-            // A connected socket keeps its port to itself, and does not listen.
+            // The accepted socket keeps the closed listener's port. The client's would not do: the
+            // proxy may be given the same one, and would then connect to itself.
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-            let refuses = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-            settings.upstream = refuses.local_addr().unwrap().to_string();
-            std::mem::forget((listener, refuses));
+            let refuses = listener.local_addr().unwrap();
+            settings.upstream = refuses.to_string();
+            std::mem::forget((TcpStream::connect(refuses).unwrap(), listener.accept().unwrap()));
         },
         |proxy| {
             for _ in 0..10 {

@@ -8,7 +8,7 @@ use std::vec;
 use shiftwork_fiber::net::{TcpListener, TcpStream, lookup_host, lookup_host_timeout};
 use shiftwork_fiber::{self as fiber, Fiber, JoinError, State, WaitError, WaitingFor};
 
-use super::{connected_pair, listen};
+use super::{listen, refusing_address};
 use crate::support::{MOMENT, PATIENCE, alone, in_loop, wait_error};
 
 /// A host whose lookup is a closure.
@@ -105,9 +105,7 @@ fn a_lookup_that_is_abandoned_while_it_is_queued_never_starts() {
 #[test]
 fn the_addresses_are_tried_in_order_and_the_last_error_is_reported() {
     in_loop(|| {
-        // A connected socket keeps its port to itself, and does not listen.
-        let ((client, _server), listeners) = (connected_pair(), [listen(), listen()]);
-        let refuses = client.local_addr().unwrap();
+        let ((refuses, _sockets), listeners) = (refusing_address(), [listen(), listen()]);
         let [first, second] = listeners.each_ref().map(|listener| listener.local_addr().unwrap());
         let connect = |addresses: Vec<_>| {
             let host = Host(move || Ok(addresses.clone()));

@@ -7,13 +7,14 @@ mod udp;
 mod unix;
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, Shutdown};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr};
 use std::os::unix::net::UnixDatagram;
 use std::rc::Rc;
 use std::thread;
 
 use shiftwork_fiber::net::{TcpListener, TcpStream};
 use shiftwork_fiber::{self as fiber, Pollable, State, WaitError, WaitingFor};
+use socket2::{Domain, Socket, Type};
 
 use crate::support::{Events, MOMENT, guarded, in_loop, wait_error};
 
@@ -27,6 +28,15 @@ fn connected_pair() -> (TcpStream, TcpStream) {
     let (server, peer) = listener.accept().unwrap();
     assert_eq!(peer, client.local_addr().unwrap());
     (client, server)
+}
+
+/// An address that refuses connections while the sockets live: that of a connected socket. It is
+/// bound first, since a port that `connect` chose may be given to a client, which then reaches itself.
+fn refusing_address() -> (SocketAddr, (Socket, TcpListener)) {
+    let (socket, listener) = (Socket::new(Domain::IPV4, Type::STREAM, None).unwrap(), listen());
+    socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
+    socket.connect(&listener.local_addr().unwrap().into()).unwrap();
+    (socket.local_addr().unwrap().as_socket().unwrap(), (socket, listener))
 }
 
 #[test]
@@ -63,9 +73,8 @@ fn accepts_reads_and_writes_time_out_and_leave_the_socket_usable() {
 #[test]
 fn a_refused_connection_is_an_error() {
     in_loop(|| {
-        // A connected socket keeps its port to itself, and does not listen.
-        let (client, _server) = connected_pair();
-        let refused = TcpStream::connect(client.local_addr().unwrap()).unwrap_err();
+        let (refuses, _sockets) = refusing_address();
+        let refused = TcpStream::connect(refuses).unwrap_err();
         assert_eq!(refused.kind(), ErrorKind::ConnectionRefused);
     });
 }
