@@ -29,7 +29,6 @@ mod metrics;
 mod moves;
 mod orders;
 mod periodic;
-mod preemption;
 mod run_on;
 mod scopes;
 mod series_ends;

@@ -5,19 +5,19 @@
 //! instead, and look at the state of the thread that waits for it.
 
 #![cfg(target_os = "linux")]
-#![allow(unsafe_code)]
 
-use std::os::unix::thread::JoinHandleExt;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+mod stop;
+
+use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
 use shiftwork_pool::{DeadlinePool, ScheduledPool};
 use shiftwork_scheduler::prelude::*;
 use shiftwork_scheduler::{FifoQueue, LaneQueue, Late, PriorityQueue, Queue, Wait};
 use shiftwork_tests::clocks::BeforeRead;
 use shiftwork_tests::{Background, HOUR, Latch, Owner, cases, eventually};
+
+use crate::stop::while_stopped;
 
 /// Builds an executor whose clock blocks the thread named "submitter" at the latch.
 type Build = fn(&Latch) -> Arc<dyn Owner>;
@@ -56,42 +56,23 @@ cases!(guarded a_shutdown_sleeps_while_a_submit_is_stalled {
     immediate(TIMERS, |owner| drop(owner.shutdown_now())),
 });
 
-/// Set by the signal handler, which stays until it is cleared.
-static IS_STOPPED: AtomicBool = AtomicBool::new(false);
-
-extern "C" fn stay_stopped(_signal: libc::c_int) {
-    IS_STOPPED.store(true, SeqCst);
-    while IS_STOPPED.load(SeqCst) {
-        thread::sleep(Duration::from_micros(100));
-    }
-}
-
-/// Stops a thread that pushes and pops at whatever instruction it has reached, as a preemption
-/// would, and makes `call` meanwhile. It is repeated so as to catch the thread in every step.
+/// Stops a thread that pushes and pops, and makes `call` meanwhile. It is repeated so as to catch the
+/// thread in every step.
 fn a_call_returns_or_sleeps_while_a_peer_is_preempted<Q>(build: fn() -> Q, call: fn(&Q))
 where
     Q: Queue<Key: Default, Item = u8> + Send + Sync + 'static,
 {
-    // SAFETY: the handler only uses an atomic and `nanosleep`, and this process runs no other test.
-    unsafe { libc::signal(libc::SIGUSR1, stay_stopped as *const () as libc::sighandler_t) };
     for _ in 0..100 {
-        let (send, built) = mpsc::channel();
-        // The peer builds the queue, so that it is never stopped in this thread's malloc arena.
+        let queue = Arc::new(build());
+        let own = Arc::clone(&queue);
         let peer = thread::spawn(move || {
-            let queue = Arc::new(build());
-            send.send(Arc::clone(&queue)).unwrap();
-            while queue.offer(Q::Key::default(), 0, Wait::NONE).is_ok() {
-                _ = queue.take(Wait::NONE);
+            while own.offer(Q::Key::default(), 0, Wait::NONE).is_ok() {
+                _ = own.take(Wait::NONE);
             }
         });
-        let queue = built.recv().unwrap();
         eventually("the peer is under way", || !queue.is_empty());
-        // SAFETY: the thread has not been joined, and the signal has a handler.
-        assert_eq!(unsafe { libc::pthread_kill(peer.as_pthread_t(), libc::SIGUSR1) }, 0);
-        eventually("the peer is stopped", || IS_STOPPED.load(SeqCst));
         let own = Arc::clone(&queue);
-        let caller = Background::until_blocked(move || call(&own));
-        IS_STOPPED.store(false, SeqCst);
+        let caller = while_stopped(&peer, || Background::until_blocked(move || call(&own)));
         caller.result("the call returns");
         queue.close();
         peer.join().unwrap();
