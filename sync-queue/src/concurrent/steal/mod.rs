@@ -52,7 +52,7 @@ const OLDEST_INTERVAL: Duration = if MODEL { Duration::MAX } else { Duration::fr
 /// for child in ["older", "newer"] {
 ///     backend.offer_local(0, &(), child)?;
 /// }
-/// assert_eq!(backend.next(0, &()), Some("newer"));
+/// assert_eq!(backend.take_local(0), Some("newer"));
 ///
 /// let stolen = std::thread::scope(|s| s.spawn(|| queue.pop()).join().unwrap());
 /// assert_eq!(stolen, Ok("older"));
