@@ -11,6 +11,7 @@ use std::ptr;
 use shiftwork_sync_queue::internal::sync::{AtomicBool, Ordering, thread_local};
 
 use crate::Reason;
+use crate::cascade::Cascade;
 use crate::lifecycle::Lifecycle;
 
 /// What a thread is to an executor that it works for.
@@ -26,10 +27,16 @@ pub(crate) enum Role {
     Discarding(Reason),
 }
 
+/// What a frame's call is doing.
+#[derive(Clone, Copy)]
+enum Call {
+    /// The lifecycle is null for the boundary of [`isolated`].
+    Work(*const Lifecycle, Role),
+    Cancel(*const Cascade),
+}
+
 struct Frame {
-    /// Null for the boundary of [`isolated`].
-    lifecycle: *const Lifecycle,
-    role: Role,
+    call: Call,
     outer: *const Frame,
 }
 
@@ -84,21 +91,36 @@ impl TaskContext {
 }
 
 #[inline]
-fn push_frame<R>(lifecycle: *const Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
+fn push_frame<R>(call: Call, f: impl FnOnce() -> R) -> R {
     let outer = TaskContext::current();
-    let frame = Frame { lifecycle, role, outer: outer.frame };
+    let frame = Frame { call, outer: outer.frame };
     TaskContext { frame: &raw const frame, owns_flag: false, ..outer }.during(f)
 }
 
 /// Calls `f` as one who works for the executor that `lifecycle` belongs to.
 #[inline]
 pub(crate) fn enter<R>(lifecycle: &Lifecycle, role: Role, f: impl FnOnce() -> R) -> R {
-    push_frame(lifecycle, role, f)
+    push_frame(Call::Work(lifecycle, role), f)
 }
 
 /// Calls `f` as one who works for no executor, though it holds up those further down the stack.
 pub(crate) fn isolated<R>(f: impl FnOnce() -> R) -> R {
-    push_frame(ptr::null(), Role::Guest, f)
+    push_frame(Call::Work(ptr::null(), Role::Guest), f)
+}
+
+/// Calls `f` as part of `cascade`.
+pub(crate) fn enter_cascade(cascade: &Cascade, f: impl FnOnce()) {
+    push_frame(Call::Cancel(cascade), f);
+}
+
+/// Calls `f` with the innermost cascade that the caller is part of, if any.
+pub(crate) fn with_cascade<R>(f: impl FnOnce(&Cascade) -> R) -> Option<R> {
+    let cascade = find_call(|call| match call {
+        Call::Cancel(cascade) => Some(cascade),
+        Call::Work(..) => None,
+    })?;
+    // SAFETY: a call of `enter_cascade` that is still open borrows it.
+    Some(f(unsafe { &*cascade }))
 }
 
 /// Calls `f` as the task that `flag` cancels.
@@ -112,20 +134,28 @@ pub(crate) fn without_cancel_flag<R>(f: impl FnOnce() -> R) -> R {
     TaskContext { owns_flag: false, ..TaskContext::current() }.during(f)
 }
 
-/// The first answer that `look` gives, from the innermost frame outwards. It gets no lifecycle for a
-/// boundary.
+/// The first answer that `look` gives, from the innermost frame outwards.
 #[inline]
-fn find<R>(mut look: impl FnMut(Option<&Lifecycle>, Role) -> Option<R>) -> Option<R> {
+fn find_call<R>(mut look: impl FnMut(Call) -> Option<R>) -> Option<R> {
     let mut next = TaskContext::current().frame;
     // SAFETY: each frame belongs to a call of `push_frame` that is still open.
     while let Some(frame) = unsafe { next.as_ref() } {
-        // SAFETY: the caller of that borrows the `Lifecycle`, if there is one.
-        if let Some(found) = look(unsafe { frame.lifecycle.as_ref() }, frame.role) {
+        if let Some(found) = look(frame.call) {
             return Some(found);
         }
         next = frame.outer;
     }
     None
+}
+
+/// As [`find_call`], among the executors. `look` gets no lifecycle for a boundary.
+#[inline]
+fn find<R>(mut look: impl FnMut(Option<&Lifecycle>, Role) -> Option<R>) -> Option<R> {
+    find_call(|call| match call {
+        // SAFETY: the call is still open, and borrows the `Lifecycle` if there is one.
+        Call::Work(lifecycle, role) => look(unsafe { lifecycle.as_ref() }, role),
+        Call::Cancel(_) => None,
+    })
 }
 
 /// What the caller is to the executor that `lifecycle` belongs to, if anything.

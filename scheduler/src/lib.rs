@@ -6,6 +6,7 @@
 extern crate self as shiftwork_scheduler;
 
 mod block;
+mod cascade;
 mod context;
 mod controlled_delay;
 mod core;

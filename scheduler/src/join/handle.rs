@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use shiftwork_sync_queue::internal::deadline_after;
 
 use super::owner::Advice;
-use super::raw::Reader;
+use super::raw::{Cell, Reader};
 use crate::block::{self, Blocked};
-use crate::{JoinError, context};
+use crate::{JoinError, cascade, context};
 
 /// The result of a task, to [`join`](Self::join) or to `.await`.
 ///
@@ -167,6 +167,10 @@ impl<T> JoinHandle<T> {
 
     /// Makes dropping this handle [`cancel`](Self::cancel) the task.
     ///
+    /// That task may own another such handle, and so on to any depth. Past 16 deep, a cancel comes
+    /// after the destructor that dropped the handle has returned, so as not to overflow the stack.
+    /// All come before the first drop returns.
+    ///
     /// ```
     /// use shiftwork_scheduler::{Outcome, Task};
     ///
@@ -212,7 +216,7 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         if self.0.cancels_on_drop() {
-            self.cancel();
+            cascade::cancel(self.0.cell(), Cell::cancel);
         }
     }
 }

@@ -10,7 +10,7 @@ use shiftwork_sync_queue::internal::deadline_after;
 
 use super::series::{Rules, Schedule, Series, Timers, Work};
 use crate::span::Span;
-use crate::{Due, Handle, JoinError, JoinTimeoutError, Refused, Task};
+use crate::{Due, Handle, JoinError, JoinTimeoutError, Refused, Task, cascade};
 
 /// The settings of a periodic task, from [`TimerHandle::every`](crate::TimerHandle::every).
 ///
@@ -310,7 +310,7 @@ impl Periodic {
 impl Drop for Periodic {
     fn drop(&mut self) {
         if self.cancel_on_drop {
-            self.cancel();
+            cascade::cancel(&self.series, |series| series.cancel());
         }
     }
 }

@@ -4,6 +4,7 @@ mod adaptors;
 mod async_queues;
 mod async_submits;
 mod bridges;
+mod cascades;
 mod closed_hosts;
 mod context;
 mod controlled_delay;
