@@ -22,19 +22,20 @@ pub(crate) struct Cascade {
 
 /// Calls `cancel` for a handle that is being dropped, now or as the module describes.
 pub(crate) fn cancel<T: Clone + 'static>(target: &T, cancel: fn(&T) -> bool) {
-    let depth = context::with_cascade(|outer| {
-        if outer.depth == MAX_DEPTH {
+    context::with_cascade(|outer| match outer {
+        Some(outer) if outer.depth == MAX_DEPTH => {
             let target = target.clone();
             outer.deferred.borrow_mut().push_back(Box::new(move || _ = cancel(&target)));
         }
-        outer.depth + 1
+        _ => {
+            let depth = outer.map_or(1, |outer| outer.depth + 1);
+            let cascade = Cascade { depth, deferred: RefCell::default() };
+            let next = || cascade.deferred.borrow_mut().pop_front();
+            context::enter_cascade(&cascade, || {
+                cancel(target);
+                // The last reference to a target may drop an executor.
+                std::iter::from_fn(next).for_each(ignore_panic);
+            });
+        }
     });
-    let cascade = Cascade { depth: depth.unwrap_or(1), deferred: RefCell::default() };
-    if cascade.depth <= MAX_DEPTH {
-        context::enter_cascade(&cascade, || {
-            cancel(target);
-            // The last reference to a target may drop an executor.
-            std::iter::from_fn(|| cascade.deferred.borrow_mut().pop_front()).for_each(ignore_panic);
-        });
-    }
 }

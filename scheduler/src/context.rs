@@ -94,7 +94,9 @@ impl TaskContext {
 fn push_frame<R>(call: Call, f: impl FnOnce() -> R) -> R {
     let outer = TaskContext::current();
     let frame = Frame { call, outer: outer.frame };
-    TaskContext { frame: &raw const frame, owns_flag: false, ..outer }.during(f)
+    // A cancel is the calling task's own doing, where an executor's work is not.
+    let owns_flag = outer.owns_flag && matches!(call, Call::Cancel(_));
+    TaskContext { frame: &raw const frame, owns_flag, ..outer }.during(f)
 }
 
 /// Calls `f` as one who works for the executor that `lifecycle` belongs to.
@@ -114,13 +116,13 @@ pub(crate) fn enter_cascade(cascade: &Cascade, f: impl FnOnce()) {
 }
 
 /// Calls `f` with the innermost cascade that the caller is part of, if any.
-pub(crate) fn with_cascade<R>(f: impl FnOnce(&Cascade) -> R) -> Option<R> {
+pub(crate) fn with_cascade<R>(f: impl FnOnce(Option<&Cascade>) -> R) -> R {
     let cascade = find_call(|call| match call {
         Call::Cancel(cascade) => Some(cascade),
         Call::Work(..) => None,
-    })?;
+    });
     // SAFETY: a call of `enter_cascade` that is still open borrows it.
-    Some(f(unsafe { &*cascade }))
+    f(cascade.map(|cascade| unsafe { &*cascade }))
 }
 
 /// Calls `f` as the task that `flag` cancels.

@@ -2,7 +2,7 @@
 
 use shiftwork_pool::ScheduledPool;
 use shiftwork_scheduler::prelude::*;
-use shiftwork_scheduler::{JoinHandle, Task};
+use shiftwork_scheduler::{JoinHandle, Task, current};
 use shiftwork_tests::{HOUR, Log, OnDrop, Probe, tests, thread_pool};
 
 use crate::ends;
@@ -63,6 +63,19 @@ tests! {
         let (first, _tasks) = chain(15, outer);
         drop(first);
         assert_eq!(log.take(), ["inner", "outer"]);
+    }
+
+    fn a_destructor_sees_the_cancel_of_the_task_that_dropped_the_handle() {
+        let (log, (send_own, own)) = (Log::default(), std::sync::mpsc::channel::<JoinHandle<()>>());
+        let seen = log.clone();
+        let (child, _task) = chain(1, OnDrop::new(move || seen.note(current::is_cancelled())));
+        let (parent, handle) = Task::with_handle(move || {
+            own.recv().unwrap().cancel();
+            drop(child);
+        });
+        send_own.send(handle).unwrap();
+        parent.run();
+        assert_eq!(log.take(), [true]);
     }
 
     #[cfg(unix)]
